@@ -1,0 +1,1 @@
+"""What a StableHLO program is and what it means."""

@@ -1,0 +1,67 @@
+"""Dense elements, held as bytes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qdq_dialect.attribute import Attr
+from qdq_dialect.scalars import Array, ScalarType
+from qdq_dialect.types import Shape, TensorType
+
+
+class DenseAttr(Attr[bytes]):
+    """`data` is the row-major buffer of an array of `type.stored.dtype`; for a splat, of its one element."""
+
+    type: TensorType
+
+    def __init__(self, data: bytes, type: TensorType) -> None:
+        super().__init__(data)
+        self.type = type
+
+    @staticmethod
+    def of(values: ArrayLike, element: ScalarType | None = None, shape: Shape | None = None) -> DenseAttr:
+        """`values` cast to `element` and broadcast to `shape`. A splat is found by its bits, and never expanded."""
+        array = np.asarray(values)
+        type = TensorType(array.shape if shape is None else shape, element or ScalarType.of(array.dtype))
+        if not type.size:
+            return DenseAttr(b"", type)
+        array = compact(array).astype(type.stored.dtype, copy=False)
+        data = array.tobytes()
+        first = data[: array.itemsize]
+        if data.endswith(first) and data.startswith(memoryview(data)[array.itemsize :]):
+            return DenseAttr(first, type)
+        return DenseAttr(data if array.size == type.size else np.broadcast_to(array, type.shape).tobytes(), type)
+
+    @property
+    def is_splat(self) -> bool:
+        return len(self.data) == self.type.stored.dtype.itemsize
+
+    @property
+    def array(self) -> Array:
+        """A read-only view of the full shape. That of a splat has strides of zero."""
+        flat = np.frombuffer(self.data, self.type.stored.dtype)
+        if len(flat) == 1 and self.type.size != 1:
+            return np.broadcast_to(flat.reshape(()), self.type.shape)
+        return flat.reshape(self.type.shape)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, DenseAttr) and self.type is other.type and self.data == other.data
+
+    def __hash__(self) -> int:
+        return hash((self.type, self.data))
+
+    def __str__(self) -> str:
+        from qdq_dialect.syntax.dense import spell_dense  # the codec is built on this class
+
+        return spell_dense(self)
+
+
+def compact(array: Array) -> Array:
+    """Undo a broadcast: each dimension along which the view only repeats itself gets size one."""
+    if 0 not in array.strides:
+        return array
+    index: Any = tuple(slice(None) if stride else slice(1) for stride in array.strides)
+    return array[index]

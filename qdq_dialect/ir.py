@@ -1,0 +1,257 @@
+"""The base of our ops, and quick, iterative forms of the edits that passes make to xDSL's IR."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, ClassVar, Self
+
+from xdsl.ir import Block, OpResult, Region, SSAValue, SSAValues, Use
+from xdsl.irdl import IRDLOperation
+
+from qdq_dialect.attribute import Attr, Type
+from qdq_dialect.location import UNKNOWN, Location
+from qdq_dialect.quant import QuantizedType
+from qdq_dialect.types import Element, Shape, TensorType
+
+Value = SSAValue[Any]
+Attributes = dict[str, Any]
+
+
+# xDSL writes hashing and indexing in Python. These two get the same behaviour from C.
+class _Result(OpResult[Any]):
+    __hash__ = object.__hash__
+    __eq__ = object.__eq__
+
+
+class _Values(SSAValues[Any]):
+    __getitem__ = tuple.__getitem__  # type: ignore[assignment]
+
+
+_NO_VALUES = _Values()
+
+
+class Op(IRDLOperation):
+    """Every op in a qdq program, those of unknown dialects too.
+
+    `properties` holds the op's own attributes, and `attributes` the discardable ones, such as `mhlo.sharding`.
+    """
+
+    location: Location  # type: ignore[assignment]
+    properties: Attributes
+    attributes: Attributes
+
+    is_terminator: ClassVar[bool] = False
+    is_isolated: ClassVar[bool] = False
+    """Its regions use no value from outside."""
+
+    __hash__ = object.__hash__
+    __eq__ = object.__eq__
+
+    @classmethod
+    def make(
+        cls,
+        operands: Sequence[Value],
+        result_types: Sequence[Type],
+        properties: Attributes | None = None,
+        regions: Sequence[Region] = (),
+        location: Location = UNKNOWN,
+        attributes: Attributes | None = None,
+    ) -> Self:
+        """As `Operation.create`, several times faster. The op takes the two dictionaries for its own."""
+        op = cls.__new__(cls)
+        uses = []
+        for index, operand in enumerate(operands):
+            following = operand.first_use
+            operand.first_use = use = Use(op, index, None, following)
+            if following is not None:
+                following._prev_use = use
+            uses.append(use)
+        op._operands = _Values(operands) if operands else _NO_VALUES
+        op._operand_uses = tuple(uses)
+        op.results = _Values([_Result(type, op, index) for index, type in enumerate(result_types)])
+        op.properties = {} if properties is None else properties
+        op.attributes = {} if attributes is None else attributes
+        op.location = location
+        op.parent = op._next_op = op._prev_op = None
+        op.regions = tuple(regions)
+        for region in regions:
+            region.parent = op
+        return op
+
+    @property
+    def inputs(self) -> tuple[Value, ...]:
+        """The operands, as a plain tuple."""
+        return self._operands
+
+    @property
+    def outputs(self) -> tuple[Value, ...]:
+        return self.results
+
+    @property
+    def output(self) -> Value:
+        """The result of an op that has just one."""
+        (result,) = self.results
+        return result
+
+    @property
+    def mnemonic(self) -> str:
+        return self.name.rpartition(".")[2]
+
+    @property
+    def has_effects(self) -> bool:
+        """Whether the op itself, its regions and callees apart, does more than compute its results."""
+        return False
+
+    def get(self, name: str, default: Any = None) -> Any:
+        """The Python value of a property or attribute that may be absent."""
+        found: Attr[Any] | None = self.properties.get(name)
+        found = self.attributes.get(name) if found is None else found
+        return default if found is None else found.data
+
+    def check(self) -> None:
+        """Raise `VerifyError` for the first constraint of the specification that fails."""
+
+    def __str__(self) -> str:
+        from qdq_dialect.syntax import to_text  # the printer is built on this class
+
+        return to_text(self)
+
+    def __format__(self, format_spec: str, /) -> str:
+        return str(self)
+
+
+def type_of(value: Value) -> TensorType:
+    """The type of a value that is known to be a tensor."""
+    type: TensorType = value._type
+    return type
+
+
+def shape_of(value: Value) -> Shape:
+    return type_of(value).shape
+
+
+def element_of(value: Value) -> Element:
+    return type_of(value).element
+
+
+def quantized(value: Value) -> QuantizedType | None:
+    """The element type of a quantized tensor; `None` for any other value."""
+    type = value._type
+    return type.element if type.has_quantized and isinstance(type, TensorType) else None  # type: ignore[return-value]
+
+
+def producer(value: Value) -> Op | None:
+    """The op that makes `value`; `None` for an argument."""
+    return getattr(value, "op", None)
+
+
+def users(value: Value) -> list[Op]:
+    """The op of each use, so an op that uses `value` twice is listed twice."""
+    found: list[Any] = []
+    use = value.first_use
+    while use is not None:
+        found.append(use._operation)
+        use = use._next_use
+    return found
+
+
+def ops_of(block: Block) -> list[Op]:
+    found: list[Any] = []
+    op = block._first_op
+    while op is not None:
+        found.append(op)
+        op = op._next_op
+    return found
+
+
+def blocks_of(op: Op) -> list[Block]:
+    return [block for region in op.regions for block in region.blocks]
+
+
+def terminator(block: Block) -> Op:
+    op = block.last_op
+    assert isinstance(op, Op)
+    return op
+
+
+def parent_of(op: Op) -> Op | None:
+    parent: Any = op.parent_op()
+    return parent  # type: ignore[no-any-return]
+
+
+def walk(root: Op) -> Iterator[Op]:
+    """`root` and the ops inside it, in the order of the text. An op may be erased while it is visited."""
+    stack = [root]
+    while stack:
+        op = stack.pop()
+        if op.parent is not None or op is root:
+            yield op
+            if op.regions:
+                for block in reversed(blocks_of(op)):
+                    stack.extend(reversed(ops_of(block)))
+
+
+def insert(op: Op, block: Block, before: Op | None = None) -> None:
+    """Put a detached op in `block`, before another or at the end."""
+    previous = block._last_op if before is None else before._prev_op
+    op.parent, op._prev_op, op._next_op = block, previous, before
+    if previous is None:
+        block._first_op = op
+    else:
+        previous._next_op = op
+    if before is None:
+        block._last_op = op
+    else:
+        before._prev_op = op
+
+
+def erase(op: Op) -> None:
+    """Remove an op whose results are no longer used. Its `parent`, and that of each op inside, becomes `None`."""
+    if op.parent is not None:
+        op.parent.detach_op(op)
+    op.drop_all_references()
+
+
+def set_operand(op: Op, index: int, value: Value) -> None:
+    operands, use = list(op._operands), op._operand_uses[index]
+    operands[index].remove_use(use)
+    value.add_use(use)
+    operands[index] = value
+    op._operands = _Values(operands)
+
+
+def replace_uses(old: Value, new: Value) -> None:
+    while old is not new and (use := old.first_use) is not None:
+        set_operand(use._operation, use._index, new)  # type: ignore[arg-type]
+
+
+def set_type(value: Value, type: Type) -> None:
+    value._type = type
+
+
+def region_of(ops: Iterable[Op] = (), argument_types: Iterable[Type] = ()) -> Region:
+    """A region of one block."""
+    return Region(Block(ops, arg_types=argument_types))
+
+
+def clone(op: Op, mapping: dict[Value, Value] | None = None) -> Op:
+    """A detached deep copy. Operands are looked up in `mapping`, which gains the copy's values. Data is shared."""
+    mapping = {} if mapping is None else mapping
+    regions = [clone_region(region, mapping) for region in op.regions]
+    operands = [mapping.get(operand, operand) for operand in op.inputs]
+    copy = op.make(operands, [r.type for r in op.outputs], dict(op.properties), regions, op.location, dict(op.attributes))
+    mapping.update(zip(op.outputs, copy.outputs, strict=True))
+    return copy
+
+
+def clone_region(region: Region, mapping: dict[Value, Value]) -> Region:
+    copy = Region()
+    for block in region.blocks:
+        new_block = Block(arg_types=block.arg_types)
+        copy.add_block(new_block)
+        for argument, new_argument in zip(block.args, new_block.args, strict=True):
+            new_argument.location = argument.location
+            mapping[argument] = new_argument
+        for op in ops_of(block):
+            insert(clone(op, mapping), new_block)
+    return copy

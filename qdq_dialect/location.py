@@ -1,0 +1,86 @@
+"""Where an op comes from: its place in the file that was read, and the `loc(...)` that it carried there."""
+
+from __future__ import annotations
+
+from bisect import bisect_right
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+
+class Source:
+    """The text of a file, for turning offsets into lines."""
+
+    def __init__(self, text: str, name: str = "<string>") -> None:
+        self.text = text
+        self.name = name
+
+    @cached_property
+    def _line_starts(self) -> list[int]:
+        starts, find = [0], self.text.find
+        while (end := find("\n", starts[-1])) >= 0:
+            starts.append(end + 1)
+        return starts
+
+    def line_and_column(self, offset: int) -> tuple[int, int]:
+        line = bisect_right(self._line_starts, offset)
+        return line, offset - self._line_starts[line - 1] + 1
+
+    def excerpt(self, offset: int, reach: int = 100) -> str:
+        """The line around `offset` over a caret. A line can hold megabytes of weights, so it is cut."""
+        line_start = offset - self.line_and_column(offset)[1] + 1
+        start = max(line_start, offset - reach)
+        before = ("..." if start > line_start else "") + self.text[start:offset]
+        after = self.text[offset : offset + reach + 1].partition("\n")[0].rstrip("\r")
+        after = after[:reach] + "..." if len(after) > reach else after
+        return f"{before}{after}\n{' ' * len(before)}^".replace("\t", " ")
+
+
+@dataclass(eq=False, slots=True)
+class Origin:
+    """One node of a `loc(...)`. It is mutable because an alias may be used before the file defines it."""
+
+    kind: str = "unknown"
+    """One of unknown, file, name, callsite and fused."""
+    name: str = ""
+    """The file or the name; the spelled metadata of a fused location."""
+    position: str = ""
+    """For a file, what follows its name: `:3:7 to :12`."""
+    children: tuple[Origin, ...] = ()
+
+    def nodes(self) -> Iterator[Origin]:
+        """Each node once, a callee before its caller."""
+        seen, stack = set(), [self]
+        while stack:
+            if (node := stack.pop()) not in seen:
+                seen.add(node)
+                yield node
+                stack.extend(reversed(node.children))
+
+    def __str__(self) -> str:
+        """The first name and the innermost line of the producer's code."""
+        name = next((n.name for n in self.nodes() if n.kind == "name"), "")
+        place = next((n.name + n.position.partition(" ")[0] for n in self.nodes() if n.kind == "file"), "")
+        return f"{name} at {place}" if name and place else name or place
+
+
+@dataclass(frozen=True, eq=False, slots=True)
+class Location:
+    source: Source | None = None
+    offset: int = 0
+    origin: Origin | None = None
+
+    @property
+    def place(self) -> str:
+        """`file:line:column` in the text that was read."""
+        if self.source is None:
+            return "<unknown>"
+        line, column = self.source.line_and_column(self.offset)
+        return f"{self.source.name}:{line}:{column}"
+
+    def __str__(self) -> str:
+        origin = str(self.origin or "")
+        return f"{self.place} ({origin})" if origin else self.place
+
+
+UNKNOWN = Location()

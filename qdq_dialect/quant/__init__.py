@@ -1,0 +1,5 @@
+"""Uniform quantized types."""
+
+from qdq_dialect.quant.uniform import QuantizedType
+
+__all__ = ["QuantizedType"]

@@ -1,0 +1,111 @@
+"""The types of values and functions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from math import prod
+from typing import Any, Self
+
+from qdq_dialect.attribute import Attr, Type
+from qdq_dialect.errors import VerifyError
+from qdq_dialect.quant import QuantizedType
+from qdq_dialect.scalars import ScalarType
+
+DYNAMIC = -1
+Shape = tuple[int, ...]
+Element = ScalarType | QuantizedType
+
+
+class TensorType(Type):
+    """A ranked tensor. An unknown size is `DYNAMIC`."""
+
+    shape: Shape
+    element: Element
+    encoding: Attr[Any] | None
+    """The bounds of dynamic dimensions, or another dialect's attribute."""
+    rank: int
+    is_static: bool
+
+    def __new__(cls, shape: Iterable[int], element: Element, encoding: Attr[Any] | None = None) -> Self:
+        return super().__new__(cls, tuple(shape), element, encoding)
+
+    def _define(self, *fields: Any) -> None:
+        shape, self.element, self.encoding = fields
+        self.shape = tuple(map(int, shape))
+        self.rank, self.is_static = len(shape), DYNAMIC not in shape
+        self.has_quantized = self.element.has_quantized
+
+    @property
+    def size(self) -> int:
+        """The count of elements, or `DYNAMIC`."""
+        return prod(self.shape) if self.is_static else DYNAMIC
+
+    @property
+    def stored(self) -> ScalarType:
+        """What an array of this type holds: the element type, or its storage type."""
+        return self.element.storage if isinstance(self.element, QuantizedType) else self.element
+
+    def with_element(self, element: Element) -> TensorType:
+        return self if element is self.element else TensorType(self.shape, element, self.encoding)
+
+    def with_shape(self, shape: Iterable[int]) -> TensorType:
+        return TensorType(shape, self.element)
+
+    def check_quantized_axis(self) -> None:
+        """The constraints that tie a per-axis element type to the shape."""
+        if isinstance(element := self.element, QuantizedType) and (axis := element.axis) is not None:
+            if axis >= self.rank:
+                raise VerifyError(f"quantized type (C12): dimension {axis} is outside rank {self.rank}")
+            if self.shape[axis] not in (DYNAMIC, count := len(element.scales)):
+                raise VerifyError(f"quantized type (C13): {count} scales for a dimension of size {self.shape[axis]}")
+
+    def _spell(self) -> str:
+        sizes = "".join("?x" if size == DYNAMIC else f"{size}x" for size in self.shape)
+        return f"tensor<{sizes}{self.element}{'' if self.encoding is None else f', {self.encoding}'}>"
+
+
+class TupleType(Type):
+    types: tuple[Type, ...]
+
+    def __new__(cls, types: Iterable[Type]) -> Self:
+        return super().__new__(cls, *types)
+
+    def _define(self, *fields: Any) -> None:
+        self.types = fields
+        self.has_quantized = any(t.has_quantized for t in fields)
+
+    def _spell(self) -> str:
+        return f"tuple<{', '.join(map(str, self.types))}>"
+
+
+class FunctionType(Type):
+    inputs: tuple[Type, ...]
+    outputs: tuple[Type, ...]
+
+    def __new__(cls, inputs: Iterable[Type], outputs: Iterable[Type]) -> Self:
+        return super().__new__(cls, tuple(inputs), tuple(outputs))
+
+    def _define(self, *fields: Any) -> None:
+        self.inputs, self.outputs = fields
+        self.has_quantized = any(t.has_quantized for t in self.inputs + self.outputs)
+
+    def _spell(self) -> str:
+        outputs = ", ".join(map(str, self.outputs))
+        is_bare = len(self.outputs) == 1 and not isinstance(self.outputs[0], FunctionType)
+        return f"({', '.join(map(str, self.inputs))}) -> {outputs if is_bare else f'({outputs})'}"
+
+
+class OpaqueType(Type):
+    """A type that qdq does not look into, kept as it was spelled: an unranked tensor, or another dialect's type."""
+
+    def _define(self, *fields: Any) -> None:
+        self._spelling = spelling = fields[0]
+        self.has_quantized = "!quant." in spelling
+
+
+class TokenType(Type):
+    def _spell(self) -> str:
+        return "!stablehlo.token"
+
+
+TOKEN = TokenType()
