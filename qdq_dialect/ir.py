@@ -40,8 +40,8 @@ class Op(IRDLOperation):
     properties: Attributes
     attributes: Attributes
 
-    is_terminator: ClassVar[bool] = False
-    is_isolated: ClassVar[bool] = False
+    IS_TERMINATOR: ClassVar[bool] = False
+    IS_ISOLATED: ClassVar[bool] = False
     """Its regions use no value from outside."""
 
     __hash__ = object.__hash__

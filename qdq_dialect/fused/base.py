@@ -1,5 +1,7 @@
 """What all fused ops share."""
 
+from typing import ClassVar
+
 from xdsl.irdl import region_def, result_def, var_operand_def
 
 from qdq_dialect.ir import Op
@@ -12,7 +14,7 @@ class FusedOp(Op):
     The properties describe the same computation in a form that patterns can use.
     """
 
-    is_isolated = True
+    IS_ISOLATED: ClassVar[bool] = True
 
     arguments = var_operand_def()
     result = result_def()
