@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from xdsl.ir import Block, OpResult, Region, SSAValue, SSAValues, Use
 from xdsl.irdl import IRDLOperation
@@ -36,9 +36,10 @@ class Op(IRDLOperation):
     `properties` holds the op's own attributes, and `attributes` the discardable ones, such as `mhlo.sharding`.
     """
 
-    location: Location  # type: ignore[assignment]
-    properties: Attributes
-    attributes: Attributes
+    if TYPE_CHECKING:  # IRDL refuses fields that are not its own
+        location: Location  # type: ignore[assignment]
+        properties: Attributes
+        attributes: Attributes
 
     IS_TERMINATOR: ClassVar[bool] = False
     IS_ISOLATED: ClassVar[bool] = False

@@ -1,0 +1,27 @@
+"""From the name of an op to its class."""
+
+from functools import cache
+from importlib import import_module
+from types import ModuleType
+
+from qdq_dialect import builtin, func, stablehlo
+from qdq_dialect.ir import Op
+
+
+def _ops_in(*modules: ModuleType) -> dict[str, type[Op]]:
+    members = [member for module in modules for member in vars(module).values()]
+    return {op.name: op for op in members if isinstance(op, type) and issubclass(op, Op) and "name" in vars(op)}
+
+
+_KNOWN = _ops_in(builtin, func, stablehlo)
+
+
+@cache
+def op_class(name: str) -> type[Op] | None:
+    """`None` if the name belongs to one of our dialects, which has no such op."""
+    dialect = name.partition(".")[0]
+    if name in _KNOWN or dialect in ("stablehlo", "func"):
+        return _KNOWN.get(name)
+    if dialect == "qdq":
+        return _ops_in(import_module("qdq_dialect.fused")).get(name)
+    return type("UnknownOp", (builtin.UnknownOp,), {"name": name})
