@@ -1,0 +1,106 @@
+"""Reading files, and writing them so that a failed run leaves the old ones as they were."""
+
+from __future__ import annotations
+
+import io
+import os
+import stat
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO, TextIO
+
+from qdq_dialect.errors import Error
+
+StrPath = str | os.PathLike[str]
+STANDARD_STREAM = "-"
+
+
+class FileError(Error):
+    """A file cannot be read or written."""
+
+
+def read_bytes(path: StrPath) -> bytes:
+    """The whole file; standard input for `-`."""
+    try:
+        if path == STANDARD_STREAM:
+            return sys.stdin.buffer.read() if sys.stdin else b""
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError as error:
+        raise FileError(f"cannot read '{os.fspath(path)}': {error.strerror}") from None
+
+
+@contextmanager
+def write_binary(path: StrPath) -> Iterator[BinaryIO]:
+    """A stream whose bytes replace `path` only if the block ends without an exception. `-` is standard output."""
+    try:
+        if path == STANDARD_STREAM or _is_standard_output(path):
+            sys.stdout.flush()
+            yield sys.stdout.buffer
+            sys.stdout.buffer.flush()
+        elif os.path.exists(path) and not os.path.isfile(path):
+            with open(path, "wb") as device:
+                yield device
+        else:
+            with _replacement(path) as file:
+                yield file
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        name = "standard output" if path == STANDARD_STREAM else f"'{os.fspath(path)}'"
+        raise FileError(f"cannot write {name}: {error.strerror or error}") from None
+
+
+@contextmanager
+def write_text(path: StrPath) -> Iterator[TextIO]:
+    """As `write_binary`, in UTF-8 with Unix line ends whatever the locale."""
+    with write_binary(path) as binary:
+        text = io.TextIOWrapper(_Borrowed(binary), encoding="utf-8", errors="surrogateescape", newline="\n")
+        try:
+            yield text
+            text.flush()
+        finally:
+            with suppress(OSError):
+                text.close()
+
+
+class _Borrowed(io.RawIOBase):
+    """Writes to a stream that someone else closes."""
+
+    name = "output"
+
+    def __init__(self, stream: BinaryIO) -> None:
+        self._stream = stream
+
+    def writable(self) -> bool:
+        return True
+
+    def write(self, data: bytes) -> int:  # type: ignore[override]
+        return self._stream.write(data)
+
+    def flush(self) -> None:
+        self._stream.flush()
+
+
+def _is_standard_output(path: StrPath) -> bool:
+    """`/dev/stdout` may lead to a regular file that the shell holds open, which must not be replaced."""
+    return os.path.abspath(path) in ("/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
+
+
+@contextmanager
+def _replacement(path: StrPath) -> Iterator[BinaryIO]:
+    """A new file beside the target, which takes its place and its permissions. A symbolic link stays one."""
+    target = os.path.realpath(path)
+    if os.path.exists(target):
+        os.close(os.open(target, os.O_WRONLY))  # a rename would get past a read-only file
+    temporary = os.path.join(os.path.dirname(target), f".qdq-{os.urandom(6).hex()}.tmp")
+    try:
+        with open(temporary, "xb") as file:
+            yield file
+        with suppress(FileNotFoundError):
+            os.chmod(temporary, stat.S_IMODE(os.stat(target).st_mode))
+        os.replace(temporary, target)
+    finally:
+        with suppress(FileNotFoundError):
+            os.unlink(temporary)
