@@ -58,8 +58,8 @@ class Type(Attr[Any], TypeAttribute):
             _TYPES[key] = found
         return found
 
-    # `__new__` does the work, once for each distinct type.
-    __init__ = object.__init__
+    if not TYPE_CHECKING:  # `__new__` does the work, once for each distinct type
+        __init__ = object.__init__
     __eq__ = object.__eq__
     __hash__ = object.__hash__
 
