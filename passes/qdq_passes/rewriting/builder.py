@@ -1,0 +1,177 @@
+"""Inserts ops as they are made, and owns constants and broadcasts."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+from xdsl.ir import Block, Region
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.attribute import Attr, Type
+from qdq_dialect.attributes import BoolAttr, I64Array, IntAttr, StringAttr
+from qdq_dialect.dense import DenseAttr, compact
+from qdq_dialect.ir import Op, Value, insert, producer, region_of, type_of
+from qdq_dialect.location import Location
+from qdq_dialect.scalars import Array, ScalarType, i8, i32
+from qdq_dialect.stablehlo import shapes
+from qdq_dialect.stablehlo.attributes import DotDimensions, DotDimensionsAttr
+from qdq_dialect.types import DYNAMIC, Shape, TensorType
+from qdq_passes.rewriting.expression import Cursor, Expr
+
+AnyOp = TypeVar("AnyOp", bound=Op)
+_ATTRIBUTE_OF: dict[type, Any] = {tuple: I64Array, list: I64Array, range: I64Array, int: IntAttr}
+_ATTRIBUTE_OF |= {bool: BoolAttr, str: StringAttr}
+
+
+class Builder:
+    """Builds before an op, and gives what it builds that op's location."""
+
+    def __init__(self, before: Op) -> None:
+        self.created: list[Op] = []
+        self.cursor = Cursor(before.parent, before, before.location)
+        self._splats: dict[tuple[Block | None, TensorType, bytes], Value] = {}
+
+    @staticmethod
+    def at_end(block: Block, location: Location) -> Builder:
+        build = Builder(hlo.ReturnOp.make((), (), location=location))
+        build.cursor = Cursor(block, None, location)
+        return build
+
+    def move_before(self, op: Op) -> None:
+        """Go on to a later op: constants made so far are used again."""
+        self.cursor = Cursor(op.parent, op, op.location)
+        self.created = []
+
+    def insert(self, op: AnyOp) -> AnyOp:
+        assert self.cursor.block is not None
+        insert(op, self.cursor.block, self.cursor.before)
+        self.created.append(op)
+        return op
+
+    def op(
+        self,
+        kind: type[AnyOp],
+        operands: Sequence[Expr | Value],
+        result_types: Sequence[Type],
+        regions: Sequence[Region] = (),
+        **properties: Any,
+    ) -> AnyOp:
+        """A property is an attribute, or an int, a bool, a string or a sequence of ints. `None` leaves it out."""
+        if properties:
+            properties = {key: _attribute(value) for key, value in properties.items() if value is not None}
+        values = [operand.value if type(operand) is Expr else operand for operand in operands]
+        return self.insert(kind.make(values, result_types, properties, regions, self.cursor.location))  # type: ignore[arg-type]
+
+    def make(self, kind: type[Op], operands: Sequence[Expr | Value], type: TensorType, **properties: Any) -> Expr:
+        """The result of a new op that has just one."""
+        return Expr(self, type, self.op(kind, operands, (type,), **properties).results[0])
+
+    def like(
+        self,
+        op: AnyOp,
+        operands: Sequence[Expr | Value],
+        result_types: Sequence[Type],
+        regions: Sequence[Region] | None = None,
+    ) -> AnyOp:
+        """`op` again, on other operands. Unless it is given regions, it takes those of `op`."""
+        if regions is None:
+            regions, op.regions = op.regions, ()
+        values = [self.value(operand) for operand in operands]
+        return self.insert(op.make(values, result_types, dict(op.properties), regions, op.location))
+
+    def inherit_attributes(self, op: Op, replacements: Sequence[Value]) -> None:
+        """Move attributes such as `mhlo.sharding` from `op` to the new op that stands for it."""
+        if op.attributes and self.created:
+            heirs = {producer(value) for value in replacements} or {self.created[-1]}
+            if len(heirs) == 1 and (heir := heirs.pop()) in self.created:
+                heir.attributes = op.attributes | heir.attributes
+
+    def value(self, source: Expr | Value) -> Value:
+        return source.value if isinstance(source, Expr) else source
+
+    def expr(self, source: Expr | Value) -> Expr:
+        return source if isinstance(source, Expr) else Expr(self, type_of(source), source)
+
+    def constant(self, values: ArrayLike, element: ScalarType, shape: Shape | None = None) -> Expr:
+        """`values`, broadcast to `shape`. No op is made until one uses it."""
+        array = np.asarray(values).astype(element.dtype, copy=False)
+        if shape is not None and array.shape != shape:
+            array = np.broadcast_to(array, shape)
+        return Expr(self, TensorType(array.shape, element), known=array)
+
+    def dense(self, data: DenseAttr) -> Expr:
+        """As `constant`, sharing the bytes of `data`."""
+        return Expr(self, data.type, known=data.array, data=data)
+
+    def materialize(self, array: Array, type: TensorType, data: DenseAttr | None, is_shared: bool) -> Value:
+        """The ops for a constant: a splat, the data, or the least data and a broadcast.
+
+        Only a constant made at the builder's own place `is_shared`: one made further up would come before its twin.
+        """
+        if type.stored.is_integer and type.stored.bits < 8:  # IREE refuses such constants
+            wide = self.materialize(
+                np.broadcast_to(compact(array).astype(np.int8), array.shape), type.with_element(i8), None, is_shared
+            )
+            return self.make(hlo.ConvertOp, [wide], type).value
+        least = compact(array)
+        if least.size == 1:
+            key = (self.cursor.block, type, least.tobytes())
+            if not is_shared or data is not None:
+                return self.make(hlo.ConstantOp, (), type, value=DenseAttr(key[2], type)).value
+            if key not in self._splats:
+                self._splats[key] = self.make(hlo.ConstantOp, (), type, value=DenseAttr(key[2], type)).value
+            return self._splats[key]
+        if least.size != array.size and array.size:
+            dims = [dim for dim, size in enumerate(least.shape) if size != 1]
+            source = self._constant(least.squeeze())
+            return self.make(hlo.BroadcastInDimOp, [source], type, broadcast_dimensions=dims).value
+        return self._constant(array) if data is None else self.make(hlo.ConstantOp, (), type, value=data).value
+
+    def _constant(self, array: Array) -> Value:
+        data = DenseAttr.of(array)
+        return self.make(hlo.ConstantOp, (), data.type, value=data).value
+
+    def sizes(self, source: Expr) -> Value:
+        """The shape of `source` at run time, as a vector of i32."""
+        one, scalar = TensorType((1,), i32), TensorType((), i32)
+        parts = [
+            self.make(hlo.ReshapeOp, [self.make(hlo.GetDimensionSizeOp, [source], scalar, dimension=dim)], one)
+            if size == DYNAMIC
+            else self.constant([size], i32)
+            for dim, size in enumerate(source.shape)
+        ]
+        return self.concatenate(parts, 0).value
+
+    def concatenate(self, parts: Sequence[Expr], dimension: int) -> Expr:
+        if len(parts) == 1:
+            return parts[0]
+        type = parts[0].type.with_shape(shapes.concatenate([part.shape for part in parts], dimension))
+        return self.make(hlo.ConcatenateOp, parts, type, dimension=dimension).within_union(parts)
+
+    def select(self, condition: Expr, on_true: Expr | ArrayLike, on_false: Expr | ArrayLike) -> Expr:
+        """One of the two choices may be a number or an array."""
+        model = on_true if isinstance(on_true, Expr) else on_false
+        assert isinstance(model, Expr)
+        choices = [model.like(on_true), model.like(on_false)]
+        return self.make(hlo.SelectOp, [condition, *choices], model.type).within_union(choices)
+
+    def dot(self, lhs: Expr, rhs: Expr, dimensions: DotDimensions, element: ScalarType) -> Expr:
+        type = TensorType(shapes.dot_general(lhs.shape, rhs.shape, dimensions), element)
+        return self.make(hlo.DotGeneralOp, [lhs, rhs], type, dot_dimension_numbers=DotDimensionsAttr(dimensions))
+
+    def reducer(self, kind: type[Op], element: ScalarType) -> Region:
+        """The body that applies one binary op to two scalars."""
+        scalar = TensorType((), element)
+        region = region_of(argument_types=(scalar, scalar))
+        inner = Builder.at_end(region.block, self.cursor.location)
+        inner.op(hlo.ReturnOp, [inner.make(kind, region.block.args, scalar)], ())
+        return region
+
+
+def _attribute(value: Any) -> Attr[Any]:
+    kind = _ATTRIBUTE_OF.get(type(value))
+    attribute: Attr[Any] = value if kind is None else kind(value)
+    return attribute

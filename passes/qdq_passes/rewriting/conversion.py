@@ -1,0 +1,135 @@
+"""The driver that lowers quantized types to their storage.
+
+Ops are visited once, in order. A lowered op stays where it is until the end, so that a pattern always sees
+its operands with their quantized types and their original producers.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from xdsl.ir import Block, BlockArgument
+
+from qdq_dialect.attribute import Type
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.errors import Error, diagnostic
+from qdq_dialect.ir import Op, Value, blocks_of, erase, ops_of, replace_uses, set_type
+from qdq_dialect.types import FunctionType, TensorType, TupleType
+from qdq_passes.rewriting.builder import Builder
+from qdq_passes.rewriting.expression import Expr
+from qdq_passes.rewriting.patterns import Lowering, Reasons, RuleSet, as_sequence
+
+Observer = Callable[[Op, Lowering[Any], Reasons], None]
+
+
+class LoweringError(Error):
+    """Some ops cannot be lowered. `faults` has each of them with the reason."""
+
+    def __init__(self, faults: list[tuple[Op, str]]) -> None:
+        self.faults = sorted(((op.location, f"{op.name} {why}") for op, why in faults), key=lambda f: f[0].offset)
+        super().__init__(self.faults[0][1], self.faults[0][0])
+
+    def __str__(self) -> str:
+        return "\n".join(diagnostic("error", message, location) for location, message in self.faults)
+
+
+def storage_type(type: Type) -> Type:
+    """`type` with each quantized element type replaced by its storage type."""
+    if not type.has_quantized:
+        return type
+    if isinstance(type, TensorType):
+        return type.with_element(type.stored)
+    if isinstance(type, TupleType):
+        return TupleType(map(storage_type, type.types))
+    if isinstance(type, FunctionType):
+        return FunctionType(map(storage_type, type.inputs), map(storage_type, type.outputs))
+    return getattr(type, "storage", type)
+
+
+class ConversionBuilder(Builder):
+    """A builder that knows the stored integers of the quantized values made so far."""
+
+    def __init__(self, before: Op, integer_only: bool = False) -> None:
+        super().__init__(before)
+        self.integer_only = integer_only
+        self._stored: dict[Value, Expr] = {}
+
+    def stored(self, value: Value) -> Expr:
+        """The stored integers of a quantized operand. Any other operand stands for itself."""
+        return self._stored[value] if value.type.has_quantized else self.expr(value)
+
+    def bind(self, value: Value, stored: Expr) -> None:
+        self._stored[value] = stored
+
+
+def convert(
+    module: ModuleOp,
+    patterns: Iterable[Lowering[Any]],
+    is_legal: Callable[[Op], bool],
+    *,
+    integer_only: bool = False,
+    observe: Observer | None = None,
+) -> list[tuple[Op, str]]:
+    """Lower every op that is not legal, those that patterns make included.
+
+    Returns the ops that no pattern took, with the reasons. If there is one, `module` is of no further use.
+    """
+    rules, build = RuleSet(patterns), ConversionBuilder(module, integer_only)
+    worklist: list[Op] = [module]
+    lowered: list[Op] = []
+    faults: list[tuple[Op, str]] = []
+    while worklist:
+        op = worklist.pop()
+        if is_legal(op):
+            for block in reversed(blocks_of(op)) if op.regions else ():
+                _convert_arguments(block, build)
+                worklist += reversed(ops_of(block))
+            continue
+        build.move_before(op)
+        pattern, found, reasons = rules.choose(op)
+        if pattern is None:
+            faults.append((op, "cannot be lowered" + "".join(f"; {name}: {why}" for name, why in reasons)))
+            _stand_in_for(op, build)
+            continue
+        if observe is not None:
+            observe(op, pattern, reasons)
+        _replace(op, pattern, found, build)
+        lowered.append(op)
+        worklist += [made for made in reversed(build.created) if made.regions or not is_legal(made)]
+    while lowered:
+        erase(lowered.pop())
+    return faults
+
+
+def _replace(op: Op, pattern: Lowering[Any], found: Any, build: ConversionBuilder) -> None:
+    results = [build.expr(new) for new in as_sequence(pattern.rewrite(op, found, build))]
+    if len(results) != len(op.outputs):
+        raise Error(f"pattern {pattern.name} gave {len(results)} values for {len(op.outputs)} results", op.location)
+    for index, (old, new) in enumerate(zip(op.outputs, results, strict=True)):
+        expected = old.type if new.type.has_quantized else storage_type(old.type)
+        if new.type is not expected:
+            if not (isinstance(expected, TensorType) and new.can_be_cast_to(expected)):
+                raise Error(f"pattern {pattern.name} gave {new.type} where {expected} is needed", op.location)
+            results[index] = new = new.cast(expected)
+        if new.type is old.type:
+            replace_uses(old, new.value)
+        else:
+            build.bind(old, new)
+    if op.attributes:
+        build.inherit_attributes(op, [new.value for new in results])
+
+
+def _convert_arguments(block: Block, build: ConversionBuilder) -> None:
+    for argument in block.args:
+        if (type := build.expr(argument).type).has_quantized:
+            original = BlockArgument(type, block, argument.index)
+            replace_uses(argument, original)
+            set_type(argument, storage_type(type))
+            build.bind(original, build.expr(argument))
+
+
+def _stand_in_for(op: Op, build: ConversionBuilder) -> None:
+    """Let the users of a failed op be lowered, so that one run finds every fault."""
+    for result in op.outputs:
+        build.bind(result, build.expr(Block(arg_types=[storage_type(result.type)]).args[0]))

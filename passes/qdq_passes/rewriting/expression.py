@@ -1,0 +1,331 @@
+"""Tensor expressions: arithmetic and data movement that build ops.
+
+An expression knows two things about its elements. A constant stays an array until an op needs it, so work on
+weights is done at compile time. An integer has bounds, so a clamp that cannot bind is left out.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from math import prod
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from xdsl.ir import Block
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.dense import DenseAttr, compact
+from qdq_dialect.ir import Op, Value
+from qdq_dialect.location import Location
+from qdq_dialect.scalars import Array, ScalarType, i1
+from qdq_dialect.stablehlo import shapes
+from qdq_dialect.stablehlo.attributes import ComparisonDirection
+from qdq_dialect.types import DYNAMIC, Shape, TensorType
+from qdq_passes.rewriting import intervals
+from qdq_passes.rewriting.intervals import Interval
+
+if TYPE_CHECKING:
+    from qdq_passes.rewriting.builder import Builder
+
+
+class Cursor(NamedTuple):
+    block: Block | None
+    before: Op | None
+    location: Location
+
+
+class Expr:
+    """A tensor. The other side of an operator is an expression of the same type, a number, or an array to broadcast."""
+
+    __slots__ = ("_bounds", "_data", "_home", "_sizes", "_value", "build", "known", "type")
+    __array_ufunc__ = None  # so that `array * expr` comes here
+
+    def __init__(
+        self,
+        build: Builder,
+        type: TensorType,
+        value: Value | None = None,
+        known: Array | None = None,
+        data: DenseAttr | None = None,
+    ) -> None:
+        self.build, self.type = build, type
+        self.known = known
+        """The elements of a constant."""
+        self._value, self._data, self._home = value, data, build.cursor
+        self._bounds: Interval | None = None
+        self._sizes: tuple[Block | None, Value] | None = None
+
+    @property
+    def shape(self) -> Shape:
+        return self.type.shape
+
+    @property
+    def rank(self) -> int:
+        return self.type.rank
+
+    @property
+    def element(self) -> ScalarType:
+        return self.type.stored
+
+    @property
+    def value(self) -> Value:
+        if self._value is None:
+            # A constant goes where it was defined, which is above all of its uses.
+            assert self.known is not None
+            here, self.build.cursor = self.build.cursor, self._home
+            self._value = self.build.materialize(self.known, self.type, self._data, is_shared=here is self._home)
+            self.build.cursor = here
+        return self._value
+
+    # Bounds
+
+    @property
+    def bounds(self) -> Interval:
+        """The least and greatest value that an integer element can have."""
+        if self._bounds is None:
+            element = self.element
+            self._bounds = (element.min, element.max) if self.known is None else intervals.of(compact(self.known))
+        return self._bounds
+
+    @property
+    def magnitude(self) -> int:
+        return intervals.magnitude(self.bounds)
+
+    def within(self, low: int, high: int) -> Expr:
+        """State bounds that the caller knows to hold. They are ignored if the type may have wrapped."""
+        if self.element.min <= low and high <= self.element.max:
+            self._bounds = (low, high)
+        return self
+
+    def within_union(self, sources: Sequence[Expr]) -> Expr:
+        """State that each element is an element of one of `sources`."""
+        return self.within(*intervals.union([s.bounds for s in sources])) if self.element.is_integer else self
+
+    # Elementwise
+
+    def like(self, other: Expr | ArrayLike) -> Expr:
+        """A number or an array as an expression of this type."""
+        if isinstance(other, Expr):
+            return other
+        if self.type.is_static:
+            return self.build.constant(other, self.element, self.shape)
+        array = compact(np.asarray(other))
+        dims = [self.rank - array.ndim + dim for dim, size in enumerate(array.shape) if size != 1]
+        return self.build.constant(array.squeeze(), self.element).broadcast_like(self, dims)
+
+    def apply(self, kind: type[Op], *others: Expr | ArrayLike, element: ScalarType | None = None) -> Expr:
+        """Any elementwise op, with this expression as its first operand."""
+        type = self.type if element is None else self.type.with_element(element)
+        result = self.build.make(kind, [self, *map(self.like, others)], type)
+        result._sizes = self._sizes
+        return result
+
+    def to(self, element: ScalarType) -> Expr:
+        """Convert. Integer weights are not turned into floats at compile time: they would take more room."""
+        if element is self.element:
+            return self
+        if not (self.element.is_integer and element.is_integer):
+            return self.apply(hlo.ConvertOp, element=element)
+        if self.known is not None:
+            return self.build.constant(intervals.plain(compact(self.known)), element, self.shape)
+        return self.apply(hlo.ConvertOp, element=element).within(*self.bounds)
+
+    def _binary(self, kind: type[Op], other: Expr | ArrayLike, fold: Callable[..., Any], bound: Any) -> Expr:
+        if not self.element.is_integer:
+            return self.apply(kind, other)
+        other = self.like(other)
+        if self.known is not None and other.known is not None:
+            return self.build.constant(fold(compact(self.known), compact(other.known)), self.element, self.shape)
+        return self.apply(kind, other).within(*bound(self.bounds, other.bounds))
+
+    def __add__(self, other: Expr | ArrayLike) -> Expr:
+        return self if _is_all(other, 0) else self._binary(hlo.AddOp, other, np.add, intervals.add)
+
+    def __sub__(self, other: Expr | ArrayLike) -> Expr:
+        return self if _is_all(other, 0) else self._binary(hlo.SubtractOp, other, np.subtract, intervals.subtract)
+
+    def __mul__(self, other: Expr | ArrayLike) -> Expr:
+        return self if _is_all(other, 1) else self._binary(hlo.MultiplyOp, other, np.multiply, intervals.multiply)
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __rsub__(self, other: ArrayLike) -> Expr:
+        return self.like(other) - self
+
+    def __truediv__(self, other: Expr | ArrayLike) -> Expr:
+        """Integers are divided towards zero."""
+        return self.apply(hlo.DivideOp, other)
+
+    def __rshift__(self, bits: Expr | ArrayLike) -> Expr:
+        """The arithmetic shift, which rounds down."""
+        if _is_all(bits, 0):
+            return self
+        return self._binary(hlo.ShiftRightArithmeticOp, bits, np.right_shift, intervals.shift_right)
+
+    def __lshift__(self, bits: Expr | ArrayLike) -> Expr:
+        return self if _is_all(bits, 0) else self._binary(hlo.ShiftLeftOp, bits, np.left_shift, intervals.shift_left)
+
+    def __and__(self, other: Expr | ArrayLike) -> Expr:
+        return self._binary(hlo.AndOp, other, np.bitwise_and, intervals.bitwise_and)
+
+    def __or__(self, other: Expr | ArrayLike) -> Expr:
+        return self.apply(hlo.OrOp, other)
+
+    def __neg__(self) -> Expr:
+        result = self.apply(hlo.NegateOp)
+        return result.within(-self.bounds[1], -self.bounds[0]) if self.element.is_integer else result
+
+    def __abs__(self) -> Expr:
+        result = self.apply(hlo.AbsOp)
+        return result.within(0, self.magnitude) if self.element.is_integer else result
+
+    def maximum(self, other: Expr | ArrayLike) -> Expr:
+        return self._binary(hlo.MaximumOp, other, np.maximum, intervals.maximum)
+
+    def minimum(self, other: Expr | ArrayLike) -> Expr:
+        return self._binary(hlo.MinimumOp, other, np.minimum, intervals.minimum)
+
+    def clamp(self, low: float, high: float) -> Expr:
+        """Between two numbers, which for an integer may lie outside its type."""
+        build, element = self.build, self.element
+        if element.is_integer:
+            least, greatest = self.bounds
+            if low <= least and greatest <= high:
+                return self
+            low, high = max(low, element.min), min(high, element.max)
+            if self.known is not None:
+                return build.constant(np.clip(intervals.plain(compact(self.known)), low, high), element, self.shape)
+        result = build.make(hlo.ClampOp, [build.constant(low, element), self, build.constant(high, element)], self.type)
+        result._sizes = self._sizes
+        if element.is_integer:
+            result.within(int(min(max(least, low), high)), int(max(min(greatest, high), low)))
+        return result
+
+    def round(self) -> Expr:
+        """To the nearest integer, and ties to even."""
+        return self.apply(hlo.RoundNearestEvenOp)
+
+    def compare(self, direction: str, other: Expr | ArrayLike) -> Expr:
+        """`direction` is EQ, NE, GE, GT, LE or LT."""
+        operands, type = [self, self.like(other)], self.type.with_element(i1)
+        return self.build.make(hlo.CompareOp, operands, type, comparison_direction=ComparisonDirection(direction))
+
+    # Data movement
+
+    def _moved(self, kind: type[Op], shape: Shape, fold: Callable[[Array], Array], **properties: Any) -> Expr:
+        type = self.type.with_shape(shape)
+        if self.known is not None:
+            return Expr(self.build, type, known=fold(self.known))
+        return self.build.make(kind, [self], type, **properties).within_union([self])
+
+    def transpose(self, permutation: Sequence[int]) -> Expr:
+        if (order := list(permutation)) == sorted(order):
+            return self
+        shape = shapes.transpose(self.shape, tuple(order))
+        return self._moved(hlo.TransposeOp, shape, lambda array: array.transpose(order), permutation=order)
+
+    def reshape(self, shape: Sequence[int]) -> Expr:
+        """Between static shapes."""
+        new = tuple(shape)
+        return self if new == self.shape else self._moved(hlo.ReshapeOp, new, lambda array: array.reshape(new))
+
+    def reverse(self, dimensions: Sequence[int]) -> Expr:
+        if not (dims := tuple(dimensions)):
+            return self
+        return self._moved(hlo.ReverseOp, self.shape, lambda array: np.flip(array, dims), dimensions=dims)
+
+    def slice(self, start: Sequence[int], limit: Sequence[int], strides: Sequence[int] | None = None) -> Expr:
+        start, limit, strides = tuple(start), tuple(limit), tuple(strides or (1,) * self.rank)
+        if (shape := shapes.slice(self.shape, start, limit, strides)) == self.shape:
+            return self
+        index = tuple(map(slice, start, limit, strides))
+        return self._moved(
+            hlo.SliceOp, shape, lambda array: array[index], start_indices=start, limit_indices=limit, strides=strides
+        )
+
+    def pad(self, fill: float, low: Sequence[int], high: Sequence[int], interior: Sequence[int] | None = None) -> Expr:
+        low, high, interior = tuple(low), tuple(high), tuple(interior or (0,) * self.rank)
+        if not any(low + high + interior):
+            return self
+        operands = [self, self.build.constant(fill, self.element)]
+        type = self.type.with_shape(shapes.pad(self.shape, low, high, interior))
+        edges = {"edge_padding_low": low, "edge_padding_high": high, "interior_padding": interior}
+        return self.build.make(hlo.PadOp, operands, type, **edges).within_union(operands)
+
+    def broadcast(self, shape: Sequence[int], dims: Sequence[int]) -> Expr:
+        """To a static shape; dimension `i` becomes dimension `dims[i]`."""
+        new, dims = tuple(shape), list(dims)
+        if new == self.shape and dims == sorted(dims):
+            return self
+        return self._moved(
+            hlo.BroadcastInDimOp,
+            new,
+            lambda array: np.broadcast_to(align(array, dims, len(new)), new),
+            broadcast_dimensions=dims,
+        )
+
+    def broadcast_like(self, model: Expr, dims: Sequence[int]) -> Expr:
+        """To the shape of `model`, which may be dynamic."""
+        build = self.build
+        if model.type.is_static and self.type.is_static:
+            return self.broadcast(model.shape, dims)
+        if model._sizes is None or model._sizes[0] is not build.cursor.block:
+            model._sizes = (build.cursor.block, build.sizes(model))
+        # Without these hints a back end cannot tell whether a dynamic size of one is meant to expand.
+        expanding = [i for i, size in enumerate(self.shape) if size == 1 and model.shape[dims[i]] != 1]
+        result = build.make(
+            hlo.DynamicBroadcastInDimOp,
+            [self, model._sizes[1]],
+            model.type.with_element(self.element),
+            broadcast_dimensions=list(dims),
+            known_nonexpanding_dimensions=[i for i in range(self.rank) if i not in expanding] or None,
+        )
+        result._sizes = model._sizes
+        return result.within_union([self])
+
+    def can_be_cast_to(self, type: TensorType) -> bool:
+        pairs = zip(self.shape, type.shape, strict=False)
+        is_alike = self.type.element is type.element and self.rank == type.rank
+        return is_alike and all(a == b or DYNAMIC in (a, b) for a, b in pairs)
+
+    def cast(self, type: TensorType) -> Expr:
+        """The same tensor under a type that knows more or less of its shape."""
+        return self if type is self.type else self.build.make(hlo.ConvertOp, [self], type).within_union([self])
+
+    # Reductions
+
+    def reduce(self, kind: type[Op], dimensions: Sequence[int], initial: float) -> Expr:
+        build, dims = self.build, tuple(dimensions)
+        type = self.type.with_shape(shapes.reduce(self.shape, dims))
+        operands, body = [self, build.constant(initial, self.element)], build.reducer(kind, self.element)
+        return build.expr(build.op(hlo.ReduceOp, operands, [type], [body], dimensions=dims).output)
+
+    def sum(self, dimensions: Sequence[int], element: ScalarType | None = None) -> Expr:
+        """The sum in `element`, which must be wide enough."""
+        element, dims = element or self.element, tuple(sorted(dimensions))
+        sizes = [self.shape[dim] for dim in dims]
+        if self.known is not None and element.is_integer:
+            least = intervals.plain(compact(self.known))
+            repeats = prod(self.shape[dim] // max(least.shape[dim], 1) for dim in dims)
+            total = least.sum(dims, dtype=element.dtype) * repeats
+            return self.build.constant(total, element, shapes.reduce(self.shape, dims))
+        result = self.to(element).reduce(hlo.AddOp, dims, 0) if dims else self.to(element)
+        if element.is_integer and DYNAMIC not in sizes:
+            result.within(*(bound * prod(sizes) for bound in self.bounds))
+        return result
+
+
+def align(array: Array, dims: Sequence[int], rank: int) -> Array:
+    """A view of `rank` in which dimension `i` of `array` is dimension `dims[i]`, and the others have size one."""
+    order = sorted(range(len(dims)), key=dims.__getitem__)
+    index: Any = (*(slice(None) if dim in dims else None for dim in range(rank)), ...)
+    return array.transpose(order)[index]
+
+
+def _is_all(operand: Expr | ArrayLike, number: int) -> bool:
+    if isinstance(operand, int | float):
+        return operand == number
+    array = operand.known if isinstance(operand, Expr) else np.asarray(operand)
+    return array is not None and bool(array.size and array.flat[0] == number and (compact(array) == number).all())

@@ -1,0 +1,58 @@
+"""The driver for passes that keep types: rewrite until no pattern matches."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from qdq_dialect.func import CallOp
+from qdq_dialect.ir import Op, erase, producer, replace_uses, users, walk
+from qdq_dialect.stablehlo import CompositeOp
+from qdq_passes.rewriting.builder import Builder
+from qdq_passes.rewriting.patterns import Pattern, RuleSet, as_sequence
+
+
+def apply_patterns(root: Op, patterns: Iterable[Pattern[Any]]) -> bool:
+    """Visit the ops inside `root` in order, and again whenever an operand of theirs is replaced.
+
+    A replaced op is erased, and so are the ops that only fed it. Returns whether anything changed.
+    """
+    rules, changed = RuleSet(patterns), False
+    worklist = [op for op in walk(root) if op is not root and rules.for_root(type(op))][::-1]
+    waiting = set(worklist)
+    while worklist:
+        op = worklist.pop()
+        waiting.discard(op)
+        if op.parent is None:
+            continue
+        pattern, found, _ = rules.choose(op)
+        if pattern is None:
+            continue
+        build = Builder(op)
+        values = [build.value(new) for new in as_sequence(pattern.rewrite(op, found, build))]
+        build.inherit_attributes(op, values)
+        touched = [inner for made in build.created for inner in walk(made)]
+        for old, new in zip(op.outputs, values, strict=True):
+            touched += users(old)
+            replace_uses(old, new)
+        erase_with_feeders(op)
+        for other in reversed(touched):
+            if other not in waiting and rules.for_root(type(other)):
+                waiting.add(other)
+                worklist.append(other)
+        changed = True
+    return changed
+
+
+def erase_with_feeders(op: Op) -> None:
+    """Erase `op`, then each plain op that this leaves unused. Those that may hide an effect are left."""
+    stack = [op]
+    while stack:
+        dead = stack.pop()
+        feeders = dict.fromkeys(map(producer, dead.inputs))
+        erase(dead)
+        for feeder in feeders:
+            if feeder is not None and _is_plain(feeder) and all(r.first_use is None for r in feeder.outputs):
+                stack.append(feeder)
+
+
+def _is_plain(op: Op) -> bool:
+    return not (op.has_effects or op.regions or isinstance(op, CallOp | CompositeOp))

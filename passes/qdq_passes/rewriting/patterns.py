@@ -1,0 +1,93 @@
+"""What a pattern is, and how the one for an op is chosen."""
+
+from __future__ import annotations
+
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import TYPE_CHECKING, Any, Generic, TypeVar
+
+from qdq_dialect.ir import Op, Value
+from qdq_passes.rewriting.expression import Expr
+
+if TYPE_CHECKING:
+    from qdq_passes.rewriting.builder import Builder
+    from qdq_passes.rewriting.conversion import ConversionBuilder
+
+Root = TypeVar("Root", bound=Op)
+Build = TypeVar("Build")
+Replacement = Expr | Value | Sequence[Expr | Value]
+Reasons = tuple[tuple[str, str], ...]
+
+
+class Benefit(IntEnum):
+    FALLBACK = 0
+    INTEGER = 10
+    TARGET = 20
+
+
+@dataclass(frozen=True, slots=True)
+class Declined:
+    reason: str
+
+
+class Rule(ABC, Generic[Root, Build]):
+    """Replaces an op of the class, or one of the classes, `root`. Higher benefits are asked first."""
+
+    root: type[Op] | tuple[type[Op], ...]
+    benefit: int = Benefit.INTEGER
+
+    @property
+    def name(self) -> str:
+        return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", type(self).__name__).lower()
+
+    def match(self, op: Root) -> Any:
+        """`Declined` with the reason, or whatever `rewrite` needs to know. It only reads."""
+        return None
+
+    @abstractmethod
+    def rewrite(self, op: Root, found: Any, build: Build) -> Replacement:
+        """Build the values that replace the results of `op`. It cannot decline."""
+
+
+class Pattern(Rule[Root, "Builder"]):
+    """A rule for `apply_patterns`: each replacement has the type of the result that it replaces."""
+
+
+class Lowering(Rule[Root, "ConversionBuilder"]):
+    """A rule for `convert`: a quantized result is replaced by its stored integers, or by another quantized value."""
+
+    form: str = "integer"
+    """How the replacement computes; see `Decision.form`."""
+
+
+AnyRule = TypeVar("AnyRule", bound=Rule[Any, Any])
+
+
+class RuleSet(Generic[AnyRule]):
+    """Rules by root and falling benefit. Among equal benefits, the one listed first is asked first."""
+
+    def __init__(self, rules: Iterable[AnyRule]) -> None:
+        self._rules = sorted(rules, key=lambda rule: -rule.benefit)
+        self._by_root: dict[type[Op], list[AnyRule]] = {}
+
+    def for_root(self, root: type[Op]) -> list[AnyRule]:
+        if (rules := self._by_root.get(root)) is None:
+            rules = self._by_root[root] = [rule for rule in self._rules if issubclass(root, rule.root)]
+        return rules
+
+    def choose(self, op: Op) -> tuple[AnyRule | None, Any, Reasons]:
+        """The first rule that matches, what it found, and why each one before it declined."""
+        reasons: Reasons = ()
+        for rule in self.for_root(type(op)):
+            found = rule.match(op)
+            if type(found) is not Declined:
+                return rule, found, reasons
+            reasons += ((rule.name, found.reason),)
+        return None, None, reasons
+
+
+def as_sequence(replacement: Replacement) -> Sequence[Expr | Value]:
+    return replacement if isinstance(replacement, list | tuple) else (replacement,)  # type: ignore[return-value]
