@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Sequence
 
-from qdq_passes.passes import Journal
+from qdq_passes.passes import Decision, Journal
+
+INTEGER_FORMS = ("integer", "table")
 
 
 def explanation(journal: Journal) -> Iterator[str]:
@@ -14,3 +17,41 @@ def explanation(journal: Journal) -> Iterator[str]:
         yield f"{decision.location}: {decision.op}: {outcome}"
         for pattern, reason in decision.declined:
             yield f"  {pattern} declined: {reason}"
+
+
+def summary(journal: Journal) -> Iterator[str]:
+    """A few lines: what is in integers, what is not, and the parameters that the caller now has to apply."""
+    quantized = [decision for decision in journal.decisions if decision.form != "float"]
+    if not quantized:
+        yield "Found nothing quantized. For a float model, run `qdq quantize` first."
+        return
+    in_integers = [decision for decision in quantized if decision.form in INTEGER_FORMS]
+    yield f"In integers: {len(in_integers):,} of {count(len(quantized), 'quantized op')}{_work(in_integers, journal)}."
+    for form, title in (("weight-only", "Weight-only"), ("fallback", "Fell back to float"), ("float", "Not quantized")):
+        if decisions := [decision for decision in journal.decisions if decision.form == form]:
+            yield f"{title}: {_names(decisions)}{_work(decisions, journal) if any(d.macs for d in decisions) else ''}."
+        elif form == "fallback":
+            yield "Nothing fell back to float."
+    for name, type in journal.moved_parameters:
+        yield f"{name} is now {type.storage}, the stored integers of {type}"
+
+
+def count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def share(part: float, whole: float) -> str:
+    """A percentage that reads 0% or 100% only when it is exactly so."""
+    if part in (0, whole):
+        return "100%" if part else "0%"
+    return f"{min(max(part / whole, 0.001), 0.999):.1%}"
+
+
+def _work(decisions: Sequence[Decision], journal: Journal) -> str:
+    total = sum(decision.macs for decision in journal.decisions)
+    return f", {share(sum(d.macs for d in decisions), total)} of {count(total, 'multiply-accumulate')}" if total else ""
+
+
+def _names(decisions: Sequence[Decision]) -> str:
+    counts = Counter(decision.op.rpartition(".")[2] for decision in decisions)
+    return ", ".join(f"{name} ({number:,})" for name, number in counts.most_common())

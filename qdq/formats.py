@@ -3,8 +3,86 @@
 from __future__ import annotations
 
 import codecs
+import re
+
+from qdq_dialect.errors import ParseError
+
+# The mark of UTF-32 starts with that of UTF-16, so it comes first.
+_BYTE_ORDER_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    codecs.BOM_UTF8: "utf-8",
+}
+_UNMARKED = {rb"(?:[\t-~]\0){4}": "utf-16-le", rb"(?:\0[\t-~]){4}": "utf-16-be"}
+
+_BYTECODE = b"ML\xefR"
+_HEAD = 4096
+_EXPORT = "export the model to StableHLO"
+
+# How each begins, what it is, and what to do with it.
+_OTHER_BINARIES = (
+    (rb"....TFL3", "a TFLite model", f"{_EXPORT}, or convert it with TensorFlow's flatbuffer_translate"),
+    (rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a]", "an ONNX model", f"{_EXPORT} from the framework that made it"),
+    (rb"\x08\x01\x12", "a TensorFlow SavedModel", _EXPORT),
+    (rb"PK\x03\x04.*?\.npy", "a NumPy .npz archive", "give the program first, and samples or weights by their option"),
+    (rb"\x93NUMPY", "a NumPy array", "give the program first, and samples or weights by their option"),
+    (rb'.{4}\0{4}\{\s*"', "a safetensors file", "give the program first, and its weights to qdq quantize --weights"),
+    (rb"PK\x03\x04", "a zip archive, such as a PyTorch or Keras model", _EXPORT),
+    (rb"\x80[\x02-\x05]", "a Python pickle", _EXPORT),
+    (rb"\x89HDF", "an HDF5 file", _EXPORT),
+    (rb"GGUF", "a GGUF model", _EXPORT),
+    (rb"\x1f\x8b|\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d1AY", "a compressed file", "unpack it first"),
+)
+_OTHER_TEXTS = (
+    (r"\s*HloModule\b", "HLO text", "ask JAX for StableHLO, which lowered.as_text() gives with no dialect named"),
+    (r"version https://git-lfs", "a Git LFS pointer", "fetch the file with git lfs pull"),
+)
 
 
 def decode(data: bytes, name: str) -> str:
-    text = str(memoryview(data)[3:] if data.startswith(codecs.BOM_UTF8) else data, "utf-8", "surrogateescape")
-    return text.replace("\r\n", "\n") if "\r" in text else text
+    """The text of the program in `data`, with plain line ends. Bytes that are not UTF-8 are kept as surrogates."""
+    head = data[:_HEAD]
+    for mark, encoding in _BYTE_ORDER_MARKS.items():
+        if head.startswith(mark):
+            return normalize(_text(memoryview(data)[len(mark) :], encoding, name), name)
+    if head.startswith(_BYTECODE):
+        return _through_jax(data, name, "MLIR bytecode")
+    for start, what, advice in _OTHER_BINARIES:
+        if re.match(start, head, re.DOTALL):
+            raise ParseError(f"'{name}' is {what}, not StableHLO: {advice}")
+    for start, encoding in _UNMARKED.items():
+        if re.match(start, head):
+            return normalize(_text(memoryview(data), encoding, name), name)
+    if b"\0" not in head[:64]:
+        return normalize(_text(memoryview(data), "utf-8", name), name)
+    if _BYTECODE in data:
+        return _through_jax(data, name, "a serialized JAX export")
+    raise ParseError(f"'{name}' is a binary file of an unknown kind, not StableHLO")
+
+
+def normalize(text: str, name: str) -> str:
+    text = text.removeprefix("\ufeff")
+    for start, what, advice in _OTHER_TEXTS:
+        if re.match(start, text):
+            raise ParseError(f"'{name}' is {what}, not StableHLO: {advice}")
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+
+
+def _text(data: memoryview, encoding: str, name: str) -> str:
+    try:
+        return str(data, encoding, "surrogateescape" if encoding == "utf-8" else "strict")
+    except UnicodeDecodeError as error:
+        raise ParseError(f"'{name}' starts as {encoding.upper()} text, but byte {error.start} is not") from None
+
+
+def _through_jax(data: bytes, name: str, what: str) -> str:
+    try:
+        from qdq import jax_bytecode
+    except ImportError:
+        raise ParseError(f"'{name}' is {what}; to read it, pip install 'qdq-dialect[xla]'") from None
+    try:
+        return jax_bytecode.to_text(data if data.startswith(_BYTECODE) else jax_bytecode.unpack_export(data))
+    except jax_bytecode.Unreadable as error:
+        raise ParseError(f"'{name}' is {what} that is damaged, or newer than the JAX here: {error}") from None

@@ -1,14 +1,97 @@
-"""From whatever holds a program to a module."""
+"""From whatever holds a program to a module of our own."""
 
 from __future__ import annotations
 
+import gc
 import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import Any
 
 from qdq.files import STANDARD_STREAM, StrPath, read_bytes
-from qdq.formats import decode
+from qdq.formats import decode, normalize
+from qdq.program import Program
+from qdq_dialect import syntax
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.errors import Error
+from qdq_dialect.ir import clone
 from qdq_dialect.location import Source
+
+ProgramLike = Any
+"""Text, a path, the bytes of a file, a `Program`, a module of ours or of MLIR's, or JAX's `Exported` or `Lowered`."""
+
+_MARKS_OF_TEXT = re.compile(r'[\n{"]|\A\s*(//|\Z)')
+
+
+def load(program: ProgramLike) -> ModuleOp:
+    """A verified module that shares nothing changeable with `program`."""
+    return load_program(program).module
+
+
+def load_program(program: ProgramLike) -> Program:
+    """As `load`, keeping what is known of the JAX function."""
+    with collector_paused():
+        if isinstance(program, Program):
+            return Program(_copy(program.module), program.jax)
+        if isinstance(program, ModuleOp):
+            return Program(_copy(program))
+        if type(program).__module__.partition(".")[0] == "jax":
+            return _from_jax(program)
+        source = _source_of(program)
+        return Program(syntax.parse(source.text, source.name))
 
 
 def read_source(path: StrPath) -> Source:
     name = "<stdin>" if path == STANDARD_STREAM else os.fspath(path)
     return Source(decode(read_bytes(path), name), name)
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """The IR is all cycles and nearly all alive, so collecting while it is built takes long and finds nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _copy(module: ModuleOp) -> ModuleOp:
+    copy = clone(module)
+    assert isinstance(copy, ModuleOp)
+    return copy
+
+
+def _source_of(program: ProgramLike) -> Source:
+    if isinstance(program, str) and _MARKS_OF_TEXT.search(program) and not os.path.exists(program[:4096]):
+        return Source(normalize(program, "<string>"))
+    if isinstance(program, str | os.PathLike):
+        return read_source(program)
+    if isinstance(program, bytes | bytearray | memoryview):
+        return Source(decode(bytes(program), "<bytes>"), "<bytes>")
+    if hasattr(getattr(program, "operation", None), "get_asm"):  # MLIR's Python bindings
+        return Source(program.operation.get_asm(enable_debug_info=True), "<module>")
+    raise _not_a_program(program)
+
+
+def _from_jax(function: Any) -> Program:
+    import jax
+
+    from qdq.jax_signature import JaxSignature
+
+    if isinstance(function, jax.export.Exported):
+        text, name = function.mlir_module(), f"<exported {function.fun_name}>"
+    elif isinstance(function, jax.stages.Lowered):
+        text, name = function.as_text(debug_info=True), "<lowered>"
+    else:
+        raise _not_a_program(function)
+    return Program(syntax.parse(text, name), JaxSignature.of(function))
+
+
+def _not_a_program(thing: object) -> Error:
+    if callable(thing):
+        return Error("a function is not yet a program: pass jax.export.export(jax.jit(function))(*example_arguments)")
+    return Error(f"expected text, a path, a module, or JAX's exported or lowered function, not {type(thing).__name__}")

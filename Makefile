@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+INSTALLED := .venv/installed
+
+.PHONY: demo test lint bench
+
+demo: $(INSTALLED)
+	@mkdir -p build
+	$(BIN)/qdq lower examples/tiny_cnn.mlir -o build/tiny_cnn.lowered.mlir
+	$(BIN)/qdq check examples/tiny_cnn.mlir build/tiny_cnn.lowered.mlir
+	$(BIN)/qdq run build/tiny_cnn.lowered.mlir --input examples/tiny_cnn.npz
+
+test: $(INSTALLED)-dev
+	$(BIN)/pytest -n auto --maxprocesses 8
+
+lint: $(INSTALLED)-dev
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+bench: $(INSTALLED)-dev
+	$(BIN)/python benchmarks/run.py
+
+$(BIN)/python:
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "qdq needs Python 3.11 or later: make PYTHON=...")'
+	$(PYTHON) -m venv .venv
+
+$(INSTALLED): pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable .
+	@touch $@
+
+$(INSTALLED)-dev: pyproject.toml | $(BIN)/python
+	$(BIN)/pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@touch $@ $(INSTALLED)

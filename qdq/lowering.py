@@ -1,0 +1,60 @@
+"""`qdq.lower`: from any quantized form to plain StableHLO."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from qdq_passes.lower import Lower
+
+from qdq.explaining import explanation, summary
+from qdq.loading import ProgramLike, collector_paused, load_program
+from qdq.program import Program
+from qdq_passes.passes import Journal
+
+
+@dataclass(frozen=True, repr=False)
+class LoweredProgram(Program):
+    journal: Journal = field(default_factory=Journal)
+
+    @property
+    def summary(self) -> str:
+        """How much runs in integers, and what fell back."""
+        return "\n".join(summary(self.journal))
+
+    @property
+    def explanation(self) -> str:
+        """For each op, the pattern that took it and why each one above it declined."""
+        return "\n".join(explanation(self.journal))
+
+
+def lower(
+    program: ProgramLike,
+    *,
+    target: str = "portable",
+    integer_only: bool = False,
+    strip_bits: int | None = None,
+    quantized_io: bool = False,
+    patterns: Sequence[Any] = (),
+) -> LoweredProgram:
+    """Plain StableHLO that computes in integers.
+
+    Args:
+        target: `portable`, `xla-cpu` or `iree-cpu`. It changes the form of the output, and not its values.
+        integer_only: Use no float between the first quantize and the last dequantize, or raise an error.
+        strip_bits: First remove the quantization of activations of this many bits.
+        quantized_io: Take and give stored integers. `journal.moved_parameters` then has their types.
+        patterns: Lowering patterns of your own, tried among the built-in ones by benefit.
+    """
+    lowering = Lower(
+        target=target,
+        integer_only=integer_only,
+        strip_bits=strip_bits,
+        quantized_io=quantized_io,
+        patterns=tuple(patterns),
+    )
+    with collector_paused():
+        loaded, journal = load_program(program), Journal()
+        lowering.run(loaded.module, journal)
+    return LoweredProgram(loaded.module, loaded.jax, journal)
