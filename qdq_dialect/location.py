@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from bisect import bisect_right
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,9 +11,25 @@ from functools import cached_property
 class Source:
     """The text of a file, for turning offsets into lines."""
 
-    def __init__(self, text: str, name: str = "<string>") -> None:
+    def __init__(self, text: str, name: str = "<string>", start: int = 0) -> None:
         self.text = text
         self.name = name
+        self._start = start
+        """Offsets count from here: the start of the chunk that was read."""
+        self._gap_ends = [0]
+        self._dropped = [0]
+        """For each gap, the count of characters that it and those before it took out of `text`."""
+
+    def drop(self, gaps: Sequence[tuple[int, int]]) -> None:
+        """Let go of long runs inside lines, such as the digits of weights. Offsets keep their meaning."""
+        kept, position = [], 0
+        for start, end in gaps:
+            kept.append(self.text[position : self._start + start])
+            position = self._start + end
+            self._gap_ends.append(end)
+            self._dropped.append(self._dropped[-1] + end - start)
+        self.text = "".join([*kept, self.text[position:]])
+        vars(self).pop("_line_starts", None)
 
     @cached_property
     def _line_starts(self) -> list[int]:
@@ -22,16 +38,21 @@ class Source:
             starts.append(end + 1)
         return starts
 
+    def _index(self, offset: int) -> int:
+        return self._start + offset - self._dropped[bisect_right(self._gap_ends, offset) - 1]
+
     def line_and_column(self, offset: int) -> tuple[int, int]:
-        line = bisect_right(self._line_starts, offset)
-        return line, offset - self._line_starts[line - 1] + 1
+        index = self._index(offset)
+        line = bisect_right(self._line_starts, index)
+        return line, index - self._line_starts[line - 1] + 1
 
     def excerpt(self, offset: int, reach: int = 100) -> str:
         """The line around `offset` over a caret. A line can hold megabytes of weights, so it is cut."""
-        line_start = offset - self.line_and_column(offset)[1] + 1
-        start = max(line_start, offset - reach)
-        before = ("..." if start > line_start else "") + self.text[start:offset]
-        after = self.text[offset : offset + reach + 1].partition("\n")[0].rstrip("\r")
+        index = self._index(offset)
+        line_start = index - self.line_and_column(offset)[1] + 1
+        start = max(line_start, index - reach)
+        before = ("..." if start > line_start else "") + self.text[start:index]
+        after = self.text[index : index + reach + 1].partition("\n")[0].rstrip("\r")
         after = after[:reach] + "..." if len(after) > reach else after
         return f"{before}{after}\n{' ' * len(before)}^".replace("\t", " ")
 
@@ -64,8 +85,10 @@ class Origin:
         return f"{name} at {place}" if name and place else name or place
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Location:
+    """Many ops may share one, so only the parser, which reads the origin last, ever changes it."""
+
     source: Source | None = None
     offset: int = 0
     origin: Origin | None = None

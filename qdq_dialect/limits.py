@@ -1,0 +1,13 @@
+"""How large a program may be. Each limit is far above real models, and past it the refusal is quick."""
+
+MAX_NESTING = 64
+"""Levels of regions, types and attributes inside one another. Code may recurse over these, never over ops."""
+
+MAX_RANK = 32
+"""Dimensions of a tensor. NumPy broadcasts no more."""
+
+MAX_CONSTANT_ELEMENTS = 2**56
+"""Elements of a constant. A splat holds one of them whatever its shape, but NumPy must be able to address them all."""
+
+MAX_ALIAS_CHARACTERS = 2**24
+"""What an alias may gain by spelling out the aliases inside it, which can double with each line."""

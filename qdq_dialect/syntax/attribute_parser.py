@@ -1,0 +1,126 @@
+"""Attributes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from qdq_dialect.attribute import Attr
+from qdq_dialect.attributes import (
+    ArrayAttr,
+    BoolArray,
+    BoolAttr,
+    DictAttr,
+    FloatAttr,
+    I64Array,
+    IntAttr,
+    OpaqueAttr,
+    StringAttr,
+    SymbolRef,
+    UnitAttr,
+    spell_name,
+)
+from qdq_dialect.ir import Attributes
+from qdq_dialect.scalars import ScalarType, f64, i1, i64
+from qdq_dialect.syntax.constant_parser import ConstantParser
+from qdq_dialect.syntax.numbers import NUMBER, read_numbers, read_typed_integer, spell_numbers
+from qdq_dialect.syntax.scanner import token
+from qdq_dialect.syntax.stablehlo_attributes import read_stablehlo_attribute
+
+_NUMBER = token(f"({NUMBER})")
+_ELEMENT = token(f"({NUMBER}|true|false)")
+_OPAQUE_WORDS = ("affine_map", "affine_set", "strided", "sparse", "loc", "distinct")
+
+
+class AttributeParser(ConstantParser):
+    def attribute(self) -> Attr[Any]:
+        if found := self.match(_NUMBER):
+            return self._number(found[1], found.start())
+        if self.at('"'):
+            string = StringAttr(self.string())
+            return OpaqueAttr(f"{string} : {self.type()}") if self.accept(":") else string
+        if self.at("["):
+            return ArrayAttr(self.enclosed("[", self.attribute, "]"))
+        if self.at("{"):
+            return DictAttr(self.dictionary())
+        if self.at("@"):
+            return self._symbol_reference()
+        if self.at("#"):
+            return self._dialect_attribute()
+        return self._keyword_attribute()
+
+    def dictionary(self) -> Attributes:
+        entries: Attributes = {}
+
+        def entry() -> None:
+            start = self.position
+            if not (key := self.name("the name of an attribute")):
+                self.fail("the name of an attribute cannot be empty", start)
+            if key in entries:
+                self.fail(f"duplicate key '{key}' in a dictionary", start)
+            entries[key] = self.attribute() if self.accept("=") else UnitAttr()
+
+        self.enclosed("{", entry, "}")
+        return entries
+
+    def _keyword_attribute(self) -> Attr[Any]:
+        word = self.peek_word()
+        if word in ("dense", "dense_resource"):
+            return self.constant()
+        if word in ("true", "false"):
+            return BoolAttr(self.boolean())
+        if word == "array":
+            return self._array()
+        if word == "unit":
+            self.word()
+            return UnitAttr()
+        if word in _OPAQUE_WORDS:
+            spelling = self.word() + self.bracketed()
+            return self._typed_opaque(self.opaque(spelling))
+        if not word and not self.at(("(", "!")):
+            self.fail("expected an attribute")
+        return self.type()
+
+    def _typed_opaque(self, spelling: str) -> OpaqueAttr:
+        return OpaqueAttr(f"{spelling} : {self.type()}" if self.accept(":") else spelling)
+
+    def _number(self, literal: str, start: int) -> Attr[Any]:
+        type = self.type() if self.accept(":") else f64 if "." in literal else i64
+        if not isinstance(type, ScalarType) or type.is_complex:
+            self.fail(f"a number cannot have type {type}", start)
+        with self.blaming(start):
+            if type.is_float:
+                return FloatAttr(read_numbers([literal], type).item(), type)
+            value = read_typed_integer(literal, type)
+        return BoolAttr(bool(value)) if type.is_bool else IntAttr(value, type)
+
+    def _array(self) -> Attr[Any]:
+        start = self.position
+        self.word()
+        self.expect("<")
+        type = self.type()
+        if not isinstance(type, ScalarType) or type.is_complex or (type.bits % 8 and type is not i1):
+            self.fail(f"an array cannot have elements of type {type}", start)
+        literals = self.separated(lambda: self.require(_ELEMENT, "an element")[1]) if self.accept(":") else []
+        self.expect(">")
+        with self.blaming(start):
+            values = read_numbers(literals, type)
+        if type is i64:
+            return I64Array(values.tolist())
+        if type is i1:
+            return BoolArray(values.tolist())
+        return OpaqueAttr(f"array<{type}{': ' if literals else ''}{', '.join(spell_numbers(values, type))}>")
+
+    def _symbol_reference(self) -> Attr[Any]:
+        names = [self.symbol()]
+        while self.accept("::"):
+            names.append(self.symbol())
+        return SymbolRef(names[0]) if len(names) == 1 else OpaqueAttr("::".join(f"@{spell_name(n)}" for n in names))
+
+    def _dialect_attribute(self) -> Attr[Any]:
+        start = self.position
+        name = self.alias_or_name()
+        if not isinstance(name, str):
+            return name
+        if name.partition(".")[0] == "#stablehlo":
+            return read_stablehlo_attribute(self, name, start)
+        return self._typed_opaque(self.opaque(name))

@@ -1,0 +1,132 @@
+"""Dense elements between text and bytes. Weights never become Python lists, and splats are never expanded."""
+
+from __future__ import annotations
+
+import binascii
+import io
+import re
+from collections.abc import Iterator
+from math import prod
+
+import numpy as np
+
+from qdq_dialect.dense import DenseAttr
+from qdq_dialect.errors import ParseError
+from qdq_dialect.limits import MAX_CONSTANT_ELEMENTS
+from qdq_dialect.scalars import ScalarType
+from qdq_dialect.syntax.numbers import NUMBER, read_numbers, spell_numbers
+from qdq_dialect.types import Shape, TensorType
+
+MOST_LISTED = 100
+"""A constant of more elements is printed in hexadecimal."""
+_CHUNK = 1 << 20
+_ELEMENT = re.compile(f"{NUMBER}|true|false", re.ASCII)
+_COMMENT = re.compile(r"//[^\n]*")
+_NO_SPACE = str.maketrans("", "", " \t\r\n")
+
+
+def check_type(type: TensorType) -> None:
+    if not type.is_static or type.has_quantized:
+        raise ParseError(f"dense elements need a static shape and an element type that is not quantized, not {type}")
+    if prod(size or 1 for size in type.shape) > MAX_CONSTANT_ELEMENTS:
+        raise ParseError(f"a constant may have at most {MAX_CONSTANT_ELEMENTS} elements")
+
+
+def read_hex(text: str, start: int, end: int) -> bytes:
+    """The bytes of a run of digits, which is never copied whole."""
+    try:
+        if end - start <= 4 * _CHUNK:
+            return binascii.a2b_hex(text[start:end])
+        buffer = io.BytesIO()
+        for position in range(start, end, _CHUNK):
+            buffer.write(binascii.a2b_hex(text[position : min(position + _CHUNK, end)]))
+        return buffer.getvalue()
+    except ValueError:
+        raise ParseError("expected pairs of hexadecimal digits") from None
+
+
+def from_bytes(data: bytes, type: TensorType) -> DenseAttr:
+    """The constant that MLIR stores as `data`: all of its elements, or one for a splat."""
+    element, size = type.stored, type.size
+    width = (element.bits + 7) // 8
+    if element.is_bool and len(data) == (size + 7) // 8 != size and (size <= 8 or len(data) > 1):
+        # Older versions of MLIR pack eight booleans in a byte.
+        data = np.unpackbits(np.frombuffer(data, np.uint8), count=size, bitorder="little").tobytes()
+    if len(data) not in (width, width * size):
+        raise ParseError(f"{len(data)} bytes of data do not fit {type}, which holds {width * size}")
+    return _collapsed(data if element.bits == 8 * element.dtype.itemsize else _widened(data, element), type)
+
+
+def _widened(data: bytes, element: ScalarType) -> bytes:
+    """Elements that do not fill their place in an array, with the spare bits as NumPy and ml_dtypes want them."""
+    raw = np.frombuffer(data, np.uint8)
+    if element.is_bool:
+        return (raw != 0).tobytes()
+    if _is_masked(element):
+        return (raw & ((1 << element.bits) - 1)).tobytes()
+    itemsize, width = element.dtype.itemsize, (element.bits + 7) // 8
+    padded = np.zeros((len(raw) // width, itemsize), np.uint8)
+    padded[:, :width] = raw.reshape(-1, width)
+    spare = 8 * itemsize - element.bits
+    shifted = padded.view(f"u{itemsize}") << spare
+    return (shifted if element.is_float else shifted.view(element.dtype) >> spare).tobytes()
+
+
+def _is_masked(element: ScalarType) -> bool:
+    """Whether it is one of ml_dtypes' types of less than a byte, which hold zeros in the high bits, as MLIR does."""
+    return element.bits < 8 and element.dtype.kind not in "biu"
+
+
+def _collapsed(data: bytes, type: TensorType) -> DenseAttr:
+    """A splat is found by its bits, so that 0.0 and -0.0 stay apart."""
+    first = data[: type.stored.dtype.itemsize]
+    is_splat = data.endswith(first) and data.startswith(memoryview(data)[len(first) :])
+    return DenseAttr(b"" if not type.size else first if is_splat else data, type)
+
+
+def from_literal(literal: str, type: TensorType) -> DenseAttr:
+    """The constant that one element, or nested lists of them, spell."""
+    element = type.stored
+    if "/" in literal:
+        literal = _COMMENT.sub("", literal)
+    literals = _ELEMENT.findall(literal)
+    skeleton = _ELEMENT.sub("0", literal).translate(_NO_SPACE)
+    leaf = "(0,0)" if element.is_complex else "0"
+    if skeleton != leaf and (skeleton or type.size) and not _is_nest(skeleton, leaf, type.shape):
+        raise ParseError(f"expected one element, or lists of elements in the shape of {type}")
+    return _collapsed(read_numbers(literals, element.part if element.is_complex else element).tobytes(), type)
+
+
+def _is_nest(skeleton: str, leaf: str, shape: Shape) -> bool:
+    for size in reversed(shape):
+        if size * len(leaf) > len(skeleton):
+            return False
+        leaf = f"[{','.join([leaf] * size)}]"
+    return skeleton == leaf
+
+
+def spell_dense(attribute: DenseAttr) -> str:
+    return "".join(dense_chunks(attribute))
+
+
+def dense_chunks(attribute: DenseAttr) -> Iterator[str]:
+    """The spelling, in pieces of a bounded size."""
+    type, data = attribute.type, attribute.data
+    element = type.stored
+    count = len(data) // element.dtype.itemsize
+    if count > MOST_LISTED and _has_portable_bytes(element):
+        yield 'dense<"0x'
+        for start in range(0, len(data), _CHUNK):
+            yield data[start : start + _CHUNK].hex().upper()
+        yield f'"> : {type}'
+        return
+    items = spell_numbers(np.frombuffer(data, element.dtype), element)
+    if count > 1:
+        for size in reversed(type.shape):
+            items = [f"[{', '.join(items[start : start + size])}]" for start in range(0, len(items), size)]
+    yield f"dense<{items[0] if items else ''}> : {type}"
+
+
+def _has_portable_bytes(element: ScalarType) -> bool:
+    """Whether our bytes are MLIR's. Its versions differ on booleans, and it pads odd widths otherwise."""
+    return element.bits == 8 * element.dtype.itemsize or _is_masked(element)

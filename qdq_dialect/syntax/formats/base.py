@@ -1,0 +1,146 @@
+"""What a format is: a row of pieces, each of which both reads and spells its share of an op."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
+
+from xdsl.ir import Region
+
+from qdq_dialect.attribute import Type
+from qdq_dialect.attributes import spell_entries
+from qdq_dialect.ir import Attributes, Op, Value
+from qdq_dialect.location import Location
+
+if TYPE_CHECKING:
+    from qdq_dialect.syntax.parser import Parser
+    from qdq_dialect.syntax.printer import Printer
+
+Part = str | Callable[[], None]
+"""Text, or a call that prints what is too large to hold: a region, or weights."""
+
+
+class Inexpressible(Exception):
+    """The custom syntax would lose something of this op, so it is printed in the generic form."""
+
+
+class Argument(NamedTuple):
+    """An argument of a region that is yet to be read."""
+
+    name: str
+    type: Type
+    location: Location
+    attributes: Attributes
+
+
+class Draft:
+    """What has been read of an op."""
+
+    __slots__ = ("attributes", "kind", "location", "operands", "properties", "regions", "types")
+
+    def __init__(self, kind: type[Op], location: Location) -> None:
+        self.kind, self.location = kind, location
+        self.operands: list[Value] = []
+        self.types: Sequence[Type] = ()
+        self.properties: Attributes = {}
+        self.attributes: Attributes = {}
+        self.regions: list[Region] = []
+
+
+class Syntax:
+    """All that follows the name of an op."""
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        raise NotImplementedError
+
+    def spell(self, printer: Printer, op: Op) -> Sequence[Part]:
+        """Prints nothing itself, so it may raise `Inexpressible` at any point."""
+        raise NotImplementedError
+
+
+class Piece:
+    """A share of an op's syntax."""
+
+    properties: tuple[str, ...] = ()
+    """Those that it spells, which the dictionary then leaves out."""
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        raise NotImplementedError
+
+    def spell(self, printer: Printer, op: Op) -> Part:
+        raise NotImplementedError
+
+
+class Literal(Piece):
+    """Words and punctuation. They are printed as given, and read with any space between them."""
+
+    def __init__(self, text: str) -> None:
+        self.text, self._stripped = text, text.strip()
+        self._tokens = re.findall(r"\w+|->|\S", text)
+
+    def accept(self, parser: Parser) -> bool:
+        if not self._tokens or (not self._stripped[-1].isalnum() and parser.accept(self._stripped)):
+            return True
+        start = parser.position
+        if all(parser.accept_word(token) if token[0].isalpha() else parser.accept(token) for token in self._tokens):
+            return True
+        parser.position = start
+        return False
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        if not self.accept(parser):
+            parser.fail(f"expected '{self._stripped}'")
+
+    def spell(self, printer: Printer, op: Op) -> str:
+        return self.text
+
+
+class Dictionary(Piece):
+    """The discardable attributes, and the properties that the rest of the syntax does not spell."""
+
+    def __init__(self, spelled: Sequence[str] = (), keyword: str = "") -> None:
+        self._spelled, self._keyword = frozenset(spelled), keyword
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        if parser.accept_word(self._keyword) if self._keyword else parser.at("{"):
+            draft.attributes = parser.dictionary()
+
+    def spell(self, printer: Printer, op: Op) -> str:
+        if not op.attributes and self._spelled.issuperset(op.properties):
+            return ""
+        if not op.attributes.keys().isdisjoint(op.properties):
+            raise Inexpressible
+        rest = {name: value for name, value in op.properties.items() if name not in self._spelled}
+        return f" {self._keyword}{' ' if self._keyword else ''}{{{spell_entries(rest | op.attributes)}}}"
+
+
+DICTIONARY = Dictionary()
+"""Marks the place of the dictionary in a `Format`."""
+
+
+class Format(Syntax):
+    """The syntax of an op without regions. A string stands for a `Literal`."""
+
+    def __init__(self, *pieces: Piece | str) -> None:
+        spelled = [name for piece in pieces if isinstance(piece, Piece) for name in piece.properties]
+        self._pieces = [
+            Literal(piece) if isinstance(piece, str) else Dictionary(spelled) if piece is DICTIONARY else piece
+            for piece in pieces
+        ]
+        self._readers = [p.parse for p in self._pieces if not (isinstance(p, Literal) and p.text.isspace())]
+        self._spellers = [p.text if isinstance(p, Literal) else p.spell for p in self._pieces]
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        for read in self._readers:
+            read(parser, draft)
+
+    def spell(self, printer: Printer, op: Op) -> list[Part]:
+        if op.regions:
+            raise Inexpressible
+        return [spell if isinstance(spell, str) else spell(printer, op) for spell in self._spellers]
+
+
+def rows(dialect: str, mnemonics: str, syntax: Syntax) -> dict[str, Syntax]:
+    """Ops that differ only in name."""
+    return {f"{dialect}.{mnemonic}": syntax for mnemonic in mnemonics.split()}

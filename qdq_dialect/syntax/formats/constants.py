@@ -1,0 +1,42 @@
+"""Constants, whose result has the type of their value."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from qdq_dialect.ir import Op
+from qdq_dialect.syntax.formats.base import Dictionary, Draft, Inexpressible, Part, Syntax
+from qdq_dialect.syntax.formats.generic import GENERIC
+from qdq_dialect.syntax.formats.signatures import types_of
+
+if TYPE_CHECKING:
+    from qdq_dialect.syntax.parser import Parser
+    from qdq_dialect.syntax.printer import Printer
+
+
+class Constant(Syntax):
+    """`{attributes} value`. A quantized one, whose data has another type, goes on as the generic form does."""
+
+    _dictionary = Dictionary(["value"])
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        if parser.at("("):
+            GENERIC.parse(parser, draft)
+            return
+        self._dictionary.parse(parser, draft)
+        start = parser.position
+        draft.properties["value"] = value = parser.attribute()
+        if (type := getattr(value, "type", None)) is None:
+            parser.fail("expected a value with its type, such as dense<1.0> : tensor<f32>", start)
+        draft.types = [type]
+
+    def spell(self, printer: Printer, op: Op) -> list[Part]:
+        value = op.properties.get("value")
+        if value is not None and not op._operands and types_of(op.results) == [getattr(value, "type", None)]:
+            return [self._dictionary.spell(printer, op), " ", printer.attribute(value)]
+        if op.name != "stablehlo.constant":
+            raise Inexpressible
+        return GENERIC.spell(printer, op)
+
+
+FORMATS: dict[str, Syntax] = {f"{dialect}.constant": Constant() for dialect in ("stablehlo", "chlo", "sdy", "arith")}

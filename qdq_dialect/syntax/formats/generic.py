@@ -1,0 +1,52 @@
+"""The form that every op has: `"name"(operands) <{properties}> ({regions}) {attributes} : type`."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from qdq_dialect.attributes import UnitAttr, spell_entries, spell_name
+from qdq_dialect.ir import Op
+from qdq_dialect.syntax.formats.base import Draft, Part, Syntax
+from qdq_dialect.syntax.formats.signatures import FUNCTIONAL
+
+if TYPE_CHECKING:
+    from qdq_dialect.syntax.parser import Parser
+    from qdq_dialect.syntax.printer import Printer
+
+
+class Generic(Syntax):
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        parser.expect("(")
+        draft.operands = parser.operands()
+        parser.expect(")")
+        if parser.at("["):
+            parser.fail("branches are not supported; StableHLO's control flow is in regions")
+        if parser.accept("<"):
+            draft.properties = parser.dictionary()
+            parser.expect(">")
+        if parser.accept("("):
+            parser.separated(lambda: parser.region(draft))
+            parser.expect(")")
+        if parser.at("{"):
+            draft.attributes = parser.dictionary()
+        FUNCTIONAL.parse(parser, draft)
+
+    def spell(self, printer: Printer, op: Op) -> list[Part]:
+        parts: list[Part] = [f"({printer.values(op.inputs)})"]
+        if op.properties:
+            for index, (name, value) in enumerate(sorted(op.properties.items())):
+                parts.append(f"{', ' if index else ' <{'}{spell_name(name)}")
+                if not isinstance(value, UnitAttr):
+                    parts += " = ", printer.attribute(value)
+            parts.append("}>")
+        if op.regions:
+            for index, region in enumerate(op.regions):
+                parts += ", " if index else " (", printer.region(region, labelled=True)
+            parts.append(")")
+        if op.attributes:
+            parts.append(f" {{{spell_entries(op.attributes)}}}")
+        parts.append(FUNCTIONAL.spell(printer, op))
+        return parts
+
+
+GENERIC = Generic()

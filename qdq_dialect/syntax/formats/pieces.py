@@ -1,0 +1,146 @@
+"""The pieces for operands and properties."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any
+
+from qdq_dialect.attribute import Attr
+from qdq_dialect.attributes import BoolAttr, I64Array, IntAttr, OpaqueAttr, StringAttr, SymbolRef
+from qdq_dialect.dense import DenseAttr
+from qdq_dialect.ir import Op
+from qdq_dialect.scalars import ScalarType, i64
+from qdq_dialect.stablehlo.attributes import EnumAttr
+from qdq_dialect.syntax.formats.base import Draft, Inexpressible, Literal, Part, Piece
+
+if TYPE_CHECKING:
+    from qdq_dialect.syntax.parser import Parser
+    from qdq_dialect.syntax.printer import Printer
+
+
+class Operands(Piece):
+    """All of them, after `prefix` if there are any."""
+
+    def __init__(self, prefix: str) -> None:
+        self._prefix = prefix
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        draft.operands = parser.operands()
+
+    def spell(self, printer: Printer, op: Op) -> str:
+        return self._prefix + printer.values(op._operands) if op._operands else ""
+
+
+OPERANDS = Operands(" ")
+TIGHT_OPERANDS = Operands("")
+
+
+class Property(Piece):
+    """A property of class `kind`. `spell` gives `None` for a value that this syntax cannot hold."""
+
+    def __init__(
+        self, name: str, kind: type, read: Callable[[Parser], Attr[Any]], spell: Callable[[Any], str | None] = str
+    ) -> None:
+        self.properties, self.name, self.read = (name,), name, read
+        self._kind, self._spell = kind, spell
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        draft.properties[self.name] = self.read(parser)
+
+    def spell(self, printer: Printer, op: Op) -> str:
+        value = op.properties.get(self.name)
+        if not isinstance(value, self._kind) or (spelling := self._spell(value)) is None:
+            raise Inexpressible
+        return spelling
+
+
+class Optional(Piece):
+    """A property that may be absent, with the words that lead to it."""
+
+    def __init__(self, lead: str, property: Property) -> None:
+        self.properties, self._lead, self._property = property.properties, Literal(lead), property
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        if self._lead.accept(parser):
+            self._property.parse(parser, draft)
+
+    def spell(self, printer: Printer, op: Op) -> str:
+        return self._lead.text + self._property.spell(printer, op) if self._property.name in op.properties else ""
+
+
+class Elements(Piece):
+    """The `value` of a constant, with its type."""
+
+    properties = ("value",)
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        start = parser.position
+        if not isinstance(value := parser.attribute(), DenseAttr):
+            parser.fail("expected dense elements, such as dense<1.0> : tensor<f32>", start)
+        draft.properties["value"] = value
+
+    def spell(self, printer: Printer, op: Op) -> Part:
+        if not isinstance(value := op.properties.get("value"), DenseAttr):
+            raise Inexpressible
+        return printer.attribute(value)
+
+
+def spell_list(items: Iterable[object]) -> str:
+    return f"[{', '.join(map(str, items))}]"
+
+
+def _read_integers(parser: Parser) -> Attr[Any]:
+    """`[1, 2]`. Older printers wrote the whole attribute."""
+    return I64Array(parser.integers()) if parser.at("[") else parser.attribute()
+
+
+def integers(name: str) -> Property:
+    return Property(name, I64Array, _read_integers, lambda array: str(list(array.data)))
+
+
+def integer(name: str, type: ScalarType = i64) -> Property:
+    def read(parser: Parser) -> Attr[Any]:
+        start = parser.position
+        if not type.min <= (value := parser.integer()) <= type.max:
+            parser.fail(f"{value} is out of range for {type}", start)
+        return IntAttr(value, type)
+
+    return Property(name, IntAttr, read, lambda number: str(number.data) if number.type is type else None)
+
+
+def boolean(name: str) -> Property:
+    return Property(name, BoolAttr, lambda parser: BoolAttr(parser.boolean()))
+
+
+def string(name: str) -> Property:
+    return Property(name, StringAttr, lambda parser: StringAttr(parser.string()))
+
+
+def symbol(name: str) -> Property:
+    return Property(name, SymbolRef, lambda parser: SymbolRef(parser.symbol()))
+
+
+def symbol_name(name: str) -> Property:
+    """A string that is spelled as a symbol."""
+    return Property(name, StringAttr, lambda parser: StringAttr(parser.symbol()), lambda s: str(SymbolRef(s.data)))
+
+
+def read_case(parser: Parser, kind: type[EnumAttr]) -> Attr[Any]:
+    return parser.attribute() if parser.at("#") else kind(parser.choice(kind.cases))
+
+
+def case(name: str, kind: type[EnumAttr]) -> Property:
+    return Property(name, kind, lambda parser: read_case(parser, kind), lambda attribute: attribute.data)
+
+
+def stripped(name: str, prefix: str, suffix: str = "") -> Property:
+    """An opaque attribute in brackets, of which the syntax leaves out the `prefix` and `suffix`."""
+
+    def read(parser: Parser) -> Attr[Any]:
+        return parser.attribute() if parser.at("#") else OpaqueAttr(prefix + parser.bracketed() + suffix)
+
+    def spell(attribute: OpaqueAttr) -> str | None:
+        body = attribute.data.removeprefix(prefix).removesuffix(suffix)
+        return body if body.startswith(("<", "[", "{")) else None
+
+    return Property(name, OpaqueAttr, read, spell)

@@ -1,0 +1,166 @@
+"""The pieces that give the types of an op. Each short form is printed only where it says all."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from qdq_dialect.attribute import Type
+from qdq_dialect.ir import Op, Value
+from qdq_dialect.syntax.formats.base import Draft, Inexpressible, Piece
+from qdq_dialect.types import FunctionType, TensorType, TupleType
+
+if TYPE_CHECKING:
+    from qdq_dialect.syntax.parser import Parser
+    from qdq_dialect.syntax.printer import Printer
+
+Types = list[Type]
+
+
+def types_of(values: Sequence[Value]) -> Types:
+    return [value._type for value in values]
+
+
+def spell_types(types: Sequence[Type]) -> str:
+    return ", ".join([type._spelling or str(type) for type in types])
+
+
+def _spell_function_type(inputs: Types, outputs: Types) -> str:
+    if len(outputs) == 1 and not isinstance(outputs[0], FunctionType):
+        return f" : ({spell_types(inputs)}) -> {outputs[0]._spelling or outputs[0]}"
+    return f" : ({spell_types(inputs)}) -> ({spell_types(outputs)})"
+
+
+class Functional(Piece):
+    """`: (operands) -> results`."""
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        parser.expect(":")
+        start = parser.position
+        inputs, draft.types = parser.function_type()
+        parser.check_types(draft.operands, inputs, start)
+
+    def spell(self, printer: Printer, op: Op) -> str:
+        return _spell_function_type(types_of(op._operands), types_of(op.results))
+
+
+class Short(Piece):
+    """`: types`, from which `expand` works out those of a count of operands and those of the results.
+
+    `shorten` proposes the types to print. If `or_functional`, the full signature may stand in their place.
+    """
+
+    def __init__(
+        self,
+        expand: Callable[[Types, int], tuple[Types, Types]],
+        shorten: Callable[[Types, Types], Types],
+        or_functional: bool = False,
+    ) -> None:
+        self._expand, self._shorten, self._or_functional = expand, shorten, or_functional
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        parser.expect(":")
+        start = parser.position
+        if self._or_functional and parser.at("("):
+            inputs, draft.types = parser.function_type()
+        else:
+            try:
+                inputs, draft.types = self._expand(parser.types(), len(draft.operands))
+            except ValueError:
+                parser.fail(f"these are not the types that {draft.kind.name} takes", start)
+        parser.check_types(draft.operands, inputs, start)
+
+    def spell(self, printer: Printer, op: Op) -> str:
+        signature = inputs, outputs = types_of(op._operands), types_of(op.results)
+        short = self._shorten(inputs, outputs)
+        try:
+            if short and self._expand(short, len(inputs)) == signature:
+                return f" : {spell_types(short)}"
+        except ValueError:
+            pass
+        if not self._or_functional:
+            raise Inexpressible
+        return _spell_function_type(inputs, outputs)
+
+
+class Arrow(Piece):
+    """`: operands -> results`, or with another `arrow`."""
+
+    def __init__(self, arrow: str = "->") -> None:
+        self._arrow = arrow
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        parser.expect(":")
+        start = parser.position
+        parser.check_types(draft.operands, parser.types(), start)
+        parser.expect(self._arrow)
+        draft.types = parser.enclosed("(", parser.type, ")") if parser.at("(") else parser.types()
+
+    def spell(self, printer: Printer, op: Op) -> str:
+        if not op.inputs or not op.outputs:
+            raise Inexpressible
+        outputs = spell_types(types_of(op.outputs))
+        outputs = outputs if len(op.outputs) == 1 else f"({outputs})"
+        return f" : {spell_types(types_of(op.inputs))} {self._arrow} {outputs}"
+
+
+class IfOperands(Piece):
+    """A signature that is left out when the op has no operands, and so no results."""
+
+    def __init__(self, signature: Piece, otherwise: str = "") -> None:
+        self._signature, self._otherwise = signature, otherwise
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        if draft.operands:
+            self._signature.parse(parser, draft)
+        else:
+            for mark in self._otherwise:
+                parser.accept(mark)
+
+    def spell(self, printer: Printer, op: Op) -> str:
+        return str(self._signature.spell(printer, op)) if op._operands or op.results else self._otherwise
+
+
+def _same(types: Types, count: int) -> tuple[Types, Types]:
+    (type,) = types
+    return [type] * count, types
+
+
+def _select(types: Types, count: int) -> tuple[Types, Types]:
+    predicate, result = types
+    return [predicate, result, result], [result]
+
+
+def _complex(types: Types, count: int) -> tuple[Types, Types]:
+    (result,) = types
+    if not isinstance(result, TensorType) or not result.stored.is_complex:
+        raise ValueError
+    return [result.with_element(result.stored.part)] * 2, types
+
+
+def _tuple(types: Types, count: int) -> tuple[Types, Types]:
+    (result,) = types
+    if not isinstance(result, TupleType):
+        raise ValueError
+    return list(result.types), types
+
+
+def _outputs(inputs: Types, outputs: Types) -> Types:
+    return outputs
+
+
+def _inputs(inputs: Types, outputs: Types) -> Types:
+    return inputs
+
+
+FUNCTIONAL = Functional()
+SAME = Short(_same, _outputs, or_functional=True)
+"""One type for the operands and the result, or else the full signature."""
+ALWAYS_SAME = Short(_same, _outputs)
+SELECT = Short(_select, lambda inputs, outputs: inputs[:1] + outputs, or_functional=True)
+COMPLEX = Short(_complex, _outputs, or_functional=True)
+TUPLE = Short(_tuple, _outputs)
+PAIRWISE = Short(lambda types, count: (types, types), _outputs)
+RESULTS = Short(lambda types, count: ([], types), _outputs)
+INPUTS = Short(lambda types, count: (types, []), _inputs)
+SAME_INPUTS = Short(lambda types, count: (_same(types, count)[0], []), lambda inputs, outputs: inputs[:1])

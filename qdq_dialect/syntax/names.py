@@ -1,0 +1,69 @@
+"""The names under which values are printed. They are those that MLIR would give."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+
+from xdsl.ir import Block
+
+from qdq_dialect.ir import Op, Value, blocks_of, ops_of
+from qdq_dialect.scalars import ScalarType
+
+
+@dataclass
+class _Counters:
+    """A region goes on from where the one around it ended, so siblings use the same names."""
+
+    values: int = 0
+    arguments: int = 0
+    clashes: int = 0
+    taken: frozenset[str] = field(default_factory=frozenset)
+
+    def unique(self, name: str) -> str:
+        if name not in self.taken:
+            self.taken |= {name}
+            return name
+        self.clashes += 1
+        return f"{name}_{self.clashes - 1}"
+
+
+class Names(dict[Value, str]):
+    def __init__(self, root: Op, generic: bool) -> None:
+        self._generic = generic
+        self._outside = 0
+        pending = self._name_ops([root], _Counters())
+        while pending:
+            block, owner, counters = pending.pop()
+            self._name_arguments(block, owner, counters)
+            pending += self._name_ops(ops_of(block), counters)
+
+    def __missing__(self, value: Value) -> str:
+        """An op that is printed alone uses values from outside."""
+        self[value] = name = f"%outer{self._outside}"
+        self._outside += 1
+        return name
+
+    def _name_arguments(self, block: Block, owner: Op, counters: _Counters) -> None:
+        for argument in block.args:
+            if owner.name == "stablehlo.while" and not self._generic:
+                self[argument] = counters.unique("%iterArg")
+            else:
+                self[argument] = f"%arg{counters.arguments}"
+                counters.arguments += 1
+
+    def _name_ops(self, ops: list[Op], counters: _Counters) -> list[tuple[Block, Op, _Counters]]:
+        """Name the results, and return the blocks inside the ops."""
+        constant = "" if self._generic else "stablehlo.constant"
+        for op in ops:
+            results = op.results
+            if len(results) == 1 and op.name == constant:
+                element = getattr(results[0]._type, "element", None)
+                is_integer = isinstance(element, ScalarType) and (element.is_integer or element.is_bool)
+                self[results[0]] = counters.unique("%c" if is_integer else "%cst")
+            elif len(results) == 1:
+                self[results[0]] = f"%{counters.values}"
+                counters.values += 1
+            elif results:
+                self.update((result, f"%{counters.values}#{index}") for index, result in enumerate(results))
+                counters.values += 1
+        return [(block, op, replace(counters)) for op in ops if op.regions for block in blocks_of(op)]

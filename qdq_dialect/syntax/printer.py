@@ -1,0 +1,122 @@
+"""Programs to text, streamed."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from xdsl.ir import Block, Region
+
+from qdq_dialect.attribute import Attr
+from qdq_dialect.dense import DenseAttr
+from qdq_dialect.ir import Op, Value, ops_of
+from qdq_dialect.location import Location, Origin
+from qdq_dialect.syntax.dense import dense_chunks
+from qdq_dialect.syntax.formats import FORMATS, GENERIC
+from qdq_dialect.syntax.formats.base import Inexpressible, Part
+from qdq_dialect.syntax.names import Names
+from qdq_dialect.syntax.origins import OriginWriter
+
+_BUFFERED_PARTS = 4096
+_STREAMED_BYTES = 4096
+"""A constant with more data is written as it is spelled."""
+_UNPREFIXED = {"func.call": "call", "func.return": "return"}
+
+
+class Printer:
+    def __init__(self, root: Op, write: Callable[[str], Any], generic: bool, debug_info: bool) -> None:
+        self.names = Names(root, generic)
+        self.indent = "\n"
+        """What starts a line at the depth of the op that is being printed."""
+        self._root, self._write, self._debug_info = root, write, debug_info
+        self._formats = {} if generic else FORMATS
+        self._parts: list[str] = []
+        self._origins = OriginWriter()
+        self._constants: dict[tuple[Any, bytes], str] = {}
+
+    def print(self) -> None:
+        self._operation(self._root, "", {})
+        self._parts += (f"\n{definition}" for definition in self._origins.definitions())
+        self._flush()
+
+    def _flush(self) -> None:
+        self._write("".join(self._parts))
+        self._parts.clear()
+
+    def _operation(self, op: Op, head: str, short_names: dict[str, str]) -> None:
+        results, name = op.results, op.name
+        if len(results) == 1:
+            head = f"{head}{self.names[results[0]]} = "
+        elif results:
+            head = f"{head}{self.names[results[0]].partition('#')[0]}:{len(results)} = "
+        try:
+            if (syntax := self._formats.get(name)) is None:
+                raise Inexpressible
+            parts = syntax.spell(self, op)
+            head += "module" if name == "builtin.module" else short_names.get(name, name)
+        except Inexpressible:
+            parts = GENERIC.spell(self, op)
+            head += f'"{name}"'
+        append = self._parts.append
+        append(head)
+        for part in parts:
+            if isinstance(part, str):
+                append(part)
+            else:
+                part()
+        if op.location.origin or self._debug_info:
+            append(self.location(op.location))
+
+    def values(self, values: Iterable[Value]) -> str:
+        return ", ".join(map(self.names.__getitem__, values))
+
+    def location(self, location: object) -> str:
+        """` loc(...)`, or nothing. Block arguments that a pass made have one of xDSL's locations."""
+        if not isinstance(location, Location):
+            return ""
+        origin = location.origin
+        if origin is None and self._debug_info and location.source:
+            line, column = location.source.line_and_column(location.offset)
+            origin = Origin("file", location.source.name, f":{line}:{column}")
+        return "" if origin is None or origin.kind == "unknown" else f" loc({self._origins.alias(origin)})"
+
+    def argument(self, value: Any, attributes: str = "") -> str:
+        return f"{self.names[value]}: {value.type}{attributes}{self.location(value.location)}"
+
+    def attribute(self, attribute: Attr[Any]) -> Part:
+        if not isinstance(attribute, DenseAttr):
+            return str(attribute)
+        if len(attribute.data) > _STREAMED_BYTES:
+            return lambda: self._stream(attribute)
+        key = attribute.type, attribute.data
+        if (spelling := self._constants.get(key)) is None:
+            spelling = self._constants[key] = str(attribute)
+        return spelling
+
+    def _stream(self, attribute: DenseAttr) -> None:
+        self._flush()
+        for chunk in dense_chunks(attribute):
+            self._write(chunk)
+
+    def region(self, region: Region, labelled: bool = False) -> Part:
+        """`{...}`, printed when its turn comes. If it is not labelled, the op's own syntax names the arguments."""
+        return lambda: self._region(region, labelled)
+
+    def _region(self, region: Region, labelled: bool) -> None:
+        self._parts.append("{")
+        for block in region.blocks:
+            if labelled and (block.args or block.is_empty):
+                arguments = ", ".join(map(self.argument, block.args))
+                self._parts.append(f"{self.indent}^bb0{f'({arguments})' if arguments else ''}:")
+            in_function = not labelled and region.parent is not None and region.parent.name == "func.func"
+            self._block(block, _UNPREFIXED if in_function else {})
+        self._parts.append(f"{self.indent}}}")
+
+    def _block(self, block: Block, short_names: dict[str, str]) -> None:
+        outer, parts = self.indent, self._parts
+        self.indent = indent = f"{outer}  "
+        for op in ops_of(block):
+            self._operation(op, indent, short_names)
+            if len(parts) > _BUFFERED_PARTS:
+                self._flush()
+        self.indent = outer

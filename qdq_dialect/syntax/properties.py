@@ -1,0 +1,35 @@
+"""Which attributes are an op's own, and their older spellings."""
+
+from __future__ import annotations
+
+from functools import cache
+from typing import Any
+
+from qdq_dialect.attributes import BoolArray, I64Array
+from qdq_dialect.builtin import UnknownOp
+from qdq_dialect.dense import DenseAttr
+from qdq_dialect.ir import Attributes, Op
+from qdq_dialect.limits import MAX_RANK
+
+
+@cache
+def _declared(kind: type[Op]) -> dict[str, Any]:
+    """The classes that each property of an op may have."""
+    if issubclass(kind, UnknownOp):
+        return {}
+    return {name: slot.constr.get_bases() or () for name, slot in kind.get_irdl_definition().properties.items()}
+
+
+def settle(kind: type[Op], properties: Attributes, attributes: Attributes) -> None:
+    """Move an op's own attributes to its properties, and turn `dense<...>` into the array that now stands there."""
+    declared = _declared(kind)
+    if attributes:
+        for name in [name for name in attributes if name in declared]:
+            properties[name] = attributes.pop(name)
+    for name, value in properties.items():
+        if type(value) is DenseAttr and value.type.rank <= 1 and value.type.size <= MAX_RANK:
+            classes, element = declared.get(name, ()), value.type.stored
+            if I64Array in classes and element.is_integer:
+                properties[name] = I64Array(value.array.ravel().tolist())
+            elif BoolArray in classes and element.is_bool:
+                properties[name] = BoolArray(value.array.ravel().tolist())
