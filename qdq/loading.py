@@ -2,11 +2,8 @@
 
 from __future__ import annotations
 
-import gc
 import os
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from qdq.files import STANDARD_STREAM, StrPath, read_bytes
@@ -15,7 +12,7 @@ from qdq.program import Program
 from qdq_dialect import syntax
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.errors import Error
-from qdq_dialect.ir import clone
+from qdq_dialect.ir import clone, collector_paused
 from qdq_dialect.location import Source
 
 ProgramLike = Any
@@ -45,18 +42,6 @@ def load_program(program: ProgramLike) -> Program:
 def read_source(path: StrPath) -> Source:
     name = "<stdin>" if path == STANDARD_STREAM else os.fspath(path)
     return Source(decode(read_bytes(path), name), name)
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """The IR is all cycles and nearly all alive, so collecting while it is built takes long and finds nothing."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _copy(module: ModuleOp) -> ModuleOp:

@@ -9,8 +9,9 @@ from typing import Any
 from qdq_passes.lower import Lower
 
 from qdq.explaining import explanation, summary
-from qdq.loading import ProgramLike, collector_paused, load_program
+from qdq.loading import ProgramLike, load_program
 from qdq.program import Program
+from qdq_dialect.ir import collector_paused
 from qdq_passes.passes import Journal
 
 

@@ -24,12 +24,10 @@ class Program:
     def save(self, path: StrPath) -> None:
         """Write the text. If that fails, a file that was there stays as it was."""
         with write_text(path) as stream:
-            syntax.write(self.module, stream, locations=True)
+            syntax.write(self.module, stream)
 
     def __str__(self) -> str:
-        return syntax.to_text(self.module, locations=True)
+        return syntax.to_text(self.module)
 
     def __repr__(self) -> str:
-        return (
-            f"<qdq.{type(self).__name__} with {', '.join(f'@{name}' for name in self.module.functions) or 'nothing'}>"
-        )
+        return f"<qdq.{type(self).__name__} of {' '.join(f'@{name}' for name in self.module.functions)}>"

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 from xdsl.ir import Block, OpResult, Region, SSAValue, SSAValues, Use
@@ -240,7 +242,9 @@ def clone(op: Op, mapping: dict[Value, Value] | None = None) -> Op:
     mapping = {} if mapping is None else mapping
     regions = [clone_region(region, mapping) for region in op.regions]
     operands = [mapping.get(operand, operand) for operand in op.inputs]
-    copy = op.make(operands, [r.type for r in op.outputs], dict(op.properties), regions, op.location, dict(op.attributes))
+    copy = op.make(
+        operands, [r.type for r in op.outputs], dict(op.properties), regions, op.location, dict(op.attributes)
+    )
     mapping.update(zip(op.outputs, copy.outputs, strict=True))
     return copy
 
@@ -256,3 +260,15 @@ def clone_region(region: Region, mapping: dict[Value, Value]) -> Region:
         for op in ops_of(block):
             insert(clone(op, mapping), new_block)
     return copy
+
+
+@contextmanager
+def collector_paused() -> Iterator[None]:
+    """The IR is all cycles and nearly all alive, so collecting while it is built takes long and finds nothing."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()

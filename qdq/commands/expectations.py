@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from qdq_dialect.errors import Error, QdqWarning
 from qdq_dialect.location import Location, Source
@@ -18,8 +18,7 @@ _EXPECTATION = re.compile(
 )
 
 
-@dataclass(frozen=True)
-class Expectation:
+class Expectation(NamedTuple):
     severity: str
     text: str
     pattern: re.Pattern[str]
@@ -31,10 +30,9 @@ class Expectation:
         return at_place and self.pattern.search(diagnostic.message) is not None
 
 
-def mismatches(source: Source, span: tuple[int, int], diagnostics: Sequence[Diagnostic]) -> list[Error]:
-    """An error for each diagnostic that no comment in `span` expects, and for each comment that none meets."""
-    expected, faults = list(_expectations(source, span)), []
-    unmet = list(expected)
+def mismatches(expected: Sequence[Expectation], diagnostics: Sequence[Diagnostic]) -> list[Error]:
+    """An error for each diagnostic that is not expected, and for each expectation that none meets."""
+    unmet, faults = list(expected), []
     for diagnostic in diagnostics:
         if met := next((e for e in (*unmet, *expected) if e.is_met_by(diagnostic)), None):
             unmet = [expectation for expectation in unmet if expectation is not met]
@@ -43,7 +41,8 @@ def mismatches(source: Source, span: tuple[int, int], diagnostics: Sequence[Diag
     return faults + [Error(f'expected {e.severity} "{e.text}" was not produced', e.comment) for e in unmet]
 
 
-def _expectations(source: Source, span: tuple[int, int]) -> Iterator[Expectation]:
+def read_expectations(source: Source, span: tuple[int, int]) -> list[Expectation]:
+    found = []
     comments = {source.line_and_column(m.start())[0]: m for m in _EXPECTATION.finditer(source.text, *span)}
     for own_line, match in comments.items():
         if match["severity"] in ("note", "remark"):  # qdq's notes are part of their error
@@ -55,7 +54,9 @@ def _expectations(source: Source, span: tuple[int, int]) -> Iterator[Expectation
         elif place != "unknown":
             line += int(place)
         pattern = _pattern(match["text"], bool(match["regex"]), comment)
-        yield Expectation(match["severity"], match["text"], pattern, None if place == "unknown" else line, comment)
+        at = None if place == "unknown" else line
+        found.append(Expectation(match["severity"], match["text"], pattern, at, comment))
+    return found
 
 
 def _pattern(text: str, has_regex: bool, comment: Location) -> re.Pattern[str]:

@@ -11,8 +11,10 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import TextIO
 
+from qdq.commands.expectations import Diagnostic, mismatches, read_expectations
 from qdq.commands.process import FAILED, only_errors, say
 from qdq.explaining import explanation
 from qdq.files import write_text
@@ -24,8 +26,6 @@ from qdq_dialect.location import Source
 from qdq_dialect.verifier import verify
 from qdq_passes.passes import Journal, Pass
 
-Span = tuple[int, int]
-
 _SEPARATOR = re.compile(r"^[ \t]*// -----.*\n?", re.MULTILINE)
 
 
@@ -33,9 +33,21 @@ class _ChunkFailed(Exception):
     """Leaves the block that writes the output, so that an existing file stays as it was."""
 
 
-def chunk_spans(text: str) -> list[Span]:
-    bounds = [0, *(offset for separator in _SEPARATOR.finditer(text) for offset in separator.span()), len(text)]
-    return list(zip(bounds[::2], bounds[1::2], strict=True))
+@dataclass
+class Chunk:
+    source: Source
+    span: tuple[int, int]
+
+    def parse(self) -> ModuleOp:
+        """Also lets go of the text, which can be twice the size of the weights."""
+        source, self.source = self.source, Source("")
+        return syntax.parse(source.text, source.name, span=self.span)
+
+
+def split(source: Source, at_separators: bool) -> list[Chunk]:
+    separators = _SEPARATOR.finditer(source.text) if at_separators else ()
+    bounds = [0, *(offset for separator in separators for offset in separator.span()), len(source.text)]
+    return [Chunk(source, span) for span in zip(bounds[::2], bounds[1::2], strict=True)]
 
 
 class PassRunner:
@@ -46,10 +58,11 @@ class PassRunner:
 
     def run(self) -> int:
         with self.timed("read"):
-            source = read_source(self.options.input)
+            chunks = split(read_source(self.options.input), self.options.split_input_file)
         try:
             with write_text(self.options.output) as output:
-                if not self.run_chunks(source, output):
+                passed = [self.run_chunk(chunk, output) for chunk in chunks]
+                if not all(passed):
                     raise _ChunkFailed
         except _ChunkFailed:
             return FAILED
@@ -58,40 +71,37 @@ class PassRunner:
                 self.print_times()
         return 0
 
-    def run_chunks(self, source: Source, output: TextIO) -> bool:
+    def run_chunk(self, chunk: Chunk, output: TextIO) -> bool:
         """Whether all went as expected."""
-        spans = chunk_spans(source.text) if self.options.split_input_file else [(0, len(source.text))]
-        all_passed = True
-        for index, span in enumerate(spans):
-            if index:
-                output.write("// -----\n")
-                gc.collect(0)  # the chunk before, since the command runs without the collector
-            module, diagnostics = self.compile(source, span)
-            if self.options.verify_diagnostics:
-                diagnostics = _mismatches(source, span, diagnostics)
-            for diagnostic in diagnostics:
-                say(diagnostic)
-                all_passed &= not isinstance(diagnostic, Error)
-            if module is not None:
-                with self.timed("print"):
-                    self.print_module(module, output)
-        return all_passed
+        if chunk.span[0]:
+            output.write("// -----\n")
+            gc.collect(0)  # the chunk before, since the command runs without the collector
+        expectations = read_expectations(chunk.source, chunk.span) if self.options.verify_diagnostics else None
+        module, diagnostics = self.compile(chunk)
+        if expectations is not None:
+            diagnostics = mismatches(expectations, diagnostics)
+        for diagnostic in diagnostics:
+            say(diagnostic)
+        if module is not None:
+            with self.timed("print"):
+                self.print_module(module, output)
+        return not any(isinstance(diagnostic, Error) for diagnostic in diagnostics)
 
-    def compile(self, source: Source, span: Span) -> tuple[ModuleOp | None, Sequence[Error | QdqWarning]]:
+    def compile(self, chunk: Chunk) -> tuple[ModuleOp | None, Sequence[Diagnostic]]:
         """The module after the passes, unless an error stopped them, and what they had to say."""
         module, errors = None, []
         with warnings.catch_warnings(record=True) as caught:
             try:
                 with only_errors():
-                    module = self.run_passes(source, span)
+                    module = self.run_passes(chunk)
             except Error as error:
                 errors.append(error)
         issued = [warning.message for warning in caught]
         return module, [*(w if isinstance(w, QdqWarning) else QdqWarning(str(w)) for w in issued), *errors]
 
-    def run_passes(self, source: Source, span: Span) -> ModuleOp:
+    def run_passes(self, chunk: Chunk) -> ModuleOp:
         with self.timed("parse and verify"):
-            module = syntax.parse(source.text, source.name, span=span)
+            module = chunk.parse()
         for step in self.passes:
             with self.timed(step.name), self.explained() as journal:
                 step.run(module, journal)
@@ -104,8 +114,7 @@ class PassRunner:
         return module
 
     def print_module(self, module: ModuleOp, stream: TextIO) -> None:
-        locations = {"locations": True} if self.options.print_debuginfo else {}
-        syntax.write(module, stream, generic=self.options.print_op_generic, **locations)
+        syntax.write(module, stream, generic=self.options.print_op_generic, debug_info=self.options.print_debuginfo)
 
     @contextmanager
     def explained(self) -> Iterator[Journal | None]:
@@ -129,12 +138,3 @@ class PassRunner:
         total = sum(self.seconds.values())
         for step, seconds in (*self.seconds.items(), ("total", total)):
             say(f"{seconds:9.4f} s {seconds / total:7.1%}  {step}")
-
-
-def _mismatches(source: Source, span: Span, diagnostics: Sequence[Error | QdqWarning]) -> list[Error]:
-    from qdq.commands.expectations import mismatches
-
-    try:
-        return mismatches(source, span, diagnostics)
-    except Error as error:
-        return [error]
