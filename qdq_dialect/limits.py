@@ -11,3 +11,6 @@ MAX_CONSTANT_ELEMENTS = 2**56
 
 MAX_ALIAS_CHARACTERS = 2**24
 """What an alias may gain by spelling out the aliases inside it, which can double with each line."""
+
+MAX_ELEMENTS = 2**30
+"""Elements of a tensor that the interpreter makes, a splat included."""

@@ -1,0 +1,47 @@
+"""Collective ops, as the only process sees them."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from qdq_dialect.interpreter.elements import recast, store
+from qdq_dialect.interpreter.kernels import structural
+from qdq_dialect.interpreter.scope import Scope
+from qdq_dialect.ir import Op, type_of
+from qdq_dialect.scalars import Array
+
+_SEVERAL = "it needs several processes"
+
+
+def _processes(op: Op) -> Array | None:
+    groups = op.properties.get("replica_groups", op.properties.get("source_target_pairs"))
+    return getattr(groups, "array", None)
+
+
+def _other_processes(op: Op) -> str | None:
+    processes = _processes(op)
+    return _SEVERAL if processes is None or (processes > 0).any() else None
+
+
+@structural("all_gather all_reduce all_to_all reduce_scatter cross-replica-sum", _other_processes)
+def among_one(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
+    return list(map(recast, operands, map(type_of, op.inputs), map(type_of, op.outputs)))
+
+
+@structural("collective_broadcast collective_permute", _other_processes)
+def sent_to_itself(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
+    """A process that nothing is sent to gets zeros."""
+    processes = _processes(op)
+    if processes is not None and (processes == 0).any():
+        return among_one(scope, op, operands)
+    return [store(np.broadcast_to(0, x.shape), type_of(value)) for x, value in zip(operands, op.outputs, strict=False)]
+
+
+@structural("replica_id partition_id")
+def process_id(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
+    return [store(0, type_of(op.output))]
+
+
+@structural("infeed outfeed send recv interpreter.run_parallel", lambda op: _SEVERAL)
+def exchange(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
+    raise AssertionError("refused before the run")

@@ -1,0 +1,142 @@
+"""The ways in: a function of a module, a region or a single op. Each looks at every op before any work starts."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+from xdsl.ir import Region
+
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.dense import DenseAttr
+from qdq_dialect.errors import Error
+from qdq_dialect.interpreter.elements import convert
+from qdq_dialect.interpreter.errors import RunError, UnsupportedError
+from qdq_dialect.interpreter.kernels import kernel_of
+from qdq_dialect.interpreter.schedule import Step, elementwise_ops
+from qdq_dialect.interpreter.scope import Observer, Scope, check_shape
+from qdq_dialect.ir import Op, Value, ops_of, terminator, walk
+from qdq_dialect.limits import MAX_ELEMENTS
+from qdq_dialect.scalars import Array
+from qdq_dialect.types import OpaqueType, TensorType
+
+
+class Interpreter:
+    """Runs the functions of a module, which must not change meanwhile."""
+
+    def __init__(self, module: ModuleOp) -> None:
+        self._functions = dict(module.functions)
+        self._schedules: dict[Any, list[Step]] = {}
+        self._supported: set[str] = set()
+
+    def require_support(self, name: str) -> None:
+        """Raise for the first op in the function, or in one that it calls, that cannot run."""
+        if name not in self._functions:
+            raise RunError(f"there is no function @{name}")
+        pending, seen = [name], {name} | self._supported
+        while pending and name not in self._supported:
+            function = self._functions[pending.pop()]
+            if function.is_declaration:
+                raise UnsupportedError(f"@{function.symbol} is only declared", function.location)
+            for callee in _require_support(ops_of(function.block), self._functions):
+                if callee not in seen:
+                    seen.add(callee)
+                    pending.append(callee)
+        self._supported = seen
+
+    def run(self, name: str, arguments: Sequence[Any] = (), observe: Observer | None = None) -> list[Any]:
+        """The results of a function. `observe(value, array)` sees each tensor as it is made, outside of reducers."""
+        self.require_support(name)
+        function = self._functions[name]
+        if len(arguments) != (count := len(function.block.args)):
+            raise RunError(f"@{name} takes {count} arguments, not {len(arguments)}", function.location)
+        arguments = _as_values(arguments, function.block.args)
+        for index, (argument, value) in enumerate(zip(arguments, function.block.args, strict=True)):
+            check_shape(argument, value.type, f"argument {index}", function.location)
+        try:
+            with np.errstate(all="ignore"):
+                return Scope(self._functions, observe, self._schedules).call(name, arguments)
+        except RecursionError:
+            raise RunError(f"the calls from @{name} nest too deeply", function.location) from None
+
+
+def can_evaluate(op: Op) -> bool:
+    """Whether `evaluate` takes the op: it can run, calls no function, and its regions use no value from outside."""
+    try:
+        _require_support([op], {})
+    except Error:
+        return False
+    inside = list(walk(op))[1:] if op.regions else []
+    return not op.IS_TERMINATOR and all(op.is_ancestor(v.owner) and v.owner is not op for i in inside for v in i.inputs)
+
+
+def evaluate(op: Op, operands: Sequence[Any]) -> list[Any]:
+    """The results of one op. An elementwise op takes arrays of any shapes that broadcast together."""
+    _require_support([op], {})
+    kernel = kernel_of(op)
+    assert kernel is not None
+    with np.errstate(all="ignore"):
+        return Scope().execute(op, kernel, _as_values(operands, op.inputs), is_dynamic="dynamic" in op.name)
+
+
+def run_region(region: Region, arguments: Sequence[Any], observe: Observer | None = None) -> list[Any]:
+    """The results of a region that uses no value from outside."""
+    _require_support(ops_of(region.block), {})
+    with np.errstate(all="ignore"):
+        return Scope(observe=observe).run(region, _as_values(arguments, region.block.args))
+
+
+def is_elementwise(region: Region) -> bool:
+    """Whether it holds only elementwise ops, splat constants and broadcasts of single values."""
+    return elementwise_ops(region.block, terminator(region.block).inputs) is not None
+
+
+def run_elementwise(region: Region, arguments: Sequence[Any]) -> list[Array]:
+    """An elementwise region on arrays of any shapes that broadcast together, whatever shapes it declares."""
+    if not is_elementwise(region):
+        raise RunError("the region is not elementwise", terminator(region.block).location)
+    with np.errstate(all="ignore"):
+        return Scope().apply(region, _as_values(arguments, region.block.args))
+
+
+def _as_values(arguments: Sequence[Any], values: Sequence[Value]) -> list[Any]:
+    with np.errstate(all="ignore"):
+        return [
+            convert(np.asarray(argument), value.type.stored) if isinstance(value.type, TensorType) else argument
+            for argument, value in zip(arguments, values, strict=True)
+        ]
+
+
+def _require_support(roots: Sequence[Op], functions: Mapping[str, Op]) -> list[str]:
+    """Raise for the first op that cannot run, and give the names of the functions that are called."""
+    callees = []
+    for op in (op for root in roots for op in walk(root) if not op.IS_TERMINATOR):
+        if reason := _refusal(op):
+            target = op.get("call_target_name")
+            raise UnsupportedError(f"cannot run {op.name}{f' @{target}' if target else ''}: {reason}", op.location)
+        for value in op.outputs:
+            if isinstance(value.type, TensorType) and value.type.size > MAX_ELEMENTS:
+                message = f"{value.type.size:,} elements are over the limit of {MAX_ELEMENTS:,}"
+                raise RunError(f"cannot run {op.name}: its {message}", op.location)
+        if callee := op.get("callee") or op.get("decomposition"):
+            if callee not in functions:
+                raise RunError(f"cannot run {op.name}: @{callee} is not at hand", op.location)
+            callees.append(callee)
+    return callees
+
+
+def _refusal(op: Op) -> str | None:
+    if (kernel := kernel_of(op)) is None:
+        return "the specification does not say what it computes"
+    for value in (*op.inputs, *op.outputs):
+        if isinstance(value.type, OpaqueType):
+            return f"the type {value.type} is outside the specification"
+        if isinstance(value.type, TensorType):
+            try:
+                value.type.stored.dtype  # noqa: B018
+            except Error as error:
+                return error.message
+    if op.mnemonic == "constant" and not isinstance(op.properties.get("value", op.attributes.get("value")), DenseAttr):
+        return "its data is not in the file"
+    if any(len(region.blocks) != 1 for region in op.regions):
+        return "a region is not a single block"
+    return kernel.refusal(op) if kernel.refusal else None

@@ -1,0 +1,136 @@
+"""The table of kernels, by op name, and the ways in which a kernel sees its operands."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from math import prod
+from typing import TYPE_CHECKING, Any, TypeVar
+
+import numpy as np
+
+from qdq_dialect.dense import compact
+from qdq_dialect.fused import FusedOp
+from qdq_dialect.interpreter.elements import expand, load, store
+from qdq_dialect.interpreter.errors import RunError
+from qdq_dialect.ir import Op, type_of
+from qdq_dialect.limits import MAX_ELEMENTS
+from qdq_dialect.scalars import Array
+from qdq_dialect.types import Shape
+
+if TYPE_CHECKING:
+    from qdq_dialect.interpreter.scope import Scope
+
+Run = Callable[["Scope", Any, Sequence[Any]], list[Any]]
+Refusal = Callable[[Any], str | None]
+F = TypeVar("F", bound=Callable[..., Any])
+
+
+@dataclass(frozen=True, slots=True)
+class Kernel:
+    run: Run
+    is_elementwise: bool = False
+    """It takes operands of any shapes that broadcast together."""
+    refusal: Refusal | None = None
+    """Says why one such op cannot run, if there is a reason."""
+
+
+_KERNELS: dict[str, Kernel] = {}
+
+
+def kernel_of(op: Op) -> Kernel | None:
+    """A custom call is known by `@target`, and every fused op by `fused`."""
+    if op.name == "stablehlo.custom_call":
+        return _KERNELS.get(f"@{op.get('call_target_name')}")
+    return _KERNELS.get("fused" if isinstance(op, FusedOp) else op.name)
+
+
+def register(names: str, kernel: Kernel) -> None:
+    """`names` are separated by spaces. One without a dialect is StableHLO's."""
+    for name in names.split():
+        is_whole = "." in name or name.startswith("@") or name == "fused"
+        _KERNELS[name if is_whole else f"stablehlo.{name}"] = kernel
+
+
+def _decorator(
+    names: str, adapt: Callable[[Any], Run], is_elementwise: bool = False, refusal: Refusal | None = None
+) -> Callable[[F], F]:
+    def decorate(function: F) -> F:
+        register(names, Kernel(adapt(function), is_elementwise, refusal))
+        return function
+
+    return decorate
+
+
+def structural(names: str, refusal: Refusal | None = None) -> Callable[[F], F]:
+    """For `function(scope, op, operands) -> results`, which sees values as they are stored and may run regions."""
+    return _decorator(names, lambda function: function, refusal=refusal)
+
+
+def arithmetic(names: str) -> Callable[[F], F]:
+    """For `function(op, *operands)` on numbers: the specification's `dequantize_op_quantize` goes around it."""
+    return _decorator(names, _on_numbers)
+
+
+def pointwise(names: str) -> Callable[[F], F]:
+    """As `arithmetic`, for an elementwise function. It is not computed again where the operands only repeat."""
+    return _decorator(names, _on_distinct_numbers, is_elementwise=True)
+
+
+def moving(names: str) -> Callable[[F], F]:
+    """For `function(op, *operands)` that only moves elements, so that stored values can stay as they are."""
+    return _decorator(names, _on_stored)
+
+
+def _on_numbers(function: Callable[..., Any]) -> Run:
+    def run(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
+        results = function(op, *[load(x, type_of(value)) for x, value in zip(operands, op.inputs, strict=True)])
+        results = results if isinstance(results, tuple) else (results,)
+        return [store(x, type_of(value)) for x, value in zip(results, op.outputs, strict=True)]
+
+    return run
+
+
+def _on_distinct_numbers(function: Callable[..., Any]) -> Run:
+    def run(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
+        numbers = [load(compact(x), type_of(value)) for x, value in zip(operands, op.inputs, strict=True)]
+        result = store(function(op, *numbers), type_of(op.output))
+        if all(x.shape == result.shape or not x.ndim for x in operands):
+            return [result]
+        return [expand(result, np.broadcast_shapes(result.shape, *[x.shape for x in operands]))]
+
+    return run
+
+
+def _on_stored(function: Callable[..., Any]) -> Run:
+    through_numbers = _on_numbers(function)
+
+    def run(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
+        if _keeps_parameters(op):
+            return [np.asarray(function(op, *operands))]
+        return through_numbers(scope, op, operands)
+
+    return run
+
+
+def _keeps_parameters(op: Op) -> bool:
+    result, first = type_of(op.output).element, type_of(op.inputs[0]).element
+    if not result.has_quantized:
+        return result is first
+    elements = [type_of(value).element for value in op.inputs]
+    is_per_tensor = getattr(result, "axis", None) is None
+    return is_per_tensor and first is result and all(e is result or not e.has_quantized for e in elements)
+
+
+def integers(array: Array) -> Shape:
+    """The elements of an operand that holds sizes or indices."""
+    return tuple(map(int, array.reshape(-1)))
+
+
+def checked_shape(sizes: Sequence[int]) -> Shape:
+    """A shape that the program computed, once it is known to be one that an array can have."""
+    if any(size < 0 for size in sizes):
+        raise RunError(f"the shape {list(sizes)} has a negative size")
+    if prod(sizes) > MAX_ELEMENTS:
+        raise RunError(f"a tensor of {prod(sizes):,} elements is over the limit of {MAX_ELEMENTS:,}")
+    return tuple(sizes)

@@ -1,0 +1,74 @@
+"""Reductions, poolings and `map`."""
+
+from collections.abc import Callable, Sequence
+from math import prod
+
+import numpy as np
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.interpreter.elements import load, recast, store
+from qdq_dialect.interpreter.indexing import scatter_flat
+from qdq_dialect.interpreter.kernels import structural
+from qdq_dialect.interpreter.reducers import fold, fold_known, known_reducer
+from qdq_dialect.interpreter.scope import Scope
+from qdq_dialect.interpreter.windows import windows
+from qdq_dialect.ir import Op, type_of
+from qdq_dialect.scalars import Array
+
+
+def _reduce(
+    scope: Scope, op: Op, operands: Sequence[Array], view: Callable[[Array, Array], Array], axes: Sequence[int]
+) -> list[Array]:
+    """Fold `view(input, init_value)` over `axes`.
+
+    A known reducer over quantized values works on the real ones and rounds once: the specification leaves the order
+    open, and no partial sum should saturate.
+    """
+    body, count = op.regions[0], len(op.outputs)
+    types = [type_of(value) for value in op.inputs]
+    inner = [type_of(value) for value in body.block.args[:count]] * 2
+    if reducer := known_reducer(body):
+        if not inner[0].has_quantized:
+            operands, types = list(map(recast, operands, types, inner)), inner
+        operand, initial = map(load, operands, types)
+        return [store(fold_known(reducer, view(operand, initial), initial, axes), type_of(op.output))]
+    operands = list(map(recast, operands, types, inner))
+    inputs, initials = operands[:count], operands[count:]
+    results = fold(scope, body, list(map(view, inputs, initials)), initials, axes)
+    return list(map(recast, results, inner, map(type_of, op.outputs)))
+
+
+@structural("reduce")
+def reduce(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
+    return _reduce(scope, op, operands, lambda operand, initial: operand, sorted(op.get("dimensions")))
+
+
+@structural("reduce_window")
+def reduce_window(scope: Scope, op: hlo.ReduceWindowOp, operands: Sequence[Array]) -> list[Array]:
+    sizes, window = op.get("window_dimensions"), op.window
+    offsets = range(len(sizes), 2 * len(sizes))
+    return _reduce(scope, op, operands, lambda operand, initial: windows(operand, initial, sizes, window), offsets)
+
+
+@structural("select_and_scatter")
+def select_and_scatter(scope: Scope, op: hlo.SelectAndScatterOp, operands: Sequence[Array]) -> list[Array]:
+    operand, source, initial = operands
+    select, scatter = op.regions
+    sizes = op.get("window_dimensions") or (1,) * operand.ndim
+    elements = recast(operand, type_of(op.inputs[0]), type_of(select.block.args[0])).reshape(-1)
+    # Padding has the place -1, and is never selected.
+    places = windows(np.arange(operand.size).reshape(operand.shape), -1, sizes, op.window)
+    selected = np.full(source.size, -1)
+    for candidates in places.reshape(source.size, prod(sizes)).T if operand.size else ():
+        (keeps,) = scope.apply(select, [elements[selected], elements[candidates]])
+        selected = np.where((candidates < 0) | (keeps & (selected >= 0)), selected, candidates)
+    found = selected >= 0
+    types = [type_of(op.inputs[2]), type_of(op.inputs[1])]
+    filled = np.broadcast_to(initial, operand.shape)
+    return scatter_flat(scope, op, scatter, [filled, source], types, selected[found], found)
+
+
+@structural("map")
+def map_elements(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
+    body = op.regions[0]
+    return scope.apply(body, list(map(recast, operands, map(type_of, op.inputs), map(type_of, body.block.args))))
