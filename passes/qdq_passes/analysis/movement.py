@@ -1,0 +1,130 @@
+"""Ops that only move data: which operands they move, and where a dimension ends up."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from math import prod
+
+import numpy as np
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.ir import Op, Value, ops_of, quantized, shape_of, type_of
+from qdq_dialect.quant import QuantizedType
+from qdq_dialect.types import DYNAMIC, Shape
+
+BROADCASTS = (hlo.BroadcastInDimOp, hlo.DynamicBroadcastInDimOp, hlo.BroadcastOp)
+RESHAPES = (hlo.ReshapeOp, hlo.DynamicReshapeOp)
+
+# How many of the leading operands are data; `None` for all. The others are indices or shapes.
+_DATA_OPERANDS: dict[type[Op], int | None] = {
+    **dict.fromkeys((*BROADCASTS, *RESHAPES, hlo.TransposeOp, hlo.ReverseOp), 1),
+    **dict.fromkeys((hlo.SliceOp, hlo.DynamicSliceOp, hlo.RealDynamicSliceOp), 1),
+    **dict.fromkeys((hlo.GatherOp, hlo.DynamicGatherOp, hlo.TorchIndexSelectOp), 1),
+    **dict.fromkeys((hlo.PadOp, hlo.DynamicPadOp, hlo.DynamicUpdateSliceOp), 2),
+    hlo.ConcatenateOp: None,
+}
+MOVEMENTS = tuple(_DATA_OPERANDS)
+"""Each element of the one result of these ops is an element of a data operand."""
+
+_TAKE_PER_AXIS = (hlo.BroadcastInDimOp, hlo.DynamicBroadcastInDimOp, hlo.TransposeOp, *RESHAPES)
+
+
+def moves_data(op: Op) -> bool:
+    return type(op) in _DATA_OPERANDS
+
+
+def data_operands(op: Op) -> tuple[Value, ...]:
+    """The operands whose elements `op` moves, which always come first. Empty for an op that computes."""
+    return op.inputs[: _DATA_OPERANDS.get(type(op), 0)]
+
+
+def keeps_quantization(operand: Value, result: Value) -> bool:
+    """Whether a moved element means the same on both sides. Upstream's verifier lets a scale change on the way."""
+    before, after = quantized(operand), quantized(result)
+    if before is None or after is None or before is after:
+        return before is after
+    if before.axis is None or after.axis is None:
+        return False
+    if len(before.scales) == 1:
+        before = _repeated(before, len(after.scales))
+    return before.replace(axis=after.axis) is after
+
+
+def broadcast_dimensions(op: Op) -> Sequence[int]:
+    """The dimension of the result that each dimension of the operand of one of the `BROADCASTS` becomes."""
+    if isinstance(op, hlo.BroadcastOp):
+        return range(len(op.broadcast_sizes.data), type_of(op.result).rank)
+    dimensions: Sequence[int] = op.get("broadcast_dimensions")
+    return dimensions
+
+
+def follow_axis(op: Op, axis: int) -> int | None:
+    """The dimension of the result that dimension `axis` of the data becomes, whole and in order, if there is one."""
+    before, after = shape_of(op.inputs[0]), shape_of(op.output)
+    if isinstance(op, hlo.TransposeOp):
+        return op.permutation.data.index(axis)
+    if isinstance(op, BROADCASTS):
+        return broadcast_dimensions(op)[axis]
+    if isinstance(op, RESHAPES):
+        return _reshaped_axis(before, after, axis)
+    if isinstance(op, hlo.GatherOp):
+        dims = op.dimension_numbers.data
+        kept = [d for d in range(len(before)) if d not in dims.collapsed_slice_dims + dims.operand_batching_dims]
+        is_whole = axis in kept and op.slice_sizes.data[axis] == before[axis]
+        return dims.offset_dims[kept.index(axis)] if is_whole else None
+    if isinstance(op, hlo.ReverseOp):
+        return None if axis in op.dimensions.data else axis
+    if isinstance(op, hlo.ConcatenateOp):
+        return None if axis == op.dimension.data else axis
+    if isinstance(op, hlo.PadOp):
+        edges = (op.edge_padding_low, op.edge_padding_high, op.interior_padding)
+        return None if any(edge.data[axis] for edge in edges) else axis
+    if isinstance(op, hlo.SliceOp | hlo.DynamicSliceOp):
+        return axis if before[axis] == after[axis] != DYNAMIC else None
+    return None
+
+
+def _reshaped_axis(before: Shape, after: Shape, axis: int) -> int | None:
+    """A dimension survives if it has as many elements ahead of it, or behind it, as it had."""
+
+    def agree(old: Shape, new: Shape) -> bool:
+        return DYNAMIC not in old + new and prod(old) == prod(new)
+
+    for dim, size in enumerate(after):
+        if size == before[axis] > 0 and (
+            agree(before[:axis], after[:dim]) or agree(before[axis + 1 :], after[dim + 1 :])
+        ):
+            return dim
+    return None
+
+
+def moved_element(op: Op, element: QuantizedType) -> QuantizedType | None:
+    """The element type of the result if `op` moved data of type `element`; `None` where no valid op would."""
+    if element.axis is None:
+        return element
+    if not isinstance(op, _TAKE_PER_AXIS) or (axis := follow_axis(op, element.axis)) is None:
+        return None
+    size = shape_of(op.output)[axis]
+    if size in (0, DYNAMIC):
+        return None
+    return (_repeated(element, size) if len(element.scales) == 1 else element).replace(axis=axis)
+
+
+def _repeated(element: QuantizedType, count: int) -> QuantizedType:
+    return element.replace(scales=np.repeat(element.scales, count), zero_points=np.repeat(element.zero_points, count))
+
+
+def reducer_of(op: Op) -> type[Op] | None:
+    """The class of the one binary op that the body of a `reduce` or `reduce_window` applies to its two arguments."""
+    if not isinstance(op, hlo.ReduceOp | hlo.ReduceWindowOp) or len(op.outputs) != 1:
+        return None
+    block = op.body.block
+    *body, end = ops_of(block)
+    if len(body) != 1 or set(body[0].inputs) != set(block.args) or end.inputs[0] not in body[0].outputs:
+        return None
+    return type(body[0])
+
+
+def is_max_pool(op: Op) -> bool:
+    """Whether `op` takes the greatest element of each window, or of whole dimensions."""
+    return reducer_of(op) is hlo.MaximumOp
