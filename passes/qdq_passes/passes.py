@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
 from qdq_dialect.location import Location
+from qdq_dialect.quant import QuantizedType
 
 if TYPE_CHECKING:
     from qdq_dialect.builtin import ModuleOp
@@ -33,6 +34,8 @@ class Journal:
     """The decisions of a run, for `--explain` and for the summary of `qdq lower`."""
 
     decisions: list[Decision] = field(default_factory=list)
+    moved_parameters: list[tuple[str, QuantizedType]] = field(default_factory=list)
+    """The arguments and results, such as `arg0` and `result0`, that `quantized_io` turned into integers."""
 
 
 @dataclass(frozen=True)

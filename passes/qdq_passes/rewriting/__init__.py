@@ -1,7 +1,7 @@
 """Patterns, the drivers that apply them, and the builder in which a replacement reads as a formula."""
 
-from qdq_passes.rewriting.builder import Builder
-from qdq_passes.rewriting.conversion import ConversionBuilder, LoweringError, convert
+from qdq_passes.rewriting.builder import Builder, ConversionBuilder
+from qdq_passes.rewriting.conversion import LoweringError, convert
 from qdq_passes.rewriting.expression import Expr
 from qdq_passes.rewriting.greedy import apply_patterns
 from qdq_passes.rewriting.patterns import Benefit, Declined, Lowering, Pattern, Replacement

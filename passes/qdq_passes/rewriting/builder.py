@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -32,7 +32,8 @@ class Builder:
     def __init__(self, before: Op) -> None:
         self.created: list[Op] = []
         self.cursor = Cursor(before.parent, before, before.location)
-        self._splats: dict[tuple[Block | None, TensorType, bytes], Value] = {}
+        self.shared: dict[Hashable, Value] = {}
+        """Splats and run-time shapes made so far, which later ops of the same block use again."""
 
     @staticmethod
     def at_end(block: Block, location: Location) -> Builder:
@@ -121,9 +122,9 @@ class Builder:
             key = (self.cursor.block, type, least.tobytes())
             if not is_shared or data is not None:
                 return self.make(hlo.ConstantOp, (), type, value=DenseAttr(key[2], type)).value
-            if key not in self._splats:
-                self._splats[key] = self.make(hlo.ConstantOp, (), type, value=DenseAttr(key[2], type)).value
-            return self._splats[key]
+            if key not in self.shared:
+                self.shared[key] = self.make(hlo.ConstantOp, (), type, value=DenseAttr(key[2], type)).value
+            return self.shared[key]
         if least.size != array.size and array.size:
             dims = [dim for dim, size in enumerate(least.shape) if size != 1]
             source = self._constant(least.squeeze())
@@ -136,6 +137,8 @@ class Builder:
 
     def sizes(self, source: Expr) -> Value:
         """The shape of `source` at run time, as a vector of i32."""
+        if (key := (self.cursor.block, source.shape_identity)) in self.shared:
+            return self.shared[key]
         one, scalar = TensorType((1,), i32), TensorType((), i32)
         parts = [
             self.make(hlo.ReshapeOp, [self.make(hlo.GetDimensionSizeOp, [source], scalar, dimension=dim)], one)
@@ -143,7 +146,8 @@ class Builder:
             else self.constant([size], i32)
             for dim, size in enumerate(source.shape)
         ]
-        return self.concatenate(parts, 0).value
+        self.shared[key] = self.concatenate(parts, 0).value
+        return self.shared[key]
 
     def concatenate(self, parts: Sequence[Expr], dimension: int) -> Expr:
         if len(parts) == 1:
@@ -169,6 +173,22 @@ class Builder:
         inner = Builder.at_end(region.block, self.cursor.location)
         inner.op(hlo.ReturnOp, [inner.make(kind, region.block.args, scalar)], ())
         return region
+
+
+class ConversionBuilder(Builder):
+    """A builder that knows the stored integers of the quantized values made so far."""
+
+    def __init__(self, before: Op, integer_only: bool = False) -> None:
+        super().__init__(before)
+        self.integer_only = integer_only
+        self._stored: dict[Value, Expr] = {}
+
+    def stored(self, value: Value) -> Expr:
+        """The stored integers of a quantized operand. Any other operand stands for itself."""
+        return self._stored[value] if value.type.has_quantized else self.expr(value)
+
+    def bind(self, value: Value, stored: Expr) -> None:
+        self._stored[value] = stored
 
 
 def _attribute(value: Any) -> Attr[Any]:

@@ -14,10 +14,9 @@ from xdsl.ir import Block, BlockArgument
 from qdq_dialect.attribute import Type
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.errors import Error, diagnostic
-from qdq_dialect.ir import Op, Value, blocks_of, erase, ops_of, replace_uses, set_type
+from qdq_dialect.ir import Op, blocks_of, erase, ops_of, replace_uses, set_type, type_of
 from qdq_dialect.types import FunctionType, TensorType, TupleType
-from qdq_passes.rewriting.builder import Builder
-from qdq_passes.rewriting.expression import Expr
+from qdq_passes.rewriting.builder import ConversionBuilder
 from qdq_passes.rewriting.patterns import Lowering, Reasons, RuleSet, as_sequence
 
 Observer = Callable[[Op, Lowering[Any], Reasons], None]
@@ -45,22 +44,6 @@ def storage_type(type: Type) -> Type:
     if isinstance(type, FunctionType):
         return FunctionType(map(storage_type, type.inputs), map(storage_type, type.outputs))
     return getattr(type, "storage", type)
-
-
-class ConversionBuilder(Builder):
-    """A builder that knows the stored integers of the quantized values made so far."""
-
-    def __init__(self, before: Op, integer_only: bool = False) -> None:
-        super().__init__(before)
-        self.integer_only = integer_only
-        self._stored: dict[Value, Expr] = {}
-
-    def stored(self, value: Value) -> Expr:
-        """The stored integers of a quantized operand. Any other operand stands for itself."""
-        return self._stored[value] if value.type.has_quantized else self.expr(value)
-
-    def bind(self, value: Value, stored: Expr) -> None:
-        self._stored[value] = stored
 
 
 def convert(
@@ -94,9 +77,13 @@ def convert(
             continue
         if observe is not None:
             observe(op, pattern, reasons)
+        shared_before = len(build.shared)
         _replace(op, pattern, found, build)
         lowered.append(op)
-        worklist += [made for made in reversed(build.created) if made.regions or not is_legal(made)]
+        if pending := [made for made in reversed(build.created) if made.regions or not is_legal(made)]:
+            worklist += pending
+            while len(build.shared) > shared_before:  # they may stand below a pending op
+                build.shared.popitem()
     while lowered:
         erase(lowered.pop())
     return faults
@@ -122,7 +109,7 @@ def _replace(op: Op, pattern: Lowering[Any], found: Any, build: ConversionBuilde
 
 def _convert_arguments(block: Block, build: ConversionBuilder) -> None:
     for argument in block.args:
-        if (type := build.expr(argument).type).has_quantized:
+        if (type := type_of(argument)).has_quantized:
             original = BlockArgument(type, block, argument.index)
             replace_uses(argument, original)
             set_type(argument, storage_type(type))

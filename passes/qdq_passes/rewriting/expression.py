@@ -38,7 +38,7 @@ class Cursor(NamedTuple):
 class Expr:
     """A tensor. The other side of an operator is an expression of the same type, a number, or an array to broadcast."""
 
-    __slots__ = ("_bounds", "_data", "_home", "_sizes", "_value", "build", "known", "type")
+    __slots__ = ("_bounds", "_data", "_home", "_value", "build", "known", "shape_identity", "type")
     __array_ufunc__ = None  # so that `array * expr` comes here
 
     def __init__(
@@ -54,7 +54,8 @@ class Expr:
         """The elements of a constant."""
         self._value, self._data, self._home = value, data, build.cursor
         self._bounds: Interval | None = None
-        self._sizes: tuple[Block | None, Value] | None = None
+        self.shape_identity: object = value or type
+        """The same object for expressions that are known to have one shape at run time."""
 
     @property
     def shape(self) -> Shape:
@@ -92,10 +93,10 @@ class Expr:
     def magnitude(self) -> int:
         return intervals.magnitude(self.bounds)
 
-    def within(self, low: int, high: int) -> Expr:
+    def within(self, low: float, high: float) -> Expr:
         """State bounds that the caller knows to hold. They are ignored if the type may have wrapped."""
         if self.element.min <= low and high <= self.element.max:
-            self._bounds = (low, high)
+            self._bounds = (int(low), int(high))
         return self
 
     def within_union(self, sources: Sequence[Expr]) -> Expr:
@@ -118,7 +119,7 @@ class Expr:
         """Any elementwise op, with this expression as its first operand."""
         type = self.type if element is None else self.type.with_element(element)
         result = self.build.make(kind, [self, *map(self.like, others)], type)
-        result._sizes = self._sizes
+        result.shape_identity = self.shape_identity
         return result
 
     def to(self, element: ScalarType) -> Expr:
@@ -198,9 +199,9 @@ class Expr:
             if self.known is not None:
                 return build.constant(np.clip(intervals.plain(compact(self.known)), low, high), element, self.shape)
         result = build.make(hlo.ClampOp, [build.constant(low, element), self, build.constant(high, element)], self.type)
-        result._sizes = self._sizes
+        result.shape_identity = self.shape_identity
         if element.is_integer:
-            result.within(int(min(max(least, low), high)), int(max(min(greatest, high), low)))
+            result.within(min(max(least, low), high), max(min(greatest, high), low))
         return result
 
     def round(self) -> Expr:
@@ -271,18 +272,16 @@ class Expr:
         build = self.build
         if model.type.is_static and self.type.is_static:
             return self.broadcast(model.shape, dims)
-        if model._sizes is None or model._sizes[0] is not build.cursor.block:
-            model._sizes = (build.cursor.block, build.sizes(model))
         # Without these hints a back end cannot tell whether a dynamic size of one is meant to expand.
         expanding = [i for i, size in enumerate(self.shape) if size == 1 and model.shape[dims[i]] != 1]
         result = build.make(
             hlo.DynamicBroadcastInDimOp,
-            [self, model._sizes[1]],
+            [self, build.sizes(model)],
             model.type.with_element(self.element),
             broadcast_dimensions=list(dims),
             known_nonexpanding_dimensions=[i for i in range(self.rank) if i not in expanding] or None,
         )
-        result._sizes = model._sizes
+        result.shape_identity = model.shape_identity
         return result.within_union([self])
 
     def can_be_cast_to(self, type: TensorType) -> bool:

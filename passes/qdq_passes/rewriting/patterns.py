@@ -7,14 +7,11 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import TYPE_CHECKING, Any, Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from qdq_dialect.ir import Op, Value
+from qdq_passes.rewriting.builder import Builder, ConversionBuilder
 from qdq_passes.rewriting.expression import Expr
-
-if TYPE_CHECKING:
-    from qdq_passes.rewriting.builder import Builder
-    from qdq_passes.rewriting.conversion import ConversionBuilder
 
 Root = TypeVar("Root", bound=Op)
 Build = TypeVar("Build")
@@ -52,15 +49,15 @@ class Rule(ABC, Generic[Root, Build]):
         """Build the values that replace the results of `op`. It cannot decline."""
 
 
-class Pattern(Rule[Root, "Builder"]):
+class Pattern(Rule[Root, Builder]):
     """A rule for `apply_patterns`: each replacement has the type of the result that it replaces."""
 
 
-class Lowering(Rule[Root, "ConversionBuilder"]):
+class Lowering(Rule[Root, ConversionBuilder]):
     """A rule for `convert`: a quantized result is replaced by its stored integers, or by another quantized value."""
 
-    form: str = "integer"
-    """How the replacement computes; see `Decision.form`."""
+    form: str | None = "integer"
+    """How the replacement computes (see `Decision.form`); `None` if it leaves that to the ops that it makes."""
 
 
 AnyRule = TypeVar("AnyRule", bound=Rule[Any, Any])

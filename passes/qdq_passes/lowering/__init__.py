@@ -1,0 +1,1 @@
+"""Quantized ops to plain StableHLO: one module for each family of ops, one fallback, and the targets."""

@@ -1,0 +1,84 @@
+"""Elementwise arithmetic: exact on the centered integers, then one rescale."""
+
+from typing import Any
+
+import numpy as np
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.ir import Op, element_of
+from qdq_dialect.quant import QuantizedType
+from qdq_dialect.scalars import i64
+from qdq_passes.lowering.operands import all_quantized, centered_magnitude
+from qdq_passes.lowering.rescale import Term, rescale
+from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering, intervals
+
+
+class QuantizedElementwise(Lowering[Op]):
+    """Matches when the operands and the result are all quantized, and finds their element types."""
+
+    def match(self, op: Op) -> list[QuantizedType] | Declined:
+        return all_quantized((*op.inputs, op.output))
+
+
+class SignedSum(QuantizedElementwise):
+    """Each of these ops is a sum of its operands, with signs."""
+
+    SIGNS = ((hlo.AddOp, (1, 1)), (hlo.SubtractOp, (1, -1)), (hlo.NegateOp, (-1,)))
+    root = tuple(kind for kind, _ in SIGNS)
+
+    def rewrite(self, op: Op, found: Any, build: ConversionBuilder) -> Expr:
+        signs = next(signs for kind, signs in self.SIGNS if isinstance(op, kind))
+        terms = [Term.of(build, operand).times(sign) for operand, sign in zip(op.inputs, signs, strict=True)]
+        return rescale(build, terms, element_of(op.output))
+
+
+class CenteredAbs(QuantizedElementwise):
+    root = hlo.AbsOp
+
+    def rewrite(self, op: Op, found: Any, build: ConversionBuilder) -> Expr:
+        x = Term.of(build, op.inputs[0])
+        return rescale(build, [Term(abs(x.centered()), x.scale)], element_of(op.output))
+
+
+class CenteredProduct(QuantizedElementwise):
+    root = hlo.MultiplyOp
+
+    def match(self, op: Op) -> list[QuantizedType] | Declined:
+        found = super().match(op)
+        if not isinstance(found, Declined) and centered_magnitude(found[0]) * centered_magnitude(found[1]) > i64.max:
+            return Declined("the product of the operands may not fit i64")
+        return found
+
+    def rewrite(self, op: Op, found: Any, build: ConversionBuilder) -> Expr:
+        a, b = (Term.of(build, operand) for operand in op.inputs)
+        wide = intervals.accumulator(max(a.magnitude, 1) * max(b.magnitude, 1))
+        product = Term(a.centered().to(wide or i64) * b.centered().to(wide or i64), a.scale).times(b.scale)
+        return rescale(build, [product], element_of(op.output))
+
+
+class FixedPointQuotient(QuantizedElementwise):
+    """Integer division is slow, so this is for `integer-only` alone."""
+
+    root = hlo.DivideOp
+    FRACTION = 45  # with 16-bit operands the quotient keeps at least 29 bits
+
+    def match(self, op: Op) -> list[QuantizedType] | Declined:
+        found = super().match(op)
+        if not isinstance(found, Declined) and (bits := max(found[0].bits, found[1].bits)) > 16:
+            return Declined(f"{bits}-bit operands leave the quotient too few bits")
+        return found
+
+    def rewrite(self, op: Op, found: list[QuantizedType], build: ConversionBuilder) -> Expr:
+        a, b = (Term.of(build, operand) for operand in op.inputs)
+        dividend, divisor, result = a.centered(i64), b.centered(i64), found[2]
+        is_zero = divisor.compare("EQ", 0)
+        quotient = (dividend << self.FRACTION) / build.select(is_zero, 1, divisor)
+        quotient.within(-a.magnitude << self.FRACTION, a.magnitude << self.FRACTION)
+        stored = rescale(build, [Term(quotient, np.divide(a.scale, b.scale) / 2**self.FRACTION)], result)
+        # Over zero, an infinity saturates and a NaN becomes the stored 0, as they do in the fallback.
+        over_zero = (dividend * 2**32).clamp(result.storage_min, result.storage_max).to(result.storage)
+        return build.select(is_zero, over_zero, stored)
+
+
+PATTERNS: list[Lowering[Any]] = [SignedSum(), CenteredAbs(), CenteredProduct()]
+INTEGER_ONLY: list[Lowering[Any]] = [FixedPointQuotient()]

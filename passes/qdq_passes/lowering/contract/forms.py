@@ -1,0 +1,141 @@
+"""Ways to multiply two tensors as a dot or convolution does. Each gives the same integers."""
+
+from collections.abc import Iterator
+from functools import reduce
+from itertools import product as combinations
+from math import prod
+from operator import add
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.dense import DenseAttr
+from qdq_dialect.ir import Op, shape_of
+from qdq_dialect.scalars import ScalarType, i64
+from qdq_dialect.stablehlo import shapes
+from qdq_dialect.stablehlo.attributes import DotDimensions
+from qdq_dialect.types import TensorType
+from qdq_passes.rewriting import Expr
+
+
+def direct(product: Op, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
+    """The op itself."""
+    if not isinstance(product, hlo.ConvolutionOp):
+        assert isinstance(product, hlo.DotGeneralOp | hlo.DotOp)
+        result = lhs.build.dot(lhs, rhs, product.dimensions, wide)
+    else:
+        result = _convolve(product, lhs, rhs, padding, wide)
+    if wide.is_float and (precision := product.properties.get("precision_config")):
+        result.value.owner.properties["precision_config"] = precision  # type: ignore[union-attr]
+    return result
+
+
+def _convolve(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
+    build, dims, window = lhs.build, op.dimension_numbers.data, op.window
+    groups = op.feature_group_count.data, op.batch_group_count.data
+    rhs = _unreversed(op, rhs)
+    window = window._replace(reversal=(False,) * len(window.reversal))
+    if padding and (padded := _padded(op, lhs, padding)) is not lhs:
+        # IREE would fuse what made `lhs`, the pad and the convolution into one kernel, past its stack limit.
+        lhs = build.make(hlo.OptimizationBarrierOp, [padded], padded.type)
+        window = window._replace(padding=((0, 0),) * len(window.padding), base_dilations=(1,) * len(window.padding))
+    if is_depthwise(op) and wide.is_integer:
+        # IREE miscomputes a narrow depthwise convolution, even behind a convert.
+        lhs, rhs = (build.make(hlo.OptimizationBarrierOp, [x.to(wide)], x.type.with_element(wide)) for x in (lhs, rhs))
+
+    def unless_all(values: tuple[int, ...], default: int) -> tuple[int, ...] | None:
+        return None if all(value == default for value in values) else values
+
+    return build.make(
+        hlo.ConvolutionOp,
+        [lhs, rhs],
+        TensorType(shapes.convolution(lhs.shape, rhs.shape, dims, window, *groups), wide),
+        dimension_numbers=op.dimension_numbers,
+        feature_group_count=groups[0],
+        batch_group_count=groups[1],
+        window_strides=unless_all(window.strides, 1),
+        padding=DenseAttr.of(window.padding, i64) if any(map(any, window.padding)) else None,
+        lhs_dilation=unless_all(window.base_dilations, 1),
+        rhs_dilation=unless_all(window.window_dilations, 1),
+    )
+
+
+def is_depthwise(op: hlo.ConvolutionOp) -> bool:
+    """Each group has one input channel."""
+    channels = shape_of(op.rhs)[op.dimension_numbers.data.kernel_input_feature_dimension]
+    return op.feature_group_count.data > 1 and channels == 1
+
+
+def taps(op: hlo.ConvolutionOp) -> int:
+    return prod(shape_of(op.rhs)[dim] for dim in op.dimension_numbers.data.kernel_spatial_dimensions)
+
+
+def _unreversed(op: hlo.ConvolutionOp, rhs: Expr) -> Expr:
+    spatial = op.dimension_numbers.data.kernel_spatial_dimensions
+    return rhs.reverse([dim for dim, is_reversed in zip(spatial, op.window.reversal, strict=True) if is_reversed])
+
+
+def _padded(op: hlo.ConvolutionOp, lhs: Expr, fill: int, spatial: tuple[int, ...] | None = None) -> Expr:
+    """Padding and the holes of dilation stand for real zero, so they hold the zero point."""
+    low, high, interior = ([0] * lhs.rank for _ in range(3))
+    spatial, window = spatial or op.dimension_numbers.data.input_spatial_dimensions, op.window
+    for dim, edges, dilation in zip(spatial, window.padding, window.base_dilations, strict=True):
+        (low[dim], high[dim]), interior[dim] = edges, dilation - 1
+    return lhs.pad(fill, low, high, interior)
+
+
+def _channels_last(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int) -> tuple[Expr, Expr]:
+    """The padded input as (batch, space, feature), and the kernel as (space, input, output)."""
+    batch, feature, spatial, kernel_in, kernel_out, kernel_spatial = op.dimension_numbers.data[:6]
+    image = _padded(op, lhs.transpose([batch, *spatial, feature]), padding, tuple(range(1, lhs.rank - 1)))
+    return image, _unreversed(op, rhs).transpose([*kernel_spatial, kernel_in, kernel_out])
+
+
+def _to_output_layout(op: hlo.ConvolutionOp, result: Expr) -> Expr:
+    batch, feature, spatial = op.dimension_numbers.data[6:]
+    order = [batch, *spatial, feature]
+    return result.transpose([order.index(dim) for dim in range(result.rank)])
+
+
+def _windows(op: hlo.ConvolutionOp, image: Expr, kernel: Expr) -> Iterator[tuple[tuple[int, ...], Expr]]:
+    """For each tap of the kernel, the elements of the image that it meets."""
+    window, sizes = op.window, [shape_of(op.output)[d] for d in op.dimension_numbers.data.output_spatial_dimensions]
+    for tap in combinations(*map(range, kernel.shape[:-2])):
+        start = [at * dilation for at, dilation in zip(tap, window.window_dilations, strict=True)]
+        limit = [
+            first + (size - 1) * stride + 1 for first, size, stride in zip(start, sizes, window.strides, strict=True)
+        ]
+        yield tap, image.slice([0, *start, 0], [image.shape[0], *limit, image.shape[-1]], [1, *window.strides, 1])
+
+
+def why_not_sliced(product: Op) -> str | None:
+    """The two forms below slice the image, once for each tap."""
+    if not isinstance(product, hlo.ConvolutionOp):
+        return "it is not a convolution"
+    if any(size <= 0 for value in (*product.inputs, product.output) for size in shape_of(value)):
+        return "a size is dynamic or zero"
+    if product.batch_group_count.data > 1:
+        return "the batch is in groups"
+    return f"{taps(product)} taps would be too many slices" if taps(product) > 128 else None
+
+
+def patches_and_dot(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
+    """One row for each window, and one matrix product. For a convolution without groups."""
+    build, (image, kernel) = lhs.build, _channels_last(op, lhs, rhs, padding)
+    patches = build.concatenate([seen for _, seen in _windows(op, image, kernel)], image.rank - 1)
+    *places, depth = patches.shape
+    rows, columns = patches.reshape([prod(places), depth]), kernel.reshape([depth, kernel.shape[-1]])
+    result = build.dot(rows, columns, DotDimensions((), (), (1,), (0,)), wide)
+    return _to_output_layout(op, result.reshape([*places, kernel.shape[-1]]))
+
+
+def shifted_multiply_adds(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
+    """One elementwise product for each tap. For a depthwise convolution."""
+    image, kernel = _channels_last(op, lhs, rhs, padding)
+    outputs = kernel.shape[-1]
+    if (copies := outputs // image.shape[-1]) > 1:
+        image = image.broadcast([*image.shape, copies], range(image.rank)).reshape([*image.shape[:-1], outputs])
+
+    def term(tap: tuple[int, ...], seen: Expr) -> Expr:
+        weights = kernel.slice([*tap, 0, 0], [*(at + 1 for at in tap), 1, outputs]).reshape([outputs])
+        return seen.to(wide) * weights.to(wide).broadcast(seen.shape, [seen.rank - 1])
+
+    return _to_output_layout(op, reduce(add, [term(tap, seen) for tap, seen in _windows(op, image, kernel)]))

@@ -1,0 +1,140 @@
+"""A product of two quantized operands: narrow integers go into the op, and a wide accumulator comes out.
+
+    sum((a - za) * (b - zb)) = sum(a * b) - zb * sum(a) - za * sum(b - zb)
+
+The last term is a constant when the weights are.
+"""
+
+from __future__ import annotations
+
+from math import inf
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.dense import compact
+from qdq_dialect.fused import ContractOp
+from qdq_dialect.ir import Op, Value, element_of, quantized, type_of
+from qdq_dialect.quant import QuantizedType
+from qdq_dialect.scalars import Array, ScalarType, i32, i64
+from qdq_passes.lowering.contract import forms
+from qdq_passes.lowering.contract.geometry import Side, depth, refusal, sides
+from qdq_passes.lowering.rescale import Term, real_type, rescale
+from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering, intervals
+
+
+class Operand(NamedTuple):
+    values: Expr
+    """Signed, and of at least 8 bits: IREE reads unsigned operands as signed, and XLA refuses 4-bit ones."""
+    zero_points: Array
+    element: QuantizedType
+    side: Side
+
+    @staticmethod
+    def of(build: ConversionBuilder, value: Value, side: Side, bits: int) -> Operand:
+        stored, element = build.stored(value), quantized(value)
+        assert element is not None
+        signed, zero_points = ScalarType.integer(bits), element.zero_points
+        shift = np.full(1, 1 << (element.bits - 1) if element.storage.is_unsigned else 0)
+        if stored.known is not None and zero_points.any():
+            centered = Term.of(build, value).centered()
+            if signed.min <= centered.bounds[0] and centered.bounds[1] <= signed.max:
+                return Operand(centered.to(signed), np.zeros(1, np.int64), element, side)
+        if shift.any():
+            stored = Term(stored, 1, shift[0]).centered()
+        return Operand(stored.to(signed), zero_points - shift, element, side)
+
+    @property
+    def zero_along_result(self) -> Array:
+        return self.side.along_result(self.zero_points, self.element.axis)
+
+    @property
+    def scale_along_result(self) -> Array:
+        return self.side.along_result(self.element.scales, self.element.axis)
+
+    @property
+    def reach(self) -> int:
+        """A bound on a value, on the zero point, and on their difference."""
+        low, high = intervals.union([self.values.bounds, intervals.of(self.zero_points)])
+        return max(high - low if self.zero_points.any() else 0, -low, high)
+
+    def sums(self, wide: ScalarType, result: Expr) -> Expr:
+        """The sums of the values, in the shape of `result`."""
+        return self.values.sum(self.side.summed, wide).broadcast_like(result, list(self.side.kept.values()))
+
+
+class IntegerProduct(Lowering[ContractOp]):
+    """A target's pattern overrides `declines` and `multiply`."""
+
+    root = ContractOp
+
+    def match(self, op: ContractOp) -> Op | Declined:
+        lhs, rhs = op.inputs[:2]
+        if not (quantized(lhs) and quantized(rhs)):
+            return Declined("an operand is a float")
+        product = op.product
+        why = self.declines(product) or refusal(product, type_of(lhs), type_of(rhs))
+        return Declined(why) if why else product
+
+    def declines(self, product: Op) -> str | None:
+        return None
+
+    def multiply(self, product: Op, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
+        """The product of the two as they are, in `wide`. A convolution pads `lhs` with `padding`."""
+        return forms.direct(product, lhs, rhs, padding, wide)
+
+    def rewrite(self, op: ContractOp, product: Op, build: ConversionBuilder) -> Expr:
+        bits = max(8, *(type_of(x).stored.bits for x in op.inputs[:2]))
+        a, b = (Operand.of(build, x, side, bits) for x, side in zip(op.inputs, sides(product), strict=False))
+        bound = _bound(a, b, depth(product))
+        wide = intervals.accumulator(bound) or i64
+        is_convolution = isinstance(product, hlo.ConvolutionOp)
+        padding = int(a.zero_points[0]) if is_convolution else 0
+
+        total = self.multiply(product, a.values, b.values, padding, wide)
+        if b.zero_points.any():
+            if is_convolution:
+                lhs_sums = self._window_sums(product, a.values, b.values, padding, total)
+            else:
+                lhs_sums = a.sums(wide, total)
+            total = total - lhs_sums * b.zero_along_result
+        if a.zero_points.any():
+            total = total - _centered_sums(b, wide, total) * a.zero_along_result
+        return finish(op, Term(total.within(-bound, bound), a.scale_along_result * b.scale_along_result), build)
+
+    def _window_sums(self, product: Any, lhs: Expr, rhs: Expr, padding: int, total: Expr) -> Expr:
+        """The sum of each window of `lhs`: a convolution with ones, of one channel where the channels agree."""
+        out = product.dimension_numbers.data.kernel_output_feature_dimension
+        if product.feature_group_count.data * product.batch_group_count.data > 1 or not rhs.type.is_static:
+            return self.multiply(product, lhs, rhs.like(1), padding, total.element)
+        ones = lhs.build.constant(1, rhs.element, (*rhs.shape[:out], 1, *rhs.shape[out + 1 :]))
+        return self.multiply(product, lhs, ones, padding, total.element).broadcast_like(total, range(total.rank))
+
+
+def _centered_sums(b: Operand, wide: ScalarType, result: Expr) -> Expr:
+    if b.zero_points.any():
+        zero_points = b.element.parameters(b.values.rank)[1]
+        b = b._replace(values=b.values.to(wide) - b.zero_points.reshape(zero_points.shape))
+    return b.sums(wide, result)
+
+
+def _bound(a: Operand, b: Operand, terms: int) -> int:
+    """A bound on the accumulator and on each partial sum of it."""
+    bound = terms * a.reach * b.reach
+    if bound > i32.max // 2 and b.values.known is not None and compact(b.values.known).size == b.values.known.size > 0:
+        # Real weights are mostly small, which often keeps 16-bit activations within i32.
+        sums = np.abs(b.values.known.astype(np.int64)).sum(b.side.summed)
+        return min(bound, a.reach * (int(sums.max()) + terms * intervals.magnitude(intervals.of(b.zero_points))))
+    return bound
+
+
+def finish(op: ContractOp, product: Term, build: ConversionBuilder) -> Expr:
+    """All that follows the product is one rescale."""
+    factor, bias = op.factor, op.bias
+    terms = [product if factor is None else product.times(factor.array)]
+    terms += [Term.of(build, addend) for addend in op.inputs[2:]]
+    result = element_of(op.output)
+    real = real_type([result, *map(element_of, op.inputs)])
+    offset = 0.0 if bias is None else bias.array
+    return rescale(build, terms, result, offset, op.get("low", -inf), op.get("high", inf), real)

@@ -1,0 +1,47 @@
+"""Into, out of and between quantized types."""
+
+from typing import Any
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.dense import DenseAttr
+from qdq_dialect.ir import Op, element_of, quantized, type_of
+from qdq_passes.lowering.rescale import requantize
+from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
+
+
+class Requantize(Lowering[Op]):
+    """Quantize, dequantize and requantize: each is one rescale."""
+
+    root = (hlo.UniformQuantizeOp, hlo.UniformDequantizeOp, hlo.ConvertOp)
+
+    def match(self, op: Op) -> Declined | None:
+        for value in (*op.inputs, op.output):
+            if not (quantized(value) or type_of(value).stored.is_float):
+                return Declined(f"{element_of(value)} is neither quantized nor a float")
+        return None
+
+    def rewrite(self, op: Op, found: None, build: ConversionBuilder) -> Expr:
+        return requantize(build, op.inputs[0], element_of(op.output))
+
+
+class StoredConstant(Lowering[hlo.ConstantOp]):
+    root = hlo.ConstantOp
+
+    def rewrite(self, op: hlo.ConstantOp, found: None, build: ConversionBuilder) -> Expr:
+        type = type_of(op.output)
+        return build.dense(DenseAttr(op.value.data, type.with_element(type.stored)))
+
+
+class StoredBits(Lowering[hlo.BitcastConvertOp]):
+    """The bits of a quantized value are those of its storage."""
+
+    root = hlo.BitcastConvertOp
+
+    def rewrite(self, op: hlo.BitcastConvertOp, found: None, build: ConversionBuilder) -> Expr:
+        stored, result = build.stored(op.operand), type_of(op.output)
+        if stored.element is result.stored:
+            return stored
+        return build.make(hlo.BitcastConvertOp, [stored], result.with_element(result.stored))
+
+
+PATTERNS: list[Lowering[Any]] = [Requantize(), StoredConstant(), StoredBits()]

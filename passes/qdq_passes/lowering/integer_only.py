@@ -1,0 +1,69 @@
+"""What `integer-only` forbids: any float, but for one quantize of an argument and one dequantize of a result."""
+
+from collections.abc import Iterator
+from typing import NoReturn
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.func import FuncOp, ReturnOp
+from qdq_dialect.fused import FusedOp
+from qdq_dialect.ir import Op, Value, blocks_of, ops_of, parent_of, producer, users
+from qdq_dialect.types import TensorType
+from qdq_passes.passes import Journal
+from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Lowering
+
+
+class NoFallback(Lowering[Op]):
+    """Stands where the fallback would, to say why there is none."""
+
+    root = Op
+    benefit = Benefit.FALLBACK
+    name = "qdq-fallback"
+
+    def match(self, op: Op) -> Declined:
+        return Declined("integer-only allows no float")
+
+    def rewrite(self, op: Op, found: None, build: ConversionBuilder) -> NoReturn:
+        raise AssertionError("it never matches")
+
+
+def float_ops(module: ModuleOp, journal: Journal | None) -> list[tuple[Op, str]]:
+    """Each op that would leave a float behind, with the reason."""
+    known = {d.location: d.declined for d in journal.decisions if d.pattern is None} if journal else {}
+    faults = [(op, why) for op in _outside_layers(module) if (why := _why_float(op))]
+    # A float constant, quantize or dequantize next to a float op is no fault of its own.
+    computing = [fault for fault in faults if not isinstance(fault[0], _BYSTANDERS)]
+    return [
+        (op, why + "".join(f"; {name}: {reason}" for name, reason in known.get(op.location, ())))
+        for op, why in computing or faults
+    ]
+
+
+_BYSTANDERS = (hlo.ConstantOp, hlo.BroadcastInDimOp, hlo.UniformQuantizeOp, hlo.UniformDequantizeOp)
+
+
+def _outside_layers(module: ModuleOp) -> Iterator[Op]:
+    stack = ops_of(module.block)[::-1]
+    while stack:
+        yield (op := stack.pop())
+        if not isinstance(op, FusedOp) and (isinstance(op, FuncOp) or not _why_float(op)):
+            stack += [inner for block in reversed(blocks_of(op)) for inner in reversed(ops_of(block))]
+
+
+def _is_float(value: Value) -> bool:
+    type = value.type
+    return isinstance(type, TensorType) and (type.stored.is_float or type.stored.is_complex)
+
+
+def _why_float(op: Op) -> str | None:
+    operands, results = [x for x in op.inputs if _is_float(x)], [x for x in op.outputs if _is_float(x)]
+    if op.IS_TERMINATOR or not operands + results:
+        return None
+    if isinstance(op, hlo.UniformQuantizeOp):
+        is_argument = producer(op.operand) is None and isinstance(op.operand.owner.parent_op(), FuncOp)
+        return None if is_argument else "reads a float that is not an argument, which integer-only forbids"
+    if isinstance(op, hlo.UniformDequantizeOp | FusedOp) and not operands:
+        if isinstance(parent_of(op), FuncOp) and all(isinstance(user, ReturnOp) for user in users(op.output)):
+            return None
+        return "gives a float that is not a result, which integer-only forbids"
+    return f"computes in {(operands + results)[0].type.stored}, which integer-only forbids"

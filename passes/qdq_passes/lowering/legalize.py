@@ -1,0 +1,73 @@
+"""`stablehlo-legalize-quant-to-math`: the patterns, what may remain, and the record of what was done."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.errors import Error
+from qdq_dialect.func import FuncOp
+from qdq_dialect.fused import FusedOp
+from qdq_dialect.ir import Op
+from qdq_dialect.suggestions import suggestion
+from qdq_passes.lowering import (
+    arithmetic,
+    conversions,
+    fallback,
+    layers,
+    movement,
+    ordering,
+    reductions,
+    structure,
+    tables,
+)
+from qdq_passes.lowering.contract import patterns as contracts
+from qdq_passes.lowering.integer_only import NoFallback, float_ops
+from qdq_passes.lowering.recording import Recorder
+from qdq_passes.lowering.targets import TARGETS, Target
+from qdq_passes.passes import Journal, Pass
+from qdq_passes.rewriting import Lowering, LoweringError, convert
+
+
+def lowering_patterns(target: Target = "portable", integer_only: bool = False) -> list[Lowering[Any]]:
+    if target not in TARGETS:
+        raise Error(f"unknown target '{target}'{suggestion(target, TARGETS)}")
+    families = (conversions, arithmetic, ordering, movement, structure, reductions, contracts)
+    patterns = [*TARGETS[target], *layers.patterns(target, integer_only)]
+    patterns += [pattern for family in families for pattern in family.PATTERNS]
+    if not integer_only:
+        return patterns + fallback.PATTERNS
+    patterns = [pattern for pattern in patterns if pattern.form != "weight-only"]
+    return [*patterns, *arithmetic.INTEGER_ONLY, *ordering.INTEGER_ONLY, *tables.INTEGER_ONLY, NoFallback()]
+
+
+def is_legal(op: Op) -> bool:
+    """Neither a quantized type nor a fused op may remain."""
+    for value in op.inputs + op.outputs:
+        if value.type.has_quantized:
+            return False
+    if not op.regions:
+        return True
+    if isinstance(op, FuncOp):
+        return not op.signature.has_quantized
+    return not isinstance(op, FusedOp)
+
+
+@dataclass(frozen=True)
+class LegalizeQuantToMath(Pass):
+    """Turn quantized ops into plain StableHLO that computes in integers wherever it can."""
+
+    name: ClassVar[str] = "stablehlo-legalize-quant-to-math"
+
+    target: Target = "portable"
+    integer_only: bool = False
+    patterns: Sequence[Lowering[Any]] = ()
+    """The caller's own, which are asked before ours of the same benefit."""
+
+    def run(self, module: ModuleOp, journal: Journal | None = None) -> None:
+        patterns = [*self.patterns, *lowering_patterns(self.target, self.integer_only)]
+        faults = float_ops(module, journal) if self.integer_only else []
+        recorder = None if journal is None else Recorder(module, journal)
+        faults += convert(module, patterns, is_legal, integer_only=self.integer_only, observe=recorder)
+        if faults:
+            raise LoweringError(faults)

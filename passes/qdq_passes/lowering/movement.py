@@ -1,0 +1,112 @@
+"""Ops that only move elements do so with the stored integers."""
+
+from math import prod
+from typing import Any
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.dense import compact
+from qdq_dialect.ir import Op, Value, element_of, quantized, type_of
+from qdq_dialect.quant import QuantizedType
+from qdq_passes.lowering.operands import brief, same_parameters, stored_result_types
+from qdq_passes.lowering.rescale import requantize
+from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
+
+# Every quantized operand of these is data for their one result.
+REARRANGING = (
+    hlo.BroadcastInDimOp,
+    hlo.BroadcastOp,
+    hlo.CollectiveBroadcastOp,
+    hlo.CollectivePermuteOp,
+    hlo.ConcatenateOp,
+    hlo.DynamicBroadcastInDimOp,
+    hlo.DynamicGatherOp,
+    hlo.DynamicPadOp,
+    hlo.DynamicReshapeOp,
+    hlo.DynamicSliceOp,
+    hlo.DynamicUpdateSliceOp,
+    hlo.GatherOp,
+    hlo.PadOp,
+    hlo.RealDynamicSliceOp,
+    hlo.ReshapeOp,
+    hlo.ReverseOp,
+    hlo.SetDimensionSizeOp,
+    hlo.SliceOp,
+    hlo.TorchIndexSelectOp,
+    hlo.TransposeOp,
+)
+# Operand i of these becomes result i.
+_PAIRWISE = (hlo.AllGatherOp, hlo.AllToAllOp, hlo.OptimizationBarrierOp)
+# No element changes its place along a dimension whose size these keep.
+_KEEPING_PLACES = (*_PAIRWISE, hlo.CollectiveBroadcastOp, hlo.CollectivePermuteOp, hlo.ConcatenateOp, hlo.SliceOp)
+
+
+class MoveStored(Lowering[Op]):
+    """Upstream's verifier lets the parameters differ across most of these ops. Such an operand is requantized first."""
+
+    root = REARRANGING + _PAIRWISE
+
+    def match(self, op: Op) -> Declined | None:
+        for operand, result in _destinations(op):
+            source, target = quantized(operand), quantized(result)
+            if source is None:
+                continue
+            if target is None:
+                return Declined(f"the result is {element_of(result)}, which is not quantized")
+            has_channels = source.is_per_axis or target.is_per_axis
+            if has_channels and not (same_parameters(source, target) and _keeps_channels(op, source, target)):
+                return Declined(f"the channels change: {brief(source)} becomes {brief(target)}")
+        if not any(map(quantized, op.inputs)) and any(map(quantized, op.outputs)):
+            return Declined("the data is not quantized")
+        return None
+
+    def rewrite(self, op: Op, found: None, build: ConversionBuilder) -> list[Expr]:
+        operands: list[Expr] = []
+        data: list[Expr] = []
+        for operand, result in _destinations(op):
+            source, target = quantized(operand), quantized(result)
+            if source and target and not (source.is_per_axis or target.is_per_axis):
+                operands.append(requantize(build, operand, target))
+            else:
+                operands.append(build.stored(operand))
+            if source:
+                data.append(operands[-1])
+        if operands[0].known is not None and (folded := _move_constant(op, operands[0])) is not None:
+            return [folded]
+        moved = [build.expr(result) for result in build.like(op, operands, stored_result_types(op)).outputs]
+        return [moved[0].within_union(data)] if isinstance(op, REARRANGING) else moved
+
+
+def _destinations(op: Op) -> list[tuple[Value, Value]]:
+    if isinstance(op, _PAIRWISE):
+        return list(zip(op.inputs, op.outputs, strict=True))
+    return [(operand, op.output) for operand in op.inputs]
+
+
+def _keeps_channels(op: Op, source: QuantizedType, target: QuantizedType) -> bool:
+    if len(source.scales) == 1 or len(target.scales) == 1:
+        return True  # every channel has the same parameters
+    if isinstance(op, hlo.TransposeOp):
+        return op.permutation.data[target.axis or 0] == source.axis
+    if isinstance(op, hlo.BroadcastInDimOp | hlo.DynamicBroadcastInDimOp):
+        return op.broadcast_dimensions.data[source.axis or 0] == target.axis
+    if isinstance(op, hlo.ReshapeOp):
+        before, after = type_of(op.operand), type_of(op.output)
+        return not before.is_static or prod(before.shape[: source.axis]) == prod(after.shape[: target.axis])
+    if isinstance(op, hlo.ReverseOp):
+        return source.axis == target.axis and source.axis not in op.dimensions.data
+    return isinstance(op, hlo.DynamicReshapeOp) or (source.axis == target.axis and isinstance(op, _KEEPING_PLACES))
+
+
+def _move_constant(op: Op, constant: Expr) -> Expr | None:
+    """Weights behind these ops stay constants, so that their zero-point terms still fold."""
+    if isinstance(op, hlo.TransposeOp):
+        return constant.transpose(op.permutation.data)
+    if isinstance(op, hlo.ReshapeOp | hlo.BroadcastInDimOp) and (result := type_of(op.output)).is_static:
+        if isinstance(op, hlo.BroadcastInDimOp):
+            return constant.broadcast(result.shape, op.broadcast_dimensions.data)
+        if constant.known is not None and compact(constant.known).size in (1, result.size):  # no broadcast is expanded
+            return constant.reshape(result.shape)
+    return None
+
+
+PATTERNS: list[Lowering[Any]] = [MoveStored()]

@@ -1,0 +1,127 @@
+"""Ops that combine elements with a region: reductions, pooling, scatters and collectives."""
+
+from math import prod
+from typing import Any
+
+from xdsl.ir import Block
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.dense import DenseAttr
+from qdq_dialect.ir import Op, Value, element_of, ops_of, quantized, shape_of, terminator, type_of
+from qdq_dialect.quant import QuantizedType
+from qdq_dialect.scalars import i32, i64
+from qdq_dialect.types import DYNAMIC
+from qdq_passes.lowering.operands import all_quantized, centered_magnitude, stored_result_types
+from qdq_passes.lowering.rescale import Term, requantize, rescale
+from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering, intervals
+
+COMBINING = (
+    hlo.ReduceOp,
+    hlo.ReduceWindowOp,
+    hlo.ScatterOp,
+    hlo.SelectAndScatterOp,
+    hlo.AllReduceOp,
+    hlo.ReduceScatterOp,
+)
+_MOST_DEVICES = 2**20
+
+
+def _body(op: Op) -> Block:
+    return op.regions[-1].block
+
+
+def _combined(op: Op) -> dict[int, int]:
+    """For each operand whose elements the body combines, the index of the result that it goes into."""
+    count, positions = len(op.outputs), range(len(op.inputs))
+    if isinstance(op, hlo.ScatterOp):
+        return {i: i % (count + 1) for i in positions if i != count}
+    return {i: i % count for i in (positions[1:] if isinstance(op, hlo.SelectAndScatterOp) else positions)}
+
+
+def sole_op(block: Block) -> Op | None:
+    """The one op of a body that applies it to its two arguments and returns the result."""
+    ops = ops_of(block)
+    if len(ops) == len(block.args) == 2 and set(ops[0].inputs) == set(block.args) and ops[1].inputs == ops[0].outputs:
+        return ops[0]
+    return None
+
+
+class WideSum(Lowering[Op]):
+    """A sum is exact in a wide integer and saturates once, so it does not depend on the order of its terms."""
+
+    root = COMBINING
+
+    def match(self, op: Op) -> int | Declined:
+        if not isinstance(sole_op(_body(op)), hlo.AddOp):
+            return Declined("the body is not one add")
+        elements = all_quantized([*(op.inputs[i] for i in _combined(op)), *op.outputs])
+        if isinstance(elements, Declined):
+            return elements
+        if any(element.is_per_axis for element in elements):
+            return Declined("a type is quantized per axis")
+        operands = elements[: -len(op.outputs)]
+        if len(op.outputs) == 1 and len({element.scale for element in operands}) > 1:
+            return Declined("the operands differ in scale")
+        bound = _most_terms(op) * max(map(centered_magnitude, operands))
+        return bound if bound <= i64.max else Declined("the sum may not fit i64")
+
+    def rewrite(self, op: Op, bound: int, build: ConversionBuilder) -> list[Expr]:
+        wide, combined = intervals.accumulator(bound) or i64, _combined(op)
+        terms = {i: Term.of(build, op.inputs[i]) for i in combined}
+        operands = [terms[i].centered().to(wide) if i in terms else build.stored(x) for i, x in enumerate(op.inputs)]
+        regions, op.regions = [*op.regions[:-1], build.reducer(hlo.AddOp, wide)], ()
+        totals = build.like(op, operands, [type_of(result).with_element(wide) for result in op.outputs], regions)
+        scales = {result: terms[i].scale for i, result in combined.items()}
+        return [
+            rescale(build, [Term(build.expr(total).within(-bound, bound), scales[i])], element_of(op.outputs[i]))
+            for i, total in enumerate(totals.outputs)
+        ]
+
+
+def _most_terms(op: Op) -> int:
+    """How many elements can go into one result, the initial value and padding included."""
+    if isinstance(op, hlo.ReduceOp):
+        sizes = [shape_of(op.inputs[0])[dim] for dim in op.dimensions.data]
+    elif isinstance(op, hlo.ReduceWindowOp | hlo.SelectAndScatterOp):
+        sizes = list(op.window_dimensions.data)
+    elif isinstance(op, hlo.ScatterOp):
+        sizes = list(shape_of(op.inputs[-1]))
+    else:
+        groups = op.properties["replica_groups"]
+        sizes = [(groups.type.size if isinstance(groups, DenseAttr) else 0) or _MOST_DEVICES]
+        sizes[0] *= 1 if op.get("channel_handle") is None or "use_global_device_ids" in op.properties else _MOST_DEVICES
+    return i32.max if DYNAMIC in sizes else prod(sizes) + 1
+
+
+class CombineStored(Lowering[Op]):
+    """The body is lowered op by op. It may be wider than the operands, which back ends refuse, so they are converted."""
+
+    root = COMBINING
+
+    def match(self, op: Op) -> Declined | None:
+        values: list[Value] = [*op.inputs, *op.outputs]
+        if any(element.is_per_axis for element in map(quantized, values) if element):
+            return Declined("a type is quantized per axis")
+        body = _body(op)
+        types = [element_of(value) for value in (*body.args, *terminator(body).inputs)]
+        if types != types[: len(body.args) // 2] * 3:
+            return Declined("the arguments and results of the body differ in type")
+        return None
+
+    def rewrite(self, op: Op, found: None, build: ConversionBuilder) -> list[Expr]:
+        arguments, combined = _body(op).args, _combined(op)
+        inside = [element_of(arguments[i % (len(arguments) // 2)]) for i in range(len(op.outputs))]
+        operands = [
+            requantize(build, x, inside[combined[i]]) if i in combined and quantized(x) else build.stored(x)
+            for i, x in enumerate(op.inputs)
+        ]
+        results = map(build.expr, build.like(op, operands, stored_result_types(op)).outputs)
+        return [
+            rescale(build, [Term(stored, *source.parameters(0))], target)
+            if isinstance(source, QuantizedType) and (target := element_of(result)) is not source
+            else stored
+            for stored, source, result in zip(results, inside, op.outputs, strict=True)
+        ]
+
+
+PATTERNS: list[Lowering[Any]] = [WideSum(), CombineStored()]

@@ -1,0 +1,194 @@
+"""The one place where a result is rounded: a sum of scaled tensors becomes stored integers, or a float."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from math import inf
+from operator import add
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from qdq_dialect.ir import Value, quantized
+from qdq_dialect.quant import QuantizedType
+from qdq_dialect.scalars import Array, ScalarType, f32, f64, i8, i64
+from qdq_dialect.types import Element
+from qdq_passes.lowering.fixed_point import round_in_fixed_point
+from qdq_passes.rewriting import ConversionBuilder, Expr, intervals
+
+# A factor this near to an integer is taken for it. A product of two scales, rounded to f32, is half as far.
+_NEAR = 2.0**-23
+_F32_INTEGERS = 2**24
+# Beyond these, products leave the normal range of f32, and back ends flush subnormals to zero.
+_LEAST_SCALE, _GREATEST_SCALE = 2.0**-100, 2.0**90
+
+
+class Term(NamedTuple):
+    """The real tensor `(values - zero_point) * scale`. The parameters broadcast against the values."""
+
+    values: Expr
+    scale: ArrayLike = 1.0
+    zero_point: ArrayLike = 0
+
+    @staticmethod
+    def of(build: ConversionBuilder, value: Value) -> Term:
+        """A quantized or a float operand."""
+        stored, element = build.stored(value), quantized(value)
+        return Term(stored) if element is None else Term(stored, *element.parameters(stored.rank))
+
+    def times(self, factor: ArrayLike) -> Term:
+        return Term(self.values, np.multiply(self.scale, factor), self.zero_point)
+
+    @property
+    def magnitude(self) -> int:
+        """A bound on `values - zero_point`."""
+        return intervals.magnitude(intervals.subtract(self.values.bounds, intervals.of(np.asarray(self.zero_point))))
+
+    def centered(self, element: ScalarType | None = None) -> Expr:
+        """`values - zero_point`, exactly: in `element`, or else in the narrower of i32 and i64 that holds it."""
+        if element is None:
+            element = intervals.accumulator(max(self.magnitude, self.values.magnitude)) or i64
+        elif element.is_float and self.values.element.is_integer and self.values.magnitude > _F32_INTEGERS // 2:
+            return self.centered().to(element)
+        return self.values.to(element) - self.zero_point
+
+
+def real_type(elements: Iterable[Element]) -> ScalarType:
+    """The float in which values of these types are computed: f32, unless one of them needs f64."""
+    for element in elements:
+        if isinstance(element, QuantizedType):
+            if element.expressed is f64 or not _suits_f32(element.scales):
+                return f64
+        elif element is f64:
+            return f64
+    return f32
+
+
+def requantize(build: ConversionBuilder, value: Value, result: Element) -> Expr:
+    """An operand in another element type: quantize, dequantize or requantize."""
+    source = value.type.element
+    if source is result:
+        return build.stored(value)
+    return rescale(build, [Term.of(build, value)], result, real=real_type((source, result)))
+
+
+def rescale(
+    build: ConversionBuilder,
+    terms: Sequence[Term],
+    result: Element,
+    offset: ArrayLike = 0.0,
+    low: float = -inf,
+    high: float = inf,
+    real: ScalarType | None = None,
+) -> Expr:
+    """`clamp(low, sum(terms) + offset, high)` as the stored integers of `result`, rounded once, or as a float.
+
+    Whole factors need integer arithmetic only. Others take floats of type `real`, or fixed point under `integer_only`.
+    """
+    real = real or real_type([result, *(term.values.element for term in terms)])
+    if not isinstance(result, QuantizedType):
+        total = _float_sum(terms, offset, real)
+        return (total if (low, high) == (-inf, inf) else total.clamp(low, high)).to(result)
+
+    scale, zero_point = result.parameters(terms[0].values.rank)
+    with np.errstate(over="ignore"):
+        steps = [Term(term.values, term.scale / scale, term.zero_point) for term in terms]
+        offset = offset / scale
+        limits = _stored_limits(result, scale, zero_point, low, high)
+    if not all(term.values.element.is_integer for term in terms):
+        total = _round_in_float(steps, offset + zero_point, limits, real, result.storage)
+    elif (whole := _whole_sum(steps, offset, zero_point)) is not None:
+        total = whole
+    elif build.integer_only:
+        factors = [(term.centered(), np.asarray(term.scale)) for term in steps]
+        total = round_in_fixed_point(factors, offset + zero_point, max(-result.storage_min, result.storage_max))
+    else:
+        total = _round_in_float(steps, offset + zero_point, limits, real, result.storage)
+    return _saturate(total, *limits).to(result.storage)
+
+
+Limits = tuple[int | Array, int | Array]
+
+
+def _stored_limits(result: QuantizedType, scale: Array, zero_point: Array, low: float, high: float) -> Limits:
+    """Rounding keeps order, so a clamp before it is a clamp after it to the rounded limits."""
+
+    def stored(limit: float) -> int | Array:
+        if abs(limit) == inf:
+            return result.storage_max if limit > 0 else result.storage_min
+        steps: Array = np.rint(np.clip(limit / scale + zero_point, result.storage_min, result.storage_max))
+        return int(steps.flat[0]) if steps.min() == steps.max() else steps.astype(np.int64)
+
+    return stored(min(low, high)), stored(high)
+
+
+def _saturate(total: Expr, low: int | Array, high: int | Array) -> Expr:
+    if isinstance(low, int) and isinstance(high, int):
+        return total.clamp(low, high)
+    wide = intervals.accumulator(max(total.magnitude, np.abs(low).max(), np.abs(high).max())) or i64
+    return total.to(wide).maximum(low).minimum(high)
+
+
+def _whole(factor: ArrayLike) -> Array | None:
+    """`factor` as integers, if it is within the contract's reach of them."""
+    nearest = np.rint(factor)
+    reach = np.abs(nearest)
+    if reach.max() < 2**62 and (np.abs(factor - nearest) <= _NEAR * reach).all():
+        return np.asarray(nearest, np.int64)
+    return None
+
+
+def _whole_sum(terms: Sequence[Term], offset: Array, zero_point: Array) -> Expr | None:
+    """The exact sum, where nothing needs rounding."""
+    factors = []
+    for term in terms:
+        if (factor := _whole(term.scale)) is None:
+            return None
+        factors.append(factor)
+    if (constant := _whole(offset) if offset.any() else 0) is None:
+        return None
+    bound = 0
+    for term, factor in zip(terms, factors, strict=True):
+        reach = term.values.magnitude + intervals.magnitude(intervals.of(np.asarray(term.zero_point)))
+        bound += max(reach, 1) * max(intervals.magnitude(intervals.of(factor)), 1)
+        constant = constant - factor * term.zero_point
+    bound += int(np.abs(offset).max()) + 1 + int(np.abs(zero_point).max())
+    constant = constant + zero_point
+    if len(terms) == 1 and (factors[0] == 1).all() and not constant.any():
+        return terms[0].values
+    if (wide := intervals.accumulator(bound)) is None:
+        return None
+    total = terms[0].values.to(wide) * factors[0]
+    for term, factor in zip(terms[1:], factors[1:], strict=True):
+        total = total - term.values.to(wide) if (factor == -1).all() else total + term.values.to(wide) * factor
+    return total + constant
+
+
+def _suits_f32(scale: ArrayLike) -> bool:
+    sizes = np.abs(scale)
+    if sizes.ndim == 0:
+        return bool(sizes == 0 or _LEAST_SCALE <= sizes <= _GREATEST_SCALE)
+    return bool(sizes.max() <= _GREATEST_SCALE and sizes.min(where=sizes > 0, initial=1) >= _LEAST_SCALE)
+
+
+def _float_sum(terms: Sequence[Term], offset: ArrayLike, real: ScalarType) -> Expr:
+    if not all(_suits_f32(term.scale) for term in terms):
+        real = f64
+    # The zero point is subtracted first. Folded into the offset, its rounding error would swamp small values.
+    with np.errstate(over="ignore"):
+        total: Expr = reduce(add, [term.centered(real) * term.scale for term in terms])
+        return total + offset
+
+
+def _round_in_float(
+    terms: Sequence[Term], offset: Array, limits: Limits, real: ScalarType, storage: ScalarType
+) -> Expr:
+    low, high = int(np.min(limits[0])), int(np.max(limits[1]))
+    rounded = _float_sum(terms, offset, real).clamp(low, high).round()
+    if max(-low, high) > _F32_INTEGERS:  # f32 may round such a limit outwards, past the storage type
+        return rounded.to(i64).within(low - 256, high + 256)
+    stored = rounded.to(storage if storage.bits >= 8 else i8)
+    may_be_nan = not all(term.values.element.is_integer for term in terms)  # which becomes the stored 0
+    return stored.within(min(low, 0), max(high, 0)) if may_be_nan else stored.within(low, high)

@@ -1,0 +1,73 @@
+"""Ops that pass whole values on: they keep their form, and their types become the storage types."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.attribute import Type
+from qdq_dialect.builtin import UnknownOp
+from qdq_dialect.func import CallOp, FuncOp, ReturnOp
+from qdq_dialect.ir import Op, Value, blocks_of, terminator, type_of
+from qdq_dialect.quant import QuantizedType
+from qdq_dialect.types import FunctionType, OpaqueType, TensorType, TupleType
+from qdq_passes.lowering.operands import stored_result_types, unequal_parameters
+from qdq_passes.rewriting import ConversionBuilder, Declined, Lowering
+from qdq_passes.rewriting.conversion import storage_type
+
+
+class PassStored(Lowering[Op]):
+    """Signatures, calls, control flow, tuples and transfers: the same op, over the storage types."""
+
+    root = (
+        *(FuncOp, CallOp, ReturnOp, hlo.CompositeOp, hlo.CustomCallOp, hlo.ReturnOp),
+        *(hlo.IfOp, hlo.CaseOp, hlo.WhileOp, hlo.MapOp, hlo.SortOp, hlo.AsyncStartOp, hlo.AsyncDoneOp),
+        *(hlo.TupleOp, hlo.GetTupleElementOp, hlo.GetDimensionSizeOp),
+        *(hlo.InfeedOp, hlo.OutfeedOp, hlo.SendOp, hlo.RecvOp),
+        UnknownOp,
+    )
+
+    def match(self, op: Op) -> Declined | None:
+        if isinstance(op, UnknownOp) and not op.name.startswith(("sdy.", "check.")):
+            return Declined("what an op of another dialect does with its operands is unknown")
+        for type in _leaves([op.signature] if isinstance(op, FuncOp) else map(type_of, (*op.inputs, *op.outputs))):
+            if isinstance(type, OpaqueType) and type.has_quantized:
+                return Declined(f"{type} is not a ranked tensor of a uniform quantized type")
+        for group in _must_agree(op):
+            for types in zip(*(_leaves(map(type_of, values)) for values in group), strict=False):
+                elements = [
+                    t.element for t in types if isinstance(t, TensorType) and isinstance(t.element, QuantizedType)
+                ]
+                if elements and (declined := unequal_parameters(elements)):
+                    return declined
+        return None
+
+    def rewrite(self, op: Op, found: None, build: ConversionBuilder) -> tuple[Value, ...]:
+        passed = build.like(op, [build.stored(operand) for operand in op.inputs], stored_result_types(op))
+        if isinstance(passed, FuncOp):
+            passed.properties["function_type"] = storage_type(passed.signature)
+        return passed.outputs
+
+
+def _leaves(types: Iterable[Type]) -> Iterator[Type]:
+    for type in types:
+        if isinstance(type, TupleType | FunctionType):
+            yield from _leaves(type.types if isinstance(type, TupleType) else type.inputs + type.outputs)
+        else:
+            yield type
+
+
+def _must_agree(op: Op) -> list[list[Sequence[Value]]]:
+    """Groups of value lists that hand stored integers to each other. Upstream does not compare their parameters."""
+    blocks = blocks_of(op)
+    if isinstance(op, hlo.IfOp | hlo.CaseOp):
+        return [[op.outputs, *(terminator(block).inputs for block in blocks)]]
+    if isinstance(op, hlo.WhileOp):
+        return [[op.inputs, op.outputs, terminator(blocks[1]).inputs, *(block.args for block in blocks)]]
+    if isinstance(op, hlo.SortOp):
+        return [[op.inputs, op.outputs, blocks[0].args[::2], blocks[0].args[1::2]]]
+    if isinstance(op, hlo.MapOp):
+        return [[op.inputs, blocks[0].args], [op.outputs, terminator(blocks[0]).inputs]]
+    return [[op.inputs, op.outputs]] if isinstance(op, hlo.TupleOp) else []
+
+
+PATTERNS: list[Lowering[Any]] = [PassStored()]

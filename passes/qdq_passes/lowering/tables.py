@@ -1,0 +1,97 @@
+"""An elementwise function of few bits is a table, which the interpreter fills at compile time."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.ir import Op, Value, producer, quantized, type_of
+from qdq_dialect.scalars import Array, ScalarType, i32
+from qdq_dialect.stablehlo.attributes import GatherDimensions, GatherDimensionsAttr
+from qdq_passes.lowering.operands import all_quantized
+from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Expr, Lowering
+from qdq_passes.rewriting.builder import Builder
+
+
+def every_input(elements: Sequence[ScalarType]) -> list[Array]:
+    """All combinations of stored integers, as a vector for each type, in the order that `table_index` counts them."""
+    grids = np.meshgrid(*(np.arange(element.min, element.max + 1) for element in elements), indexing="ij")
+    return [grid.ravel().astype(element.dtype) for grid, element in zip(grids, elements, strict=True)]
+
+
+def table_index(inputs: Sequence[Expr]) -> Expr:
+    index = inputs[0].to(i32) - inputs[0].element.min
+    for stored in inputs[1:]:
+        index = index * 2**stored.element.bits + (stored.to(i32) - stored.element.min)
+    return index
+
+
+def lookup(build: Builder, index: Expr, values: Array, element: ScalarType | None = None) -> Expr:
+    """`values[index]`, elementwise. `index` is i32, from zero."""
+    table = build.constant(values, element or ScalarType.of(values.dtype))
+    dimensions = GatherDimensions(collapsed_slice_dims=(0,), start_index_map=(0,), index_vector_dim=index.rank)
+    found = build.make(
+        hlo.GatherOp,
+        [table, index],
+        index.type.with_element(table.element),
+        dimension_numbers=GatherDimensionsAttr(dimensions),
+        slice_sizes=(1,),
+    )
+    found.shape_identity = index.shape_identity
+    return found.within_union([table])
+
+
+def _splat(value: Value) -> Array | None:
+    source = producer(value)
+    if isinstance(source, hlo.ConstantOp) and source.value.is_splat:
+        return np.asarray(source.array.flat[0])
+    return None
+
+
+class Table(Lowering[Op]):
+    """Any elementwise op whose operands, splat constants apart, have at most `most_bits` together."""
+
+    root: Any = hlo.ElementwiseOp
+    benefit: int = Benefit.INTEGER - 5
+    form = "table"
+    most_bits = 16
+
+    def match(self, op: Op) -> list[Value] | Declined:
+        if isinstance(elements := all_quantized(op.inputs), Declined):
+            return elements
+        result = quantized(op.output)
+        if result is None and type_of(op.output).stored.is_float:
+            return Declined("the result is a float")
+        if any(element.is_per_axis for element in (*elements, result) if element):
+            return Declined("a type is quantized per axis")
+        varying = [x for x in dict.fromkeys(op.inputs) if _splat(x) is None] or [op.inputs[len(op.inputs) // 2]]
+        if any(type_of(x).rank != type_of(op.output).rank for x in varying):
+            return Declined("an operand is a scalar")
+        if (bits := sum(type_of(x).stored.bits for x in varying)) > self.most_bits:
+            return Declined(f"a table for {bits} bits is too large")
+        return varying
+
+    def rewrite(self, op: Op, varying: list[Value], build: ConversionBuilder) -> Expr:
+        from qdq_dialect.interpreter import evaluate  # slow to load, and only tables need it
+
+        inputs = dict(zip(varying, every_input([type_of(x).stored for x in varying]), strict=True))
+        count = len(inputs[varying[0]])
+        (values,) = evaluate(op, [inputs[x] if x in inputs else np.broadcast_to(_splat(x), count) for x in op.inputs])  # type: ignore[arg-type]
+        return lookup(build, table_index([build.stored(x) for x in varying]), values)
+
+
+class SmallTable(Table):
+    """On a CPU, reading 256 entries beats computing a function."""
+
+    root = (
+        *(hlo.CbrtOp, hlo.CosineOp, hlo.ExponentialOp, hlo.ExponentialMinusOneOp, hlo.LogOp, hlo.LogPlusOneOp),
+        *(hlo.LogisticOp, hlo.RsqrtOp, hlo.SineOp, hlo.SqrtOp, hlo.TanOp, hlo.TanhOp),
+        *(hlo.CeilOp, hlo.FloorOp, hlo.RoundNearestAfzOp, hlo.RoundNearestEvenOp, hlo.SignOp),
+        *(hlo.Atan2Op, hlo.PowerOp, hlo.RemainderOp),
+    )
+    benefit = Benefit.TARGET
+    most_bits = 8
+
+
+INTEGER_ONLY: list[Lowering[Any]] = [Table()]

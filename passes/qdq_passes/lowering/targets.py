@@ -1,0 +1,15 @@
+"""A target is a list of extra patterns. It changes the form of the output, and never its values."""
+
+from typing import Any, Literal
+
+from qdq_passes.lowering.contract.patterns import PatchesAndDot, ShiftedMultiplyAdds
+from qdq_passes.lowering.tables import SmallTable
+from qdq_passes.rewriting import Lowering
+
+Target = Literal["portable", "xla-cpu", "iree-cpu"]
+
+TARGETS: dict[str, list[Lowering[Any]]] = {
+    "portable": [],
+    "xla-cpu": [SmallTable(), PatchesAndDot(), ShiftedMultiplyAdds()],
+    "iree-cpu": [SmallTable(), PatchesAndDot(), ShiftedMultiplyAdds()],
+}
