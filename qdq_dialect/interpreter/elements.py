@@ -79,16 +79,16 @@ def dequantize(stored: ArrayLike, type: TensorType) -> Array:
 
 
 def quantize(real: ArrayLike, type: TensorType) -> Array:
-    """The stored integers nearest to `real`. Ties go to even, after the zero point is added; NaN stands for zero."""
+    """The stored integers nearest to `real`. Ties go to even, after the zero point is added; NaN is stored as 0."""
     element = type.element
     assert isinstance(element, QuantizedType)
     scale, zero_point = element.parameters(type.rank)
     real = np.asarray(real)
     with np.errstate(all="ignore"):
         steps = np.asarray(compact(real).astype(np.float64, copy=False) / scale)
-    steps[np.isnan(steps)] = 0
     steps += zero_point
     np.rint(np.clip(steps, element.storage_min, element.storage_max, out=steps), out=steps)
+    steps[np.isnan(steps)] = 0
     whole = steps if element.storage.dtype in _NATIVE else steps.astype(np.int8)
     return expand(whole.astype(element.storage.dtype), _joint_shape(real, steps))
 

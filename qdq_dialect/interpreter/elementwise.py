@@ -46,6 +46,13 @@ maximum = _with_signed_zeros(np.maximum, np.bitwise_and)
 minimum = _with_signed_zeros(np.minimum, np.bitwise_or)
 
 
+def multiply(lhs: Array, rhs: Array) -> Any:
+    """NumPy's complex product fuses a multiply and an add on some machines only."""
+    if lhs.dtype.kind != "c":
+        return lhs * rhs
+    return make_complex(lhs.real * rhs.real - lhs.imag * rhs.imag, lhs.real * rhs.imag + lhs.imag * rhs.real)
+
+
 def divide(lhs: Array, rhs: Array) -> Any:
     """Integers divide towards zero. As in XLA, dividing by zero gives all ones."""
     if lhs.dtype.kind in "fc":
@@ -122,7 +129,7 @@ FUNCTIONS: dict[str, Function] = {
     "logistic": in_double(lambda x: 1 / (1 + np.exp(-x))),
     "maximum": maximum,
     "minimum": minimum,
-    "multiply": np.multiply,
+    "multiply": multiply,
     "negate": np.negative,
     "not": np.invert,
     "or": np.bitwise_or,

@@ -8,6 +8,7 @@ import numpy as np
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.interpreter.elements import widen
+from qdq_dialect.interpreter.elementwise import multiply
 from qdq_dialect.interpreter.errors import RunError
 from qdq_dialect.interpreter.kernels import arithmetic, integers
 from qdq_dialect.interpreter.windows import windows
@@ -15,6 +16,8 @@ from qdq_dialect.ir import Op, type_of
 from qdq_dialect.scalars import Array
 from qdq_dialect.stablehlo.attributes import DotDimensions
 
+_FEW_PRODUCTS = 1 << 16
+"""So few are added one by one, and give the same bits on every machine."""
 _LIMB_BITS = 16
 _PATCH_ELEMENTS = 1 << 23
 """A convolution copies its windows into matrices of about this size."""
@@ -23,6 +26,8 @@ _PATCH_ELEMENTS = 1 << 23
 def matmul(lhs: Array, rhs: Array) -> Array:
     """Integers are multiplied as floats that are wide enough to be exact, and the sum is right modulo 2^64."""
     if lhs.dtype.kind in "fc":
+        if 0 < lhs.size * rhs.shape[-1] <= _FEW_PRODUCTS:
+            return np.asarray(multiply(lhs[..., None], rhs[..., None, :, :]).cumsum(-2)[..., -1, :])
         return np.asarray(lhs @ rhs)
     bound = _magnitude(lhs) * _magnitude(rhs) * lhs.shape[-1]
     if bound <= 1 << 53:
@@ -145,5 +150,5 @@ def _depthwise(patches: Array, kernel: Array) -> Array:
     result = np.zeros((*patches.shape[: 1 + spatial], *kernel.shape[-2:]), kernel.dtype)
     for offset in np.ndindex(kernel.shape[:spatial]):
         index: Any = (..., *offset, slice(None), slice(None))
-        result += patches[index].astype(kernel.dtype, copy=False) * kernel[offset][0]
+        result += multiply(patches[index].astype(kernel.dtype, copy=False), kernel[offset][0])
     return result

@@ -1,0 +1,100 @@
+"""What XLA and IREE have in common: a program is compiled for the shapes at hand, behind a plain signature."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from qdq.backends.loading import BackendError, Model
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect import syntax
+from qdq_dialect.attributes import StringAttr, SymbolRef
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.errors import Error
+from qdq_dialect.func import CallOp, FuncOp, ReturnOp
+from qdq_dialect.ir import Op, Value, clone, insert, region_of, type_of, walk
+from qdq_dialect.limits import MAX_ELEMENTS
+from qdq_dialect.scalars import Array, ScalarType, f32, i8, ui8
+from qdq_dialect.types import FunctionType, Shape, TensorType
+
+Compiler = Callable[[str, bool], Model]
+"""Takes the text of a program whose `@main` has static arguments, and whether there are dynamic shapes inside."""
+
+
+class CompiledModel:
+    def __init__(self, module: ModuleOp, backend: str, compile_program: Compiler) -> None:
+        self._module, self._backend, self._compile = module, backend, compile_program
+        self._signature = module.main.signature
+        self._models: dict[tuple[Shape, ...], Model] = {}
+        for type in self._signature.outputs:
+            if not isinstance(type, TensorType):
+                raise BackendError(f"{backend} can return only tensors, not {type}", module.main.location)
+        made = [(op, type_of(v)) for op in walk(module) for v in op.outputs if isinstance(v.type, TensorType)]
+        for op, type in made:
+            if type.size > MAX_ELEMENTS:
+                raise BackendError(f"{type.size:,} elements are over the limit of {MAX_ELEMENTS:,}", op.location)
+        self._inputs = [type for type in self._signature.inputs if isinstance(type, TensorType)]
+        self._outputs = [type for type in self._signature.outputs if isinstance(type, TensorType)]
+        self._is_dynamic = not all(type.is_static for type in (*self._inputs, *(type for _, type in made)))
+
+    def __call__(self, arguments: Sequence[Array]) -> list[Array]:
+        shapes = tuple(x.shape for x in arguments)
+        try:
+            if shapes not in self._models:
+                self._models[shapes] = self._compile(self._text(shapes), self._is_dynamic)
+            plain = [x.astype(_plain(t.stored).dtype, copy=False) for x, t in zip(arguments, self._inputs, strict=True)]
+            results = self._models[shapes](plain)
+        except Error:
+            raise
+        except Exception as error:  # each back end has many types of its own
+            raise BackendError(f"{self._backend} cannot run the program: {_brief(error)}") from None
+        pairs = zip(results, self._outputs, strict=True)
+        # IREE has no unsigned buffers, so the bits are taken as they are.
+        return [np.asarray(x).view(_plain(t.stored).dtype).astype(t.stored.dtype, copy=False) for x, t in pairs]
+
+    def _text(self, shapes: Sequence[Shape]) -> str:
+        """The program behind a new `@main`, which takes these shapes and only types that NumPy itself has."""
+        module = clone(self._module)
+        assert isinstance(module, ModuleOp)
+        inner, functions = module.main, module.functions
+        name = inner.symbol
+        while name in functions:
+            name += "_"
+        for op in walk(module):
+            if op.get("callee") == inner.symbol:
+                op.properties["callee"] = SymbolRef(name)
+        inner.properties["sym_name"] = StringAttr(name)
+        for function in functions.values():
+            function.properties["sym_visibility"] = StringAttr("private")
+
+        inputs = [TensorType(shape, _plain(type.stored)) for shape, type in zip(shapes, self._inputs, strict=True)]
+        outputs = [type.with_element(_plain(type.stored)) for type in self._outputs]
+        body = region_of(argument_types=inputs)
+
+        def added(op: Op) -> Op:
+            insert(op, body.block)
+            return op
+
+        def converted(value: Value, type: TensorType) -> Value:
+            return value if value.type is type else added(hlo.ConvertOp.make([value], [type])).output
+
+        operands = list(map(converted, body.block.args, self._inputs))
+        call = added(CallOp.make(operands, self._outputs, {"callee": SymbolRef(name)}))
+        added(ReturnOp.make(list(map(converted, call.outputs, outputs)), []))
+        properties = {"sym_name": StringAttr("main"), "function_type": FunctionType(inputs, outputs)}
+        insert(FuncOp.make([], [], properties, [body]), module.block)
+        return syntax.to_text(module)
+
+
+def _plain(element: ScalarType) -> ScalarType:
+    """A type of NumPy's own that holds every value of `element`."""
+    if element.is_float and element.bits < 32:
+        return f32
+    if element.is_integer and element.bits < 8:
+        return ui8 if element.is_unsigned else i8
+    return element
+
+
+def _brief(error: Exception, lines: int = 6, width: int = 300) -> str:
+    """A compiler's message can quote megabytes of the program."""
+    kept = [line for line in str(error).splitlines() if line.strip()][:lines]
+    return "\n".join(line[:width] + "..." * (len(line) > width) for line in kept)

@@ -1,0 +1,30 @@
+"""IREE on the CPU."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from iree import compiler, runtime
+
+from qdq.backends.loading import Model
+from qdq_dialect.scalars import Array
+
+FLAGS = [
+    "--iree-llvmcpu-target-cpu=host",
+    "--iree-opt-level=O3",
+    "--iree-opt-data-tiling",
+    "--iree-llvmcpu-stack-allocation-limit=131072",
+    # By default IREE computes f64 in f32, and says nothing.
+    "--iree-input-demote-f64-to-f32=false",
+]
+
+
+def compile_program(text: str, is_dynamic: bool) -> Model:
+    binary = compiler.compile_str(text, input_type="stablehlo", target_backends=["llvm-cpu"], extra_args=FLAGS)
+    module = runtime.load_vm_flatbuffer(binary, driver="local-task")
+
+    def model(arguments: Sequence[Array]) -> list[Array]:
+        results = module.main(*[np.asarray(x, order="C") for x in arguments])
+        results = () if results is None else results if isinstance(results, tuple | list) else (results,)
+        return [np.array(result.to_host()) for result in results]
+
+    return model

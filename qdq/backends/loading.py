@@ -1,0 +1,53 @@
+"""From a module to a function of arrays."""
+
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from typing import Any
+
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.errors import Error
+from qdq_dialect.ir import walk
+from qdq_dialect.scalars import Array
+from qdq_dialect.suggestions import suggestion
+
+BACKENDS = ("numpy", "xla", "iree")
+Model = Callable[[Sequence[Array]], list[Any]]
+
+
+class BackendError(Error):
+    """A back end is not installed, or cannot compile or run the program."""
+
+
+def load_model(module: ModuleOp, backend: str = "numpy") -> Model:
+    """`@main` as a function. The model takes the module for its own, and lowers it first if the back end needs that."""
+    if backend not in BACKENDS:
+        raise BackendError(f"unknown back end '{backend}'{suggestion(backend, BACKENDS)}")
+    if backend == "numpy":
+        return _interpreted(module)
+    try:
+        engine = import_module(f"qdq.backends.{backend}")
+    except ModuleNotFoundError as error:
+        raise BackendError(
+            f"the {backend} back end needs '{error.name}': pip install 'qdq-dialect[{backend}]'"
+        ) from None
+    from qdq.backends.compiled import CompiledModel
+
+    if _has_quantized_types(module):
+        from qdq_passes.lower import Lower
+
+        Lower(target=f"{backend}-cpu").run(module)
+    return CompiledModel(module, backend, engine.compile_program)
+
+
+def _interpreted(module: ModuleOp) -> Model:
+    from qdq_dialect.interpreter import Interpreter
+
+    interpreter, name = Interpreter(module), module.main.symbol
+    interpreter.require_support(name)
+    return lambda arguments: interpreter.run(name, arguments)
+
+
+def _has_quantized_types(module: ModuleOp) -> bool:
+    if any(function.signature.has_quantized for function in module.functions.values()):
+        return True
+    return any(value.type.has_quantized for op in walk(module) for value in op.outputs)
