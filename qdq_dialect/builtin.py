@@ -9,7 +9,7 @@ from xdsl.irdl import irdl_op_definition, opt_prop_def, region_def
 
 from qdq_dialect.attributes import StringAttr
 from qdq_dialect.errors import Error
-from qdq_dialect.func import FuncOp
+from qdq_dialect.func import VISIBILITY, FuncOp, check_dialect_names
 from qdq_dialect.ir import Op, ops_of
 
 _PURE_PREFIXES = ("chlo.", "arith.", "shape.", "tensor.", "quant.", "builtin.unrealized_conversion_cast")
@@ -22,7 +22,7 @@ class ModuleOp(Op):
 
     body = region_def()
     sym_name = opt_prop_def(StringAttr)
-    sym_visibility = opt_prop_def(StringAttr)
+    sym_visibility = opt_prop_def(VISIBILITY)
 
     @property
     def block(self) -> Block:
@@ -42,6 +42,11 @@ class ModuleOp(Op):
         if len(public) != 1:
             raise Error(f"the program has no @main, and {len(public)} public functions to choose from", self.location)
         return public[0]
+
+    def check(self) -> None:
+        if len(self.body.blocks) != 1 or self.block.args:
+            raise self.fault("", "it must have one block, with no arguments")
+        check_dialect_names(self, self.attributes)
 
 
 class UnknownOp(Op):

@@ -2,14 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable, Mapping, Sequence
 from typing import ClassVar
 
 from xdsl.ir import Block
 from xdsl.irdl import irdl_op_definition, opt_prop_def, prop_def, region_def, var_operand_def, var_result_def
 
-from qdq_dialect.attributes import ArrayAttr, StringAttr, SymbolRef, UnitAttr
-from qdq_dialect.ir import Op, terminator, type_of
-from qdq_dialect.types import FunctionType
+from qdq_dialect.attribute import Type
+from qdq_dialect.attributes import DictAttr, StringAttr, SymbolRef, UnitAttr
+from qdq_dialect.definition import check_definition
+from qdq_dialect.ir import Op, Value, parent_of, terminator, type_of
+from qdq_dialect.kind import Kind, array_of
+from qdq_dialect.types import FunctionType, spell_types
+
+VISIBILITY = Kind(StringAttr, "public, private or nested", lambda attr: attr.data in ("public", "private", "nested"))
+_DICTIONARIES = array_of("dictionaries", lambda attr: isinstance(attr, DictAttr))
 
 
 @irdl_op_definition
@@ -20,9 +27,9 @@ class FuncOp(Op):
     body = region_def()
     sym_name = prop_def(StringAttr)
     function_type = prop_def(FunctionType)
-    sym_visibility = opt_prop_def(StringAttr)
-    arg_attrs = opt_prop_def(ArrayAttr)
-    res_attrs = opt_prop_def(ArrayAttr)
+    sym_visibility = opt_prop_def(VISIBILITY)
+    arg_attrs = opt_prop_def(_DICTIONARIES)
+    res_attrs = opt_prop_def(_DICTIONARIES)
     no_inline = opt_prop_def(UnitAttr)
 
     @property
@@ -52,6 +59,21 @@ class FuncOp(Op):
         returned = terminator(self.block).inputs
         self.properties["function_type"] = FunctionType(map(type_of, self.block.args), map(type_of, returned))
 
+    def check(self) -> None:
+        signature, parent = self.signature, parent_of(self)
+        if parent is not None and parent.name.startswith(("func.", "stablehlo.")):
+            raise self.fault("", "a function must stand in a module")
+        if self.is_declaration:
+            if self.is_public:
+                raise self.fault("", f"@{self.symbol} has no body, so it must be private")
+        else:
+            _check_types(self, "", "the arguments of the body", self.block.args, signature.inputs)
+        for name, types in (("arg_attrs", signature.inputs), ("res_attrs", signature.outputs)):
+            if (dictionaries := self.get(name)) is not None:
+                if len(dictionaries) != len(types):
+                    raise self.fault("", f"{name} has {len(dictionaries)} entries, not {len(types)}")
+                check_dialect_names(self, [key for dictionary in dictionaries for key in dictionary.data])
+
 
 @irdl_op_definition
 class CallOp(Op):
@@ -60,8 +82,8 @@ class CallOp(Op):
     arguments = var_operand_def()
     result = var_result_def()
     callee = prop_def(SymbolRef)
-    arg_attrs = opt_prop_def(ArrayAttr)
-    res_attrs = opt_prop_def(ArrayAttr)
+    arg_attrs = opt_prop_def(_DICTIONARIES)
+    res_attrs = opt_prop_def(_DICTIONARIES)
     no_inline = opt_prop_def(UnitAttr)
 
 
@@ -69,5 +91,31 @@ class CallOp(Op):
 class ReturnOp(Op):
     name = "func.return"
     IS_TERMINATOR: ClassVar[bool] = True
+    IS_CONTEXTUAL: ClassVar[bool] = True
 
     values = var_operand_def()
+
+    def check(self) -> None:
+        if not isinstance(function := parent_of(self), FuncOp):
+            raise self.fault("", "it must stand directly in a function")
+        _check_types(self, "", "the returned values", self.inputs, function.signature.outputs)
+
+
+def check_call(op: Op, callee: str, symbols: Mapping[str, Op], labels: Sequence[str] = ("", "", "")) -> None:
+    """`labels` name the constraints on the callee, on the operands and on the results."""
+    if not isinstance(function := symbols.get(callee), FuncOp):
+        raise op.fault(labels[0], f"there is no function @{callee}")
+    check_definition(function)  # it may stand further down, and so be unchecked
+    _check_types(op, labels[1], f"the operands for @{callee}", op.inputs, function.signature.inputs)
+    _check_types(op, labels[2], f"the results of @{callee}", op.outputs, function.signature.outputs)
+
+
+def check_dialect_names(op: Op, names: Iterable[str]) -> None:
+    for name in names:
+        if "." not in name:
+            raise op.fault("", f"the name of the attribute '{name}' must begin with a dialect")
+
+
+def _check_types(op: Op, label: str, name: str, values: Sequence[Value], expected: tuple[Type, ...]) -> None:
+    if (types := tuple(value.type for value in values)) != expected:
+        raise op.fault(label, f"{name} are {spell_types(types)}, not {spell_types(expected)}")

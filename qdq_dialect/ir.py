@@ -3,20 +3,24 @@
 from __future__ import annotations
 
 import gc
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
-from xdsl.ir import Block, OpResult, Region, SSAValue, SSAValues, Use
+from xdsl.ir import Block, BlockArgument, OpResult, Region, SSAValue, SSAValues, Use
 from xdsl.irdl import IRDLOperation
 
 from qdq_dialect.attribute import Attr, Type
+from qdq_dialect.errors import VerifyError
 from qdq_dialect.location import UNKNOWN, Location
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.types import Element, Shape, TensorType
 
 Value = SSAValue[Any]
 Attributes = dict[str, Any]
+
+_LATER_SCALES = re.compile(r"(?<=[-+.,:\de]{80})[-+.,:\de]+")  # a per-axis type can have thousands
 
 
 # xDSL writes hashing and indexing in Python. These two get the same behaviour from C.
@@ -46,6 +50,8 @@ class Op(IRDLOperation):
     IS_TERMINATOR: ClassVar[bool] = False
     IS_ISOLATED: ClassVar[bool] = False
     """Its regions use no value from outside."""
+    IS_CONTEXTUAL: ClassVar[bool] = False
+    """`check` looks beyond its types, properties and regions: at its parent, or at the constants that it uses."""
 
     __hash__ = object.__hash__
     __eq__ = object.__eq__
@@ -113,6 +119,11 @@ class Op(IRDLOperation):
 
     def check(self) -> None:
         """Raise `VerifyError` for the first constraint of the specification that fails."""
+
+    def fault(self, constraint: str, message: str) -> VerifyError:
+        """The error for a constraint, such as C2. A rule that the specification does not number has no label."""
+        name = self.name.removeprefix("stablehlo.") + (f" ({constraint})" if constraint else "")
+        return VerifyError(f"{name}: {_LATER_SCALES.sub('...', message)}", self.location)
 
     def __str__(self) -> str:
         from qdq_dialect.syntax import to_text  # the printer is built on this class
@@ -232,9 +243,16 @@ def set_type(value: Value, type: Type) -> None:
     value._type = type
 
 
+def block_of(argument_types: Iterable[Type] = (), ops: Iterable[Op] = ()) -> Block:
+    """As `Block(...)`, which loads xDSL's builtin dialect, a fifth of start-up, for the location of an argument."""
+    block, location = Block(ops), cast(Any, UNKNOWN)
+    block._args = tuple(BlockArgument(type, block, index, location) for index, type in enumerate(argument_types))
+    return block
+
+
 def region_of(ops: Iterable[Op] = (), argument_types: Iterable[Type] = ()) -> Region:
     """A region of one block."""
-    return Region(Block(ops, arg_types=argument_types))
+    return Region(block_of(argument_types, ops))
 
 
 def clone(op: Op, mapping: dict[Value, Value] | None = None) -> Op:
@@ -252,7 +270,7 @@ def clone(op: Op, mapping: dict[Value, Value] | None = None) -> Op:
 def clone_region(region: Region, mapping: dict[Value, Value]) -> Region:
     copy = Region()
     for block in region.blocks:
-        new_block = Block(arg_types=block.arg_types)
+        new_block = block_of(map(type_of, block.args))
         copy.add_block(new_block)
         for argument, new_argument in zip(block.args, new_block.args, strict=True):
             new_argument.location = argument.location

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterable
 from math import prod
 from typing import Any, Self
@@ -25,6 +26,8 @@ class TensorType(Type):
     """The bounds of dynamic dimensions, or another dialect's attribute."""
     rank: int
     is_static: bool
+    limits: Shape
+    """The greatest size that each dimension can have: its own, its bound, or `DYNAMIC`."""
 
     def __new__(cls, shape: Iterable[int], element: Element, encoding: Attr[Any] | None = None) -> Self:
         return super().__new__(cls, tuple(shape), element, encoding)
@@ -34,6 +37,17 @@ class TensorType(Type):
         self.shape = tuple(map(int, shape))
         self.rank, self.is_static = len(shape), DYNAMIC not in shape
         self.has_quantized = self.element.has_quantized
+        self.limits = self.shape if self.encoding is None else self._bounded_shape(str(self.encoding))
+
+    def _bounded_shape(self, encoding: str) -> Shape:
+        if not encoding.startswith("#stablehlo.bounds<"):
+            return self.shape
+        bounds = [DYNAMIC if bound == "?" else int(bound) for bound in re.findall(r"\?|-?\d+", encoding)]
+        if len(bounds) != self.rank:
+            raise VerifyError(f"a tensor of rank {self.rank} cannot have {len(bounds)} bounds")
+        if any(DYNAMIC not in pair for pair in zip(self.shape, bounds, strict=True)):
+            raise VerifyError("only a dynamic dimension can have a bound")
+        return tuple(map(max, self.shape, bounds))
 
     @property
     def size(self) -> int:
@@ -109,3 +123,7 @@ class TokenType(Type):
 
 
 TOKEN = TokenType()
+
+
+def spell_types(types: Iterable[Type]) -> str:
+    return f"({', '.join(map(str, types))})"

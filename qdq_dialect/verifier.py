@@ -1,17 +1,95 @@
-"""Whether a program is valid."""
+"""Whether a program is valid: each op by itself, and how ops, values and symbols fit together."""
 
+from collections.abc import Hashable
+
+from xdsl.ir import Region
+
+from qdq_dialect.attributes import StringAttr
+from qdq_dialect.builtin import ModuleOp, UnknownOp
+from qdq_dialect.definition import check_definition
 from qdq_dialect.errors import VerifyError
-from qdq_dialect.ir import Op, walk
+from qdq_dialect.func import CallOp, check_call
+from qdq_dialect.ir import Op, Value, ops_of
+from qdq_dialect.stablehlo import CompositeOp, ConstantOp
 
 
 def verify(module: Op) -> None:
     """Raise `VerifyError` for the first fault."""
-    for op in walk(module):
-        verify_op(op)
+    verify_op(module)
+    _Walk().regions(module, set(), {})
 
 
 def verify_op(op: Op) -> None:
+    """Check one op, but neither the ops inside it nor the symbols that it names."""
+    if isinstance(op, UnknownOp):
+        return
     try:
+        check_definition(op)
         op.check()
     except VerifyError as error:
         raise VerifyError(error.message, op.location) from None
+
+
+def _symbols(module: ModuleOp) -> dict[str, Op]:
+    symbols: dict[str, Op] = {}
+    for op in ops_of(module.block):
+        name = op.properties.get("sym_name")
+        if isinstance(name, StringAttr) and symbols.setdefault(name.data, op) is not op:
+            raise op.fault("", f"@{name.data} is defined twice")
+    return symbols
+
+
+class _Walk:
+    """It recurses into regions only, whose depth the parser limits."""
+
+    def __init__(self) -> None:
+        self._valid: set[Hashable] = set()
+        """All that the verdict on an op depends on, for each that passed. Models repeat a few ops many times."""
+
+    def regions(self, owner: Op, visible: set[Value], symbols: dict[str, Op]) -> None:
+        if owner.IS_ISOLATED:
+            visible = set()
+        if isinstance(owner, ModuleOp):
+            symbols = _symbols(owner)
+            visible.update(*(op.outputs for op in ops_of(owner.block)))  # in a module, order does not count
+        for region in owner.regions:
+            self._region(owner, region, visible, symbols)
+
+    def _region(self, owner: Op, region: Region, visible: set[Value], symbols: dict[str, Op]) -> None:
+        defined: list[Value] = []
+        for block in region.blocks:
+            defined += block.args
+            visible.update(block.args)
+            ops = ops_of(block)
+            for op in ops:
+                if not visible.issuperset(op._operands):
+                    raise op.fault("", "an operand is used before its definition, or outside its region")
+                self._op(op)
+                if op.IS_TERMINATOR and op is not ops[-1]:
+                    raise op.fault("", "it must be the last op of its block")
+                if op.regions:
+                    self.regions(op, visible, symbols)
+                if type(op) is CallOp:
+                    check_call(op, op.callee.data, symbols)
+                elif type(op) is CompositeOp:
+                    check_call(op, op.decomposition.data, symbols, ("C2", "C3", "C4"))
+                defined += op.results
+                visible.update(op.results)
+            is_ended = ops and (ops[-1].IS_TERMINATOR or isinstance(ops[-1], UnknownOp))
+            if not is_ended and not isinstance(owner, ModuleOp | UnknownOp):
+                raise owner.fault("", "a block must end in a return")
+        visible.difference_update(defined)
+
+    def _op(self, op: Op) -> None:
+        if op.regions or op.IS_CONTEXTUAL:
+            return verify_op(op)
+        key = [type(op), len(op.results), *[value._type for value in (*op._operands, *op.results)]]
+        if type(op) is ConstantOp:
+            value = op.properties.get("value")
+            key += type(value), getattr(value, "type", None)  # never the data, which may be weights
+        elif op.properties:
+            key += op.properties.items()
+        if (summary := tuple(key)) not in self._valid:
+            verify_op(op)
+            self._valid.add(summary)
+        return None

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from functools import cache
+from importlib import import_module
 from typing import Any, Self
 
 import numpy as np
@@ -68,8 +70,11 @@ class QuantizedType(Type):
             return f"(C11): the quantization dimension {self.axis} is negative"
         if not (least := scales.min()) > 0:
             return f"(C5): the scale {least} is not positive"
-        if scales.max() == np.inf:
+        if (greatest := scales.max()) == np.inf:
             return "(C6): a scale is not finite"
+        smallest, largest = _positive_range(self.expressed)
+        if least < smallest or greatest > largest:
+            return f"(C4): the scale {least if least < smallest else greatest} is beyond the range of {self.expressed}"
         return None
 
     @property
@@ -112,6 +117,13 @@ class QuantizedType(Type):
         )
         parameters = f", {pairs}" if self.axis is None else f":{self.axis}, {{{pairs}}}"
         return f"!quant.uniform<{storage}:{self.expressed}{parameters}>"
+
+
+@cache
+def _positive_range(type: ScalarType) -> tuple[float, float]:
+    library: Any = np if type.dtype.type.__module__ == "numpy" else import_module("ml_dtypes")
+    limits = library.finfo(type.dtype)
+    return float(limits.smallest_subnormal), float(limits.max)
 
 
 def spell_float(value: float) -> str:

@@ -1,10 +1,21 @@
 """The StableHLO dialect: its ops, attributes and shape rules."""
 
+from qdq_dialect.stablehlo.calls import CompositeOp, CustomCallOp
+from qdq_dialect.stablehlo.collectives import (
+    AllGatherOp,
+    AllReduceOp,
+    AllToAllOp,
+    CollectiveBroadcastOp,
+    CollectivePermuteOp,
+    CrossReplicaSumOp,
+    PartitionIdOp,
+    ReduceScatterOp,
+    ReplicaIdOp,
+)
+from qdq_dialect.stablehlo.constants import ConstantOp, IotaOp
 from qdq_dialect.stablehlo.contraction import DotGeneralOp, DotOp, EinsumOp, UnaryEinsumOp
 from qdq_dialect.stablehlo.control import (
     CaseOp,
-    CompositeOp,
-    CustomCallOp,
     GetTupleElementOp,
     IfOp,
     OptimizationBarrierOp,
@@ -12,26 +23,8 @@ from qdq_dialect.stablehlo.control import (
     TupleOp,
     WhileOp,
 )
+from qdq_dialect.stablehlo.conversion import BitcastConvertOp, ConvertOp, UniformDequantizeOp, UniformQuantizeOp
 from qdq_dialect.stablehlo.convolution import ConvolutionOp, DynamicConvOp
-from qdq_dialect.stablehlo.distribution import (
-    AfterAllOp,
-    AllGatherOp,
-    AllReduceOp,
-    AllToAllOp,
-    AsyncDoneOp,
-    AsyncStartOp,
-    CollectiveBroadcastOp,
-    CollectivePermuteOp,
-    CreateTokenOp,
-    CrossReplicaSumOp,
-    InfeedOp,
-    OutfeedOp,
-    PartitionIdOp,
-    RecvOp,
-    ReduceScatterOp,
-    ReplicaIdOp,
-    SendOp,
-)
 from qdq_dialect.stablehlo.dynamism import (
     DynamicBroadcastInDimOp,
     DynamicIotaOp,
@@ -52,7 +45,6 @@ from qdq_dialect.stablehlo.elementwise import (
     ClampOp,
     CompareOp,
     ComplexOp,
-    ConvertOp,
     CosineOp,
     CountLeadingZerosOp,
     DivideOp,
@@ -90,20 +82,15 @@ from qdq_dialect.stablehlo.elementwise import (
     TanhOp,
     TanOp,
     UnaryOp,
-    UniformDequantizeOp,
-    UniformQuantizeOp,
     XorOp,
 )
 from qdq_dialect.stablehlo.indexing import DynamicGatherOp, GatherOp, ScatterOp, TorchIndexSelectOp
 from qdq_dialect.stablehlo.movement import (
-    BitcastConvertOp,
     BroadcastInDimOp,
     BroadcastOp,
     ConcatenateOp,
-    ConstantOp,
     DynamicSliceOp,
     DynamicUpdateSliceOp,
-    IotaOp,
     PadOp,
     ReshapeOp,
     ReverseOp,
@@ -121,6 +108,16 @@ from qdq_dialect.stablehlo.numerics import (
     TriangularSolveOp,
 )
 from qdq_dialect.stablehlo.reduction import MapOp, ReduceOp, ReduceWindowOp, SelectAndScatterOp, SortOp
+from qdq_dialect.stablehlo.transfers import (
+    AfterAllOp,
+    AsyncDoneOp,
+    AsyncStartOp,
+    CreateTokenOp,
+    InfeedOp,
+    OutfeedOp,
+    RecvOp,
+    SendOp,
+)
 
 __all__ = [
     "AbsOp",

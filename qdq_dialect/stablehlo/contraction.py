@@ -1,53 +1,119 @@
-"""The contraction ops."""
+"""Dot products."""
 
-from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, prop_def, result_def
+from xdsl.irdl import (
+    irdl_op_definition,
+    operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+)
 
-from qdq_dialect.attribute import Attr
-from qdq_dialect.attributes import ArrayAttr, StringAttr
-from qdq_dialect.ir import Op, type_of
-from qdq_dialect.stablehlo.attributes import DotDimensions, DotDimensionsAttr
+from qdq_dialect.attributes import (
+    StringAttr,
+)
+from qdq_dialect.ir import Op, quantized, shape_of, type_of
+from qdq_dialect.stablehlo import checks, quantization, records, shapes
+from qdq_dialect.stablehlo.attributes import (
+    DotDimensions,
+    DotDimensionsAttr,
+)
+from qdq_dialect.stablehlo.kinds import (
+    ANY_TENSOR,
+    PRECISIONS,
+    TENSOR,
+)
+
+
+class ProductOp(Op):
+    """What dots and convolutions share."""
+
+    lhs = operand_def(TENSOR)
+    rhs = operand_def(ANY_TENSOR)
+    result = result_def(ANY_TENSOR)
+    precision_config = opt_prop_def(PRECISIONS)
+
+    @property
+    def _is_quantized(self) -> bool:
+        return any(map(quantized, (self.lhs, self.rhs, self.result)))
+
+    def _check_precisions(self, label: str) -> None:
+        if (count := len(self.get("precision_config", ()))) > 2:
+            raise self.fault(label, f"precision_config has {count} entries, not 2")
 
 
 @irdl_op_definition
-class DotGeneralOp(Op):
+class DotGeneralOp(ProductOp):
     name = "stablehlo.dot_general"
-    lhs = operand_def()
-    rhs = operand_def()
-    result = result_def()
+
     dot_dimension_numbers = prop_def(DotDimensionsAttr)
-    precision_config = opt_prop_def(ArrayAttr)
-    algorithm = opt_prop_def(Attr)
+    algorithm = opt_prop_def(records.ALGORITHM)
 
     @property
     def dimensions(self) -> DotDimensions:
         return self.dot_dimension_numbers.data
 
+    def check(self) -> None:
+        self._check_shapes()
+        self._check_precisions("C11")
+        if self.algorithm is not None and any(p.data != "DEFAULT" for p in self.get("precision_config", ())):
+            raise self.fault("C21", "with an algorithm, each precision must be DEFAULT")
+        if rhs := quantized(self.rhs):
+            if rhs.zero_points.any():
+                raise self.fault("C15", f"the rhs, {rhs}, must have no zero point")
+            if rhs.axis in self.dimensions.rhs_contracting_dimensions:
+                raise self.fault("C16", f"the rhs is quantized along its contracting dimension {rhs.axis}")
+        if self._is_quantized:
+            quantization.check_quantized_product(self, "C14", 17)
+
+    def _check_shapes(self) -> None:
+        lhs, rhs = shape_of(self.lhs), shape_of(self.rhs)
+        lhs_batch, rhs_batch, lhs_summed, rhs_summed = self.dimensions
+        checks.check_count(self, "C1", "rhs_batching_dimensions", rhs_batch, len(lhs_batch))
+        checks.check_count(self, "C2", "rhs_contracting_dimensions", rhs_summed, len(lhs_summed))
+        checks.check_unique(self, "C3", lhs_batch + lhs_summed)
+        checks.check_unique(self, "C4", rhs_batch + rhs_summed)
+        checks.check_dimensions(self, "C5", lhs_batch, len(lhs))
+        checks.check_dimensions(self, "C6", lhs_summed, len(lhs))
+        checks.check_dimensions(self, "C7", rhs_batch, len(rhs))
+        checks.check_dimensions(self, "C8", rhs_summed, len(rhs))
+        batch, summed = shapes.transpose(lhs, lhs_batch), shapes.transpose(lhs, lhs_summed)
+        checks.check_shape(self, "C9", "the batch of the rhs", shapes.transpose(rhs, rhs_batch), batch)
+        checks.check_shape(self, "C10", "the contracted part of the rhs", shapes.transpose(rhs, rhs_summed), summed)
+        free = shapes.dot_general(lhs, rhs, self.dimensions)[len(batch) :]
+        checks.check_shape(self, "C12", "the result", shape_of(self.result), batch + free)
+
 
 @irdl_op_definition
-class DotOp(Op):
+class DotOp(ProductOp):
     name = "stablehlo.dot"
-    lhs = operand_def()
-    rhs = operand_def()
-    result = result_def()
-    precision_config = opt_prop_def(ArrayAttr)
 
     @property
     def dimensions(self) -> DotDimensions:
         return DotDimensions((), (), (type_of(self.lhs).rank - 1,), (0,))
 
+    def check(self) -> None:
+        lhs, rhs = shape_of(self.lhs), shape_of(self.rhs)
+        if not {len(lhs), len(rhs)} <= {1, 2}:
+            raise self.fault("", f"the ranks {len(lhs)} and {len(rhs)} must be 1 or 2")
+        checks.check_shape(self, "", "the contracted part of the rhs", rhs[:1], lhs[-1:])
+        checks.check_shape(self, "", "the result", shape_of(self.result), shapes.dot_general(lhs, rhs, self.dimensions))
+        self._check_precisions("")
+
 
 @irdl_op_definition
 class EinsumOp(Op):
     name = "stablehlo.einsum"
-    lhs = operand_def()
-    rhs = operand_def()
-    result = result_def()
+
+    lhs = operand_def(TENSOR)
+    rhs = operand_def(TENSOR)
+    result = result_def(TENSOR)
     einsum_config = prop_def(StringAttr)
 
 
 @irdl_op_definition
 class UnaryEinsumOp(Op):
     name = "stablehlo.unary_einsum"
-    operand = operand_def()
-    result = result_def()
+
+    operand = operand_def(TENSOR)
+    result = result_def(TENSOR)
     einsum_config = prop_def(StringAttr)

@@ -1,11 +1,11 @@
-"""The control ops."""
+"""Control flow and tuples."""
 
+from collections.abc import Sequence
 from typing import ClassVar
 
 from xdsl.irdl import (
     irdl_op_definition,
     operand_def,
-    opt_prop_def,
     prop_def,
     region_def,
     result_def,
@@ -14,92 +14,132 @@ from xdsl.irdl import (
     var_result_def,
 )
 
-from qdq_dialect.attribute import Attr
-from qdq_dialect.attributes import ArrayAttr, BoolAttr, DictAttr, IntAttr, StringAttr, SymbolRef
-from qdq_dialect.ir import Op
+from qdq_dialect.attribute import Type
+from qdq_dialect.ir import Op, Value, shape_of
+from qdq_dialect.scalars import i32
+from qdq_dialect.stablehlo import checks, kinds, regions
+from qdq_dialect.stablehlo.kinds import (
+    A_TOKEN,
+    I32,
+    PREDICATE,
+    TENSOR,
+    tensor_with,
+)
+from qdq_dialect.types import TensorType, TupleType, spell_types
+
+_BARRED = kinds.one_of("a token, or a tensor that is not quantized per axis", TENSOR.accepts, A_TOKEN.accepts)
+
+
+def _types(values: Sequence[Value]) -> list[Type]:
+    return [value.type for value in values]
+
+
+def _check_branches(op: Op, first: int) -> None:
+    """Three constraints, numbered from `first`."""
+    checks.check_shape(op, "I1", "the operand", shape_of(op.inputs[0]), ())
+    signatures = [regions.signature_of(op, branch) for branch in op.regions]
+    for signature in signatures:
+        if signature.inputs:
+            raise op.fault(f"C{first}", f"a branch takes {spell_types(signature.inputs)}, and must take nothing")
+        checks.check_types(op, f"C{first + 1}", "the results of a branch", signature.outputs, signatures[0].outputs)
+    common = [_common_type(types) for types in zip(*(signature.outputs for signature in signatures), strict=True)]
+    checks.check_types(op, f"C{first + 2}", "the results", _types(op.outputs), common)
+
+
+def _common_type(types: Sequence[Type]) -> Type:
+    """The type that covers all of the given ones: a size on which they differ is dynamic."""
+    tensors = [type for type in types if isinstance(type, TensorType)]
+    if len(set(tensors)) <= 1:
+        return types[0]
+    return tensors[0].with_shape(map(min, *(type.shape for type in tensors)))
 
 
 @irdl_op_definition
 class ReturnOp(Op):
     name = "stablehlo.return"
-    values = var_operand_def()
+
     IS_TERMINATOR: ClassVar[bool] = True
+
+    values = var_operand_def(kinds.LEAF)
 
 
 @irdl_op_definition
 class IfOp(Op):
     name = "stablehlo.if"
-    pred = operand_def()
-    result = var_result_def()
+
+    pred = operand_def(PREDICATE)
+    result = var_result_def(kinds.TENSOR_OR_TOKEN)
     true_branch = region_def()
     false_branch = region_def()
+
+    def check(self) -> None:
+        _check_branches(self, 1)
 
 
 @irdl_op_definition
 class CaseOp(Op):
     name = "stablehlo.case"
-    index = operand_def()
-    result = var_result_def()
+
+    index = operand_def(tensor_with(i32))
+    result = var_result_def(kinds.TENSOR_OR_TOKEN)
     branches = var_region_def()
+
+    def check(self) -> None:
+        if not self.regions:
+            raise self.fault("C1", "there must be a branch")
+        _check_branches(self, 2)
 
 
 @irdl_op_definition
 class WhileOp(Op):
     name = "stablehlo.while"
-    operand = var_operand_def()
-    result = var_result_def()
+
+    operand = var_operand_def(kinds.LEAF)
+    result = var_result_def(kinds.LEAF)
     cond = region_def()
     body = region_def()
+
+    def check(self) -> None:
+        carried, cond, body = _types(self.inputs), *(regions.signature_of(self, region) for region in self.regions)
+        checks.check_types(self, "C1", "the arguments of cond", cond.inputs, carried)
+        regions.check_predicate(self, "C1", cond)
+        checks.check_types(self, "C2", "the arguments of body", body.inputs, carried)
+        checks.check_types(self, "C2", "the results of body", body.outputs, carried)
+        checks.check_types(self, "C3", "the results", _types(self.outputs), carried)
 
 
 @irdl_op_definition
 class OptimizationBarrierOp(Op):
     name = "stablehlo.optimization_barrier"
-    operand = var_operand_def()
-    result = var_result_def()
+
+    operand = var_operand_def(_BARRED)
+    result = var_result_def(_BARRED)
+
+    def check(self) -> None:
+        if (results := _types(self.outputs)) != (operands := _types(self.inputs)):
+            raise self.fault("C1", f"the results are {spell_types(results)}, not {spell_types(operands)}")
 
 
 @irdl_op_definition
 class TupleOp(Op):
     name = "stablehlo.tuple"
-    val = var_operand_def()
-    result = result_def()
+
+    val = var_operand_def(kinds.VALUE)
+    result = result_def(kinds.TUPLE)
+
+    def check(self) -> None:
+        checks.check_types(self, "C1", "the results", _types(self.outputs), [TupleType(_types(self.inputs))])
 
 
 @irdl_op_definition
 class GetTupleElementOp(Op):
     name = "stablehlo.get_tuple_element"
-    operand = operand_def()
-    result = result_def()
-    index = prop_def(IntAttr)
 
+    operand = operand_def(kinds.TUPLE)
+    result = result_def(kinds.VALUE)
+    index = prop_def(I32)
 
-@irdl_op_definition
-class CompositeOp(Op):
-    name = "stablehlo.composite"
-    sources = var_operand_def()
-    result = var_result_def()
-    composite_regions = var_region_def()
-    composite_name = prop_def(StringAttr, prop_name="name")
-    composite_attributes = opt_prop_def(DictAttr)
-    decomposition = prop_def(SymbolRef)
-    version = opt_prop_def(IntAttr)
-
-
-@irdl_op_definition
-class CustomCallOp(Op):
-    name = "stablehlo.custom_call"
-    sources = var_operand_def()
-    result = var_result_def()
-    call_target_name = prop_def(StringAttr)
-    has_side_effect = opt_prop_def(BoolAttr)
-    backend_config = opt_prop_def(Attr)
-    api_version = opt_prop_def(IntAttr)
-    called_computations = opt_prop_def(ArrayAttr)
-    operand_layouts = opt_prop_def(ArrayAttr)
-    result_layouts = opt_prop_def(ArrayAttr)
-    output_operand_aliases = opt_prop_def(ArrayAttr)
-
-    @property
-    def has_effects(self) -> bool:
-        return bool(self.get("has_side_effect", False))
+    def check(self) -> None:
+        types = self.inputs[0].type.types
+        checks.check_dimension(self, "C1", "index", self.index.data, len(types))
+        checks.check_types(self, "C2", "the results", _types(self.outputs), [types[self.index.data]])

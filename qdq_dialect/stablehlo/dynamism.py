@@ -1,71 +1,182 @@
-"""The dynamism ops."""
+"""Ops whose shapes are operands. A constant shape is held to the constraints of the static op."""
 
-from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, prop_def, result_def
+from collections.abc import Sequence
+from typing import ClassVar
 
-from qdq_dialect.attributes import I64Array, IntAttr
-from qdq_dialect.ir import Op
+from xdsl.irdl import (
+    irdl_op_definition,
+    operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+)
+
+from qdq_dialect.attributes import (
+    I64Array,
+)
+from qdq_dialect.ir import Op, Value, quantized, shape_of, type_of
+from qdq_dialect.scalars import i32
+from qdq_dialect.stablehlo import checks, quantization, shapes
+from qdq_dialect.stablehlo.kinds import (
+    ANY_TENSOR,
+    I64,
+    INDEX,
+    INTEGER,
+    SCALAR,
+    SIZES,
+    TENSOR,
+    tensor_of,
+    tensor_with,
+)
+from qdq_dialect.stablehlo.movement import check_broadcast_dimensions, check_broadcast_sizes, check_same_size
+from qdq_dialect.types import DYNAMIC, Shape, spell_types
+
+_INDICES = tensor_of(*INTEGER, INDEX, rank=1)
+
+
+class _ShapedOp(Op):
+    IS_CONTEXTUAL: ClassVar[bool] = True
+
+    def _check_output_shape(self, label: str, operand: Value) -> Shape | None:
+        """Return the shape if it is constant."""
+        if (shape := checks.constant_sizes(operand)) is not None:
+            if min(shape, default=0) < 0:
+                raise self.fault(label, f"the shape {list(shape)} has a negative size")
+            checks.check_shape(self, label, "the result", shape_of(self.output), shape)
+        return shape
+
+
+def _check_index_vectors(op: Op, label: str, vectors: Sequence[Value]) -> None:
+    """They have one type, and an entry for each dimension of the first operand."""
+    types, rank = [type_of(vector) for vector in vectors], type_of(op.inputs[0]).rank
+    if len(set(types)) > 1 or types[0].size != rank:
+        raise op.fault(label, f"{spell_types(types)} must be one type of {rank} elements")
 
 
 @irdl_op_definition
-class DynamicBroadcastInDimOp(Op):
+class DynamicBroadcastInDimOp(_ShapedOp):
     name = "stablehlo.dynamic_broadcast_in_dim"
-    operand = operand_def()
-    output_dimensions = operand_def()
-    result = result_def()
+
+    operand = operand_def(ANY_TENSOR)
+    output_dimensions = operand_def(SIZES)
+    result = result_def(ANY_TENSOR)
     broadcast_dimensions = prop_def(I64Array)
     known_expanding_dimensions = opt_prop_def(I64Array)
     known_nonexpanding_dimensions = opt_prop_def(I64Array)
 
+    def check(self) -> None:
+        operand, result, dimensions = type_of(self.operand), type_of(self.result), self.broadcast_dimensions.data
+        if not (operand.has_quantized or result.has_quantized):
+            checks.check_same_elements(self, "C1", (self.operand, self.result))
+        check_broadcast_dimensions(self, dimensions)
+        check_broadcast_sizes(self, operand.shape, shapes.transpose(result.shape, dimensions), may_be_dynamic=True)
+        if (shape := self._check_output_shape("C7", self.output_dimensions)) and operand.is_static:
+            check_broadcast_sizes(self, operand.shape, shapes.transpose(shape, dimensions))
+        expanding, kept = self.get("known_expanding_dimensions", ()), self.get("known_nonexpanding_dimensions", ())
+        checks.check_unique(self, "C8", expanding + kept)
+        checks.check_dimensions(self, "C9", expanding, operand.rank)
+        checks.check_dimensions(self, "C10", kept, operand.rank)
+
 
 @irdl_op_definition
-class DynamicIotaOp(Op):
+class DynamicIotaOp(_ShapedOp):
     name = "stablehlo.dynamic_iota"
-    output_shape = operand_def()
-    result = result_def()
-    iota_dimension = prop_def(IntAttr)
+
+    output_shape = operand_def(SIZES)
+    result = result_def(TENSOR)
+    iota_dimension = prop_def(I64)
+
+    def check(self) -> None:
+        checks.check_dimension(self, "C1", "iota_dimension", self.iota_dimension.data, type_of(self.result).rank)
+        self._check_output_shape("C2", self.output_shape)
 
 
 @irdl_op_definition
-class DynamicPadOp(Op):
+class DynamicPadOp(_ShapedOp):
     name = "stablehlo.dynamic_pad"
-    operand = operand_def()
-    padding_value = operand_def()
-    edge_padding_low = operand_def()
-    edge_padding_high = operand_def()
-    interior_padding = operand_def()
-    result = result_def()
+
+    operand = operand_def(TENSOR)
+    padding_value = operand_def(SCALAR)
+    edge_padding_low = operand_def(SIZES)
+    edge_padding_high = operand_def(SIZES)
+    interior_padding = operand_def(SIZES)
+    result = result_def(TENSOR)
+
+    def check(self) -> None:
+        operand, result = type_of(self.operand), type_of(self.result)
+        checks.check_same_elements(self, "C1", (self.operand, self.padding_value, self.result), exactly=True)
+        _check_index_vectors(self, "C2", self.inputs[2:])
+        low, high, interior = map(checks.constant_sizes, self.inputs[2:])
+        if interior and min(interior) < 0:
+            raise self.fault("C3", f"interior_padding {list(interior)} is negative")
+        checks.check_count(self, "C4", "the shape of the result", result.shape, operand.rank)
+        if not (low and high and interior and operand.is_static and result.is_static):
+            return
+        if (padded := shapes.pad(operand.shape, low, high, interior)) != result.shape:
+            raise self.fault("C4", f"the result has shape {list(result.shape)}, not {list(padded)}")
 
 
 @irdl_op_definition
-class DynamicReshapeOp(Op):
+class DynamicReshapeOp(_ShapedOp):
     name = "stablehlo.dynamic_reshape"
-    operand = operand_def()
-    output_shape = operand_def()
-    result = result_def()
+
+    operand = operand_def(ANY_TENSOR)
+    output_shape = operand_def(SIZES)
+    result = result_def(ANY_TENSOR)
+
+    def check(self) -> None:
+        result = type_of(self.result)
+        if not (result.has_quantized or quantized(self.operand)):
+            checks.check_same_elements(self, "C1", (self.operand, self.result))
+        quantization.check_same_parameters(self)
+        check_same_size(self, result.shape)
+        quantization.check_reshaped_axis(self)
+        checks.check_shape(self, "C4", "output_shape", shape_of(self.output_shape), (result.rank,))
+        if (shape := self._check_output_shape("C4", self.output_shape)) is not None:
+            check_same_size(self, shape)
 
 
 @irdl_op_definition
 class RealDynamicSliceOp(Op):
     name = "stablehlo.real_dynamic_slice"
-    operand = operand_def()
-    start_indices = operand_def()
-    limit_indices = operand_def()
-    strides = operand_def()
-    result = result_def()
+
+    operand = operand_def(TENSOR)
+    start_indices = operand_def(_INDICES)
+    limit_indices = operand_def(_INDICES)
+    strides = operand_def(_INDICES)
+    result = result_def(TENSOR)
+
+    def check(self) -> None:
+        checks.check_same_elements(self, "", (self.operand, self.result), exactly=True)
+        _check_index_vectors(self, "", self.inputs[1:])
 
 
 @irdl_op_definition
 class GetDimensionSizeOp(Op):
     name = "stablehlo.get_dimension_size"
-    operand = operand_def()
-    result = result_def()
-    dimension = prop_def(IntAttr)
+
+    operand = operand_def(ANY_TENSOR)
+    result = result_def(tensor_with(i32))
+    dimension = prop_def(I64)
+
+    def check(self) -> None:
+        checks.check_dimension(self, "C1", "dimension", self.dimension.data, type_of(self.operand).rank)
+        checks.check_result(self, "", ())
 
 
 @irdl_op_definition
-class SetDimensionSizeOp(Op):
+class SetDimensionSizeOp(_ShapedOp):
     name = "stablehlo.set_dimension_size"
-    operand = operand_def()
-    size = operand_def()
-    result = result_def()
-    dimension = prop_def(IntAttr)
+
+    operand = operand_def(TENSOR)
+    size = operand_def(tensor_with(i32))
+    result = result_def(TENSOR)
+    dimension = prop_def(I64)
+
+    def check(self) -> None:
+        operand, dimension = type_of(self.operand), self.dimension.data
+        checks.check_shape(self, "", "size", shape_of(self.size), ())
+        checks.check_dimension(self, "", "dimension", dimension, operand.rank)
+        shape, limit = list(operand.shape), operand.limits[dimension]
+        shape[dimension] = limit if checks.constant_sizes(self.size) == (limit,) else DYNAMIC
+        checks.check_result(self, "", shape, operand.element, operand.limits)

@@ -1,201 +1,274 @@
-"""The elementwise ops."""
+"""Ops that compute each element of the result from the same element of each operand."""
 
-from xdsl.irdl import irdl_op_definition, operand_def, opt_prop_def, prop_def, result_def
+from collections.abc import Sequence
 
-from qdq_dialect.attribute import Attr
-from qdq_dialect.attributes import IntAttr
-from qdq_dialect.ir import Op
-from qdq_dialect.stablehlo.attributes import ComparisonDirection, ComparisonType
+from xdsl.irdl import (
+    irdl_op_definition,
+    operand_def,
+    opt_prop_def,
+    prop_def,
+    result_def,
+)
+
+from qdq_dialect.ir import Op, Value, element_of, quantized, shape_of, type_of
+from qdq_dialect.scalars import ScalarType, f32, f64, i1, i32
+from qdq_dialect.stablehlo import checks, kinds, records
+from qdq_dialect.stablehlo.attributes import (
+    ComparisonDirection,
+    ComparisonType,
+)
+from qdq_dialect.stablehlo.kinds import (
+    ANY_TENSOR,
+    BOOL,
+    COMPLEX,
+    FLOAT,
+    INTEGER,
+    PER_TENSOR,
+    PREDICATE,
+    REAL,
+    SIGNED,
+    TENSOR,
+    tensor_of,
+    tensor_with,
+)
+from qdq_dialect.types import Element
+
+_INTEGER = tensor_of(*INTEGER)
+_BITS = tensor_of(BOOL, *INTEGER)
+_NUMBER = tensor_of(*INTEGER, FLOAT, COMPLEX, PER_TENSOR)
+_SIGNED = tensor_of(SIGNED, FLOAT, COMPLEX, PER_TENSOR)
+_INEXACT = tensor_of(FLOAT, COMPLEX, PER_TENSOR)
 
 
 class ElementwiseOp(Op):
-    result = result_def()
+    result = result_def(ANY_TENSOR)
+
+    def check(self) -> None:
+        checks.check_same_elements(self, "C1", self.inputs)
+        self._check_result("C1", element_of(self.inputs[0]))
+
+    def _check_result(self, label: str, element: Element, operands: Sequence[Value] = ()) -> None:
+        operands = operands or self.inputs
+        shape = checks.check_same_shapes(self, label, operands)
+        for operand in operands:
+            checks.check_result(self, label, shape, element, type_of(operand).limits)
 
 
 class UnaryOp(ElementwiseOp):
-    operand = operand_def()
+    operand = operand_def(TENSOR)
 
 
 class BinaryOp(ElementwiseOp):
-    lhs = operand_def()
-    rhs = operand_def()
+    lhs = operand_def(TENSOR)
+    rhs = operand_def(TENSOR)
+
+
+class _RoundingOp(UnaryOp):
+    operand = operand_def(REAL)
+
+
+class _ApproximateOp(UnaryOp):
+    operand = operand_def(_INEXACT)
+    result_accuracy = opt_prop_def(records.ACCURACY)
+
+
+class _RealValuedOp(UnaryOp):
+    operand = operand_def(tensor_of(FLOAT, COMPLEX))
+
+    def check(self) -> None:
+        element = element_of(self.operand)
+        checks.check_same_shapes(self, "C1", (self.operand, self.result))
+        self._check_result("C2", element.part if isinstance(element, ScalarType) and element.is_complex else element)
+
+
+class _ArithmeticOp(BinaryOp):
+    lhs = operand_def(_NUMBER)
+    rhs = operand_def(_NUMBER)
+
+
+class _LogicalOp(BinaryOp):
+    lhs = operand_def(_BITS)
+    rhs = operand_def(_BITS)
+
+
+class _ShiftOp(BinaryOp):
+    lhs = operand_def(_INTEGER)
+    rhs = operand_def(_INTEGER)
 
 
 @irdl_op_definition
-class AbsOp(UnaryOp):
+class AbsOp(_RealValuedOp):
     name = "stablehlo.abs"
 
-
-@irdl_op_definition
-class CeilOp(UnaryOp):
-    name = "stablehlo.ceil"
+    operand = operand_def(_SIGNED)
 
 
 @irdl_op_definition
-class CountLeadingZerosOp(UnaryOp):
-    name = "stablehlo.count_leading_zeros"
+class RealOp(_RealValuedOp):
+    name = "stablehlo.real"
 
 
 @irdl_op_definition
-class FloorOp(UnaryOp):
-    name = "stablehlo.floor"
-
-
-@irdl_op_definition
-class ImagOp(UnaryOp):
+class ImagOp(_RealValuedOp):
     name = "stablehlo.imag"
 
 
 @irdl_op_definition
-class IsFiniteOp(UnaryOp):
-    name = "stablehlo.is_finite"
+class CeilOp(_RoundingOp):
+    name = "stablehlo.ceil"
+
+
+@irdl_op_definition
+class FloorOp(_RoundingOp):
+    name = "stablehlo.floor"
+
+
+@irdl_op_definition
+class RoundNearestAfzOp(_RoundingOp):
+    name = "stablehlo.round_nearest_afz"
+
+
+@irdl_op_definition
+class RoundNearestEvenOp(_RoundingOp):
+    name = "stablehlo.round_nearest_even"
+
+
+@irdl_op_definition
+class ReducePrecisionOp(_RoundingOp):
+    name = "stablehlo.reduce_precision"
+
+    exponent_bits = prop_def(kinds.integer(i32, 1))
+    mantissa_bits = prop_def(kinds.integer(i32, 0))
+
+
+@irdl_op_definition
+class CbrtOp(_ApproximateOp):
+    name = "stablehlo.cbrt"
+
+
+@irdl_op_definition
+class CosineOp(_ApproximateOp):
+    name = "stablehlo.cosine"
+
+
+@irdl_op_definition
+class ExponentialOp(_ApproximateOp):
+    name = "stablehlo.exponential"
+
+
+@irdl_op_definition
+class ExponentialMinusOneOp(_ApproximateOp):
+    name = "stablehlo.exponential_minus_one"
+
+
+@irdl_op_definition
+class LogOp(_ApproximateOp):
+    name = "stablehlo.log"
+
+
+@irdl_op_definition
+class LogPlusOneOp(_ApproximateOp):
+    name = "stablehlo.log_plus_one"
+
+
+@irdl_op_definition
+class LogisticOp(_ApproximateOp):
+    name = "stablehlo.logistic"
+
+
+@irdl_op_definition
+class RsqrtOp(_ApproximateOp):
+    name = "stablehlo.rsqrt"
+
+
+@irdl_op_definition
+class SineOp(_ApproximateOp):
+    name = "stablehlo.sine"
+
+
+@irdl_op_definition
+class SqrtOp(_ApproximateOp):
+    name = "stablehlo.sqrt"
+
+
+@irdl_op_definition
+class TanOp(_ApproximateOp):
+    name = "stablehlo.tan"
+
+
+@irdl_op_definition
+class TanhOp(_ApproximateOp):
+    name = "stablehlo.tanh"
 
 
 @irdl_op_definition
 class NegateOp(UnaryOp):
     name = "stablehlo.negate"
 
-
-@irdl_op_definition
-class NotOp(UnaryOp):
-    name = "stablehlo.not"
-
-
-@irdl_op_definition
-class PopcntOp(UnaryOp):
-    name = "stablehlo.popcnt"
-
-
-@irdl_op_definition
-class RealOp(UnaryOp):
-    name = "stablehlo.real"
-
-
-@irdl_op_definition
-class RoundNearestAfzOp(UnaryOp):
-    name = "stablehlo.round_nearest_afz"
-
-
-@irdl_op_definition
-class RoundNearestEvenOp(UnaryOp):
-    name = "stablehlo.round_nearest_even"
+    operand = operand_def(_NUMBER)
 
 
 @irdl_op_definition
 class SignOp(UnaryOp):
     name = "stablehlo.sign"
 
-
-@irdl_op_definition
-class ConvertOp(UnaryOp):
-    name = "stablehlo.convert"
+    operand = operand_def(_SIGNED)
 
 
 @irdl_op_definition
-class UniformQuantizeOp(UnaryOp):
-    name = "stablehlo.uniform_quantize"
+class NotOp(UnaryOp):
+    name = "stablehlo.not"
+
+    operand = operand_def(_BITS)
 
 
 @irdl_op_definition
-class UniformDequantizeOp(UnaryOp):
-    name = "stablehlo.uniform_dequantize"
+class CountLeadingZerosOp(UnaryOp):
+    name = "stablehlo.count_leading_zeros"
+
+    operand = operand_def(_INTEGER)
 
 
 @irdl_op_definition
-class CbrtOp(UnaryOp):
-    name = "stablehlo.cbrt"
-    result_accuracy = opt_prop_def(Attr)
+class PopcntOp(UnaryOp):
+    name = "stablehlo.popcnt"
+
+    operand = operand_def(_INTEGER)
 
 
 @irdl_op_definition
-class CosineOp(UnaryOp):
-    name = "stablehlo.cosine"
-    result_accuracy = opt_prop_def(Attr)
+class IsFiniteOp(UnaryOp):
+    name = "stablehlo.is_finite"
 
+    operand = operand_def(REAL)
 
-@irdl_op_definition
-class ExponentialOp(UnaryOp):
-    name = "stablehlo.exponential"
-    result_accuracy = opt_prop_def(Attr)
-
-
-@irdl_op_definition
-class ExponentialMinusOneOp(UnaryOp):
-    name = "stablehlo.exponential_minus_one"
-    result_accuracy = opt_prop_def(Attr)
-
-
-@irdl_op_definition
-class LogOp(UnaryOp):
-    name = "stablehlo.log"
-    result_accuracy = opt_prop_def(Attr)
-
-
-@irdl_op_definition
-class LogPlusOneOp(UnaryOp):
-    name = "stablehlo.log_plus_one"
-    result_accuracy = opt_prop_def(Attr)
-
-
-@irdl_op_definition
-class LogisticOp(UnaryOp):
-    name = "stablehlo.logistic"
-    result_accuracy = opt_prop_def(Attr)
-
-
-@irdl_op_definition
-class RsqrtOp(UnaryOp):
-    name = "stablehlo.rsqrt"
-    result_accuracy = opt_prop_def(Attr)
-
-
-@irdl_op_definition
-class SineOp(UnaryOp):
-    name = "stablehlo.sine"
-    result_accuracy = opt_prop_def(Attr)
-
-
-@irdl_op_definition
-class SqrtOp(UnaryOp):
-    name = "stablehlo.sqrt"
-    result_accuracy = opt_prop_def(Attr)
-
-
-@irdl_op_definition
-class TanOp(UnaryOp):
-    name = "stablehlo.tan"
-    result_accuracy = opt_prop_def(Attr)
-
-
-@irdl_op_definition
-class TanhOp(UnaryOp):
-    name = "stablehlo.tanh"
-    result_accuracy = opt_prop_def(Attr)
+    def check(self) -> None:
+        self._check_result("C1", i1)
 
 
 @irdl_op_definition
 class AddOp(BinaryOp):
     name = "stablehlo.add"
 
+    lhs = operand_def(ANY_TENSOR)
+    rhs = operand_def(ANY_TENSOR)
 
-@irdl_op_definition
-class AndOp(BinaryOp):
-    name = "stablehlo.and"
-
-
-@irdl_op_definition
-class Atan2Op(BinaryOp):
-    name = "stablehlo.atan2"
-
-
-@irdl_op_definition
-class ComplexOp(BinaryOp):
-    name = "stablehlo.complex"
-
-
-@irdl_op_definition
-class DivideOp(BinaryOp):
-    name = "stablehlo.divide"
+    def check(self) -> None:
+        lhs, rhs, result = map(quantized, (self.lhs, self.rhs, self.result))
+        if lhs is None and rhs is None and result is None:
+            return super().check()
+        if lhs is None or rhs is None or result is None:
+            raise self.fault("C2", "the operands and the result must all be quantized, or none")
+        for operand, axis_label in ((lhs, "C6"), (rhs, "C7")):
+            if not checks.storages_agree(operand, result):
+                raise self.fault("C3", f"the storage types of {operand} and {result} differ")
+            if operand.expressed is not result.expressed:
+                raise self.fault("C4", f"the expressed types {operand.expressed} and {result.expressed} differ")
+            if result.is_per_axis and operand.axis not in (None, result.axis):
+                raise self.fault(axis_label, f"an operand is quantized along {operand.axis}, not along {result.axis}")
+        if (lhs.is_per_axis or rhs.is_per_axis) != result.is_per_axis:
+            raise self.fault("C5", "the result must be quantized per axis if and only if an operand is")
+        return self._check_result("C1", lhs)
 
 
 @irdl_op_definition
@@ -214,70 +287,115 @@ class MultiplyOp(BinaryOp):
 
 
 @irdl_op_definition
-class OrOp(BinaryOp):
-    name = "stablehlo.or"
-
-
-@irdl_op_definition
-class PowerOp(BinaryOp):
-    name = "stablehlo.power"
-
-
-@irdl_op_definition
-class RemainderOp(BinaryOp):
-    name = "stablehlo.remainder"
-
-
-@irdl_op_definition
-class ShiftLeftOp(BinaryOp):
-    name = "stablehlo.shift_left"
-
-
-@irdl_op_definition
-class ShiftRightArithmeticOp(BinaryOp):
-    name = "stablehlo.shift_right_arithmetic"
-
-
-@irdl_op_definition
-class ShiftRightLogicalOp(BinaryOp):
-    name = "stablehlo.shift_right_logical"
-
-
-@irdl_op_definition
-class SubtractOp(BinaryOp):
+class SubtractOp(_ArithmeticOp):
     name = "stablehlo.subtract"
 
 
 @irdl_op_definition
-class XorOp(BinaryOp):
+class DivideOp(_ArithmeticOp):
+    name = "stablehlo.divide"
+
+
+@irdl_op_definition
+class RemainderOp(_ArithmeticOp):
+    name = "stablehlo.remainder"
+
+
+@irdl_op_definition
+class PowerOp(_ArithmeticOp):
+    name = "stablehlo.power"
+
+
+@irdl_op_definition
+class Atan2Op(BinaryOp):
+    name = "stablehlo.atan2"
+
+    lhs = operand_def(_INEXACT)
+    rhs = operand_def(_INEXACT)
+
+
+@irdl_op_definition
+class AndOp(_LogicalOp):
+    name = "stablehlo.and"
+
+
+@irdl_op_definition
+class OrOp(_LogicalOp):
+    name = "stablehlo.or"
+
+
+@irdl_op_definition
+class XorOp(_LogicalOp):
     name = "stablehlo.xor"
 
 
 @irdl_op_definition
-class ReducePrecisionOp(UnaryOp):
-    name = "stablehlo.reduce_precision"
-    exponent_bits = prop_def(IntAttr)
-    mantissa_bits = prop_def(IntAttr)
+class ShiftLeftOp(_ShiftOp):
+    name = "stablehlo.shift_left"
+
+
+@irdl_op_definition
+class ShiftRightArithmeticOp(_ShiftOp):
+    name = "stablehlo.shift_right_arithmetic"
+
+
+@irdl_op_definition
+class ShiftRightLogicalOp(_ShiftOp):
+    name = "stablehlo.shift_right_logical"
+
+
+@irdl_op_definition
+class ComplexOp(BinaryOp):
+    name = "stablehlo.complex"
+
+    lhs = operand_def(tensor_with(f32, f64))
+    rhs = operand_def(tensor_with(f32, f64))
+
+    def check(self) -> None:
+        checks.check_same_elements(self, "C1", self.inputs)
+        checks.check_same_shapes(self, "C2", (*self.inputs, self.result))
+        checks.check_result_like(self, "C3", self.lhs, ScalarType(f"complex<{element_of(self.lhs)}>"))
 
 
 @irdl_op_definition
 class CompareOp(BinaryOp):
     name = "stablehlo.compare"
+
     comparison_direction = prop_def(ComparisonDirection)
     compare_type = opt_prop_def(ComparisonType)
+
+    def check(self) -> None:
+        checks.check_same_elements(self, "C1", self.inputs)
+        checks.check_same_shapes(self, "C2", (*self.inputs, self.result))
+        checks.check_result(self, "C2", shape_of(self.lhs), i1)
 
 
 @irdl_op_definition
 class SelectOp(ElementwiseOp):
     name = "stablehlo.select"
-    pred = operand_def()
-    on_true = operand_def()
-    on_false = operand_def()
+
+    pred = operand_def(PREDICATE)
+    on_true = operand_def(TENSOR)
+    on_false = operand_def(TENSOR)
+
+    def check(self) -> None:
+        if shape_of(self.pred):
+            checks.check_shape(self, "C1", "pred", shape_of(self.pred), shape_of(self.on_true))
+        checks.check_same_elements(self, "C2", self.inputs[1:], exactly=True)
+        self._check_result("C2", element_of(self.on_true), self.inputs[1:])
 
 
 @irdl_op_definition
 class ClampOp(ElementwiseOp):
     name = "stablehlo.clamp"
-    min = operand_def()
-    operand = operand_def()
-    max = operand_def()
+
+    min = operand_def(TENSOR)
+    operand = operand_def(TENSOR)
+    max = operand_def(TENSOR)
+
+    def check(self) -> None:
+        for label, name, limit in (("C1", "min", self.min), ("C2", "max", self.max)):
+            if shape_of(limit):
+                checks.check_shape(self, label, name, shape_of(limit), shape_of(self.operand))
+        checks.check_same_elements(self, "C3", self.inputs)
+        checks.check_result_like(self, "C4", self.operand)

@@ -1,0 +1,32 @@
+"""What an operand, a result or a property may be, as an IRDL constraint that can describe itself."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from xdsl.ir import Attribute
+from xdsl.irdl import BaseAttr, ConstraintContext
+from xdsl.utils.exceptions import VerifyException
+
+from qdq_dialect.attributes import ArrayAttr
+
+A = TypeVar("A", bound=Attribute)
+
+
+@dataclass(frozen=True, repr=False)
+class Kind(BaseAttr[A]):
+    """The instances of the class `attr` that pass `test`."""
+
+    description: str
+    test: Callable[[Any], bool]
+
+    def accepts(self, attr: object) -> bool:
+        return isinstance(attr, self.attr) and self.test(attr)
+
+    def verify(self, attr: Attribute, constraint_context: ConstraintContext) -> None:
+        if not self.accepts(attr):
+            raise VerifyException(f"{attr} is not {self.description}")
+
+
+def array_of(description: str, test: Callable[[Any], bool]) -> Kind[ArrayAttr]:
+    return Kind(ArrayAttr, f"an array of {description}", lambda array: all(map(test, array.data)))

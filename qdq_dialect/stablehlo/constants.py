@@ -1,0 +1,53 @@
+"""Ops that make a tensor from nothing."""
+
+from xdsl.irdl import (
+    irdl_op_definition,
+    prop_def,
+    result_def,
+)
+
+from qdq_dialect.dense import DenseAttr
+from qdq_dialect.ir import Op, type_of
+from qdq_dialect.quant import QuantizedType
+from qdq_dialect.scalars import Array, ScalarType
+from qdq_dialect.stablehlo import checks
+from qdq_dialect.stablehlo.kinds import (
+    COMPLEX,
+    FLOAT,
+    I64,
+    INTEGER,
+    PER_TENSOR,
+    STATIC_TENSOR,
+    tensor_of,
+)
+
+
+@irdl_op_definition
+class ConstantOp(Op):
+    name = "stablehlo.constant"
+
+    result = result_def(STATIC_TENSOR)
+    value = prop_def(DenseAttr)
+
+    @property
+    def array(self) -> Array:
+        """The value, as the stored integers of a quantized result."""
+        return self.value.array.view(type_of(self.result).stored.dtype)
+
+    def check(self) -> None:
+        expected = type_of(self.result)
+        if isinstance(element := expected.element, QuantizedType):
+            expected = expected.with_element(ScalarType.integer(element.bits) if element.signless else element.storage)
+        if self.value.type is not expected:
+            raise self.fault("C1", f"the value has type {self.value.type}, not {expected}")
+
+
+@irdl_op_definition
+class IotaOp(Op):
+    name = "stablehlo.iota"
+
+    result = result_def(tensor_of(*INTEGER, FLOAT, COMPLEX, PER_TENSOR, static=True))
+    iota_dimension = prop_def(I64)
+
+    def check(self) -> None:
+        checks.check_dimension(self, "C1", "iota_dimension", self.iota_dimension.data, type_of(self.result).rank)
