@@ -39,7 +39,7 @@ def write_binary(path: StrPath) -> Iterator[BinaryIO]:
             sys.stdout.flush()
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
-        elif os.path.exists(path) and not os.path.isfile(path):
+        elif (os.path.exists(path) and not os.path.isfile(path)) or os.fspath(path).endswith(os.sep):
             with open(path, "wb") as device:
                 yield device
         else:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from dataclasses import dataclass
 from typing import Any
 
 from qdq.files import STANDARD_STREAM, StrPath, read_bytes
@@ -18,6 +19,7 @@ from qdq_dialect.location import Source
 ProgramLike = Any
 """Text, a path, the bytes of a file, a `Program`, a module of ours or of MLIR's, or JAX's `Exported` or `Lowered`."""
 
+_SEPARATOR = re.compile(r"^[ \t]*// -----.*\n?", re.MULTILINE)
 _MARKS_OF_TEXT = re.compile(r'[\n{"]|\A\s*(//|\Z)')
 
 
@@ -35,7 +37,7 @@ def load_program(program: ProgramLike) -> Program:
             return Program(_copy(program))
         if type(program).__module__.partition(".")[0] == "jax":
             return _from_jax(program)
-        source = _source_of(program)
+        source = source_of(program)
         return Program(syntax.parse(source.text, source.name))
 
 
@@ -44,13 +46,32 @@ def read_source(path: StrPath) -> Source:
     return Source(decode(read_bytes(path), name), name)
 
 
+@dataclass
+class Chunk:
+    """A part of a file between `// -----` lines."""
+
+    source: Source
+    span: tuple[int, int]
+
+    def parse(self) -> ModuleOp:
+        """Also lets go of the text, which can be twice the size of the weights."""
+        source, self.source = self.source, Source("")
+        return syntax.parse(source.text, source.name, span=self.span)
+
+
+def split(source: Source, at_separators: bool) -> list[Chunk]:
+    separators = _SEPARATOR.finditer(source.text) if at_separators else ()
+    bounds = [0, *(offset for separator in separators for offset in separator.span()), len(source.text)]
+    return [Chunk(source, span) for span in zip(bounds[::2], bounds[1::2], strict=True)]
+
+
 def _copy(module: ModuleOp) -> ModuleOp:
     copy = clone(module)
     assert isinstance(copy, ModuleOp)
     return copy
 
 
-def _source_of(program: ProgramLike) -> Source:
+def source_of(program: ProgramLike) -> Source:
     if isinstance(program, str) and _MARKS_OF_TEXT.search(program) and not os.path.exists(program[:4096]):
         return Source(normalize(program, "<string>"))
     if isinstance(program, str | os.PathLike):

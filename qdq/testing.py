@@ -8,8 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from qdq.commands.pass_runner import split
-from qdq.loading import ProgramLike, _source_of, load
+from qdq.loading import ProgramLike, load, source_of, split
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.errors import Error, ParseError
 from qdq_dialect.interpreter import Interpreter, UnsupportedError
@@ -76,7 +75,7 @@ def _test_program(program: ProgramLike) -> Iterator[Outcome]:
         yield from _test_module(load(program))
         return
     try:
-        source = _source_of(program)
+        source = source_of(program)
     except Error as error:
         yield Outcome(str(program), "failed", error)
         return

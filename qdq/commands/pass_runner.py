@@ -4,50 +4,29 @@ from __future__ import annotations
 
 import argparse
 import gc
-import re
 import sys
 import time
 import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
 from typing import TextIO
 
 from qdq.commands.expectations import Diagnostic, mismatches, read_expectations
 from qdq.commands.process import FAILED, only_errors, say
 from qdq.explaining import explanation
 from qdq.files import write_text
-from qdq.loading import read_source
+from qdq.loading import Chunk, read_source, split
 from qdq_dialect import syntax
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.errors import Error, QdqWarning
-from qdq_dialect.location import Source
 from qdq_dialect.verifier import verify
 from qdq_passes.passes import Journal, Pass
-
-_SEPARATOR = re.compile(r"^[ \t]*// -----.*\n?", re.MULTILINE)
+from qdq_passes.rewriting import LoweringError
 
 
 class _ChunkFailed(Exception):
     """Leaves the block that writes the output, so that an existing file stays as it was."""
-
-
-@dataclass
-class Chunk:
-    source: Source
-    span: tuple[int, int]
-
-    def parse(self) -> ModuleOp:
-        """Also lets go of the text, which can be twice the size of the weights."""
-        source, self.source = self.source, Source("")
-        return syntax.parse(source.text, source.name, span=self.span)
-
-
-def split(source: Source, at_separators: bool) -> list[Chunk]:
-    separators = _SEPARATOR.finditer(source.text) if at_separators else ()
-    bounds = [0, *(offset for separator in separators for offset in separator.span()), len(source.text)]
-    return [Chunk(source, span) for span in zip(bounds[::2], bounds[1::2], strict=True)]
 
 
 class PassRunner:
@@ -94,8 +73,10 @@ class PassRunner:
             try:
                 with only_errors():
                     module = self.run_passes(chunk)
+            except LoweringError as error:
+                errors = [Error(message, location) for location, message in error.faults]
             except Error as error:
-                errors.append(error)
+                errors = [error]
         issued = [warning.message for warning in caught]
         return module, [*(w if isinstance(w, QdqWarning) else QdqWarning(str(w)) for w in issued), *errors]
 
