@@ -37,7 +37,7 @@ class DenseAttr(Attr[bytes]):
 
     @property
     def is_splat(self) -> bool:
-        return len(self.data) == self.type.stored.dtype.itemsize
+        return len(self.data) == self.type.stored.dtype.itemsize and 0 not in self.type.shape
 
     @property
     def array(self) -> Array:

@@ -6,49 +6,58 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from operator import attrgetter
+from typing import NamedTuple
+
+
+class _Gap(NamedTuple):
+    """Where a dropped run ends: in the text that was read, and in the text that is kept."""
+
+    offset: int
+    kept: int
 
 
 class Source:
-    """The text of a file, for turning offsets into lines."""
+    """The text of a file, or a `span` of whole lines in it, for turning offsets into lines."""
 
-    def __init__(self, text: str, name: str = "<string>", start: int = 0) -> None:
-        self.text = text
-        self.name = name
-        self._start = start
-        """Offsets count from here: the start of the chunk that was read."""
-        self._gap_ends = [0]
-        self._dropped = [0]
-        """For each gap, the count of characters that it and those before it took out of `text`."""
+    def __init__(self, text: str, name: str = "<string>", span: tuple[int, int] | None = None) -> None:
+        start, end = span or (0, len(text))
+        self.text, self.name = text[start:end], name
+        self._preceding = text if start else "", start
+        self._gaps = [_Gap(0, 0)]
 
-    def drop(self, gaps: Sequence[tuple[int, int]]) -> None:
+    def drop(self, runs: Sequence[tuple[int, int]]) -> None:
         """Let go of long runs inside lines, such as the digits of weights. Offsets keep their meaning."""
         kept, position = [], 0
-        for start, end in gaps:
-            kept.append(self.text[position : self._start + start])
-            position = self._start + end
-            self._gap_ends.append(end)
-            self._dropped.append(self._dropped[-1] + end - start)
+        for start, end in runs:
+            kept.append(self.text[position:start])
+            self._gaps.append(_Gap(end, self._gaps[-1].kept + start - position))
+            position = end
         self.text = "".join([*kept, self.text[position:]])
-        vars(self).pop("_line_starts", None)
+        if self._lines_before:  # counted now, so that the rest of the file can go too
+            self._preceding = "", 0
+
+    @cached_property
+    def _lines_before(self) -> int:
+        text, end = self._preceding
+        return text.count("\n", 0, end)
 
     @cached_property
     def _line_starts(self) -> list[int]:
-        starts, find = [0], self.text.find
-        while (end := find("\n", starts[-1])) >= 0:
-            starts.append(end + 1)
+        starts, index = [0], 0
+        while index := self.text.find("\n", index) + 1:
+            gap = self._gaps[bisect_right(self._gaps, index, key=attrgetter("kept")) - 1]
+            starts.append(index - gap.kept + gap.offset)
         return starts
 
-    def _index(self, offset: int) -> int:
-        return self._start + offset - self._dropped[bisect_right(self._gap_ends, offset) - 1]
-
     def line_and_column(self, offset: int) -> tuple[int, int]:
-        index = self._index(offset)
-        line = bisect_right(self._line_starts, index)
-        return line, index - self._line_starts[line - 1] + 1
+        line = bisect_right(self._line_starts, offset)
+        return self._lines_before + line, offset - self._line_starts[line - 1] + 1
 
     def excerpt(self, offset: int, reach: int = 100) -> str:
         """The line around `offset` over a caret. A line can hold megabytes of weights, so it is cut."""
-        index = self._index(offset)
+        gap = self._gaps[bisect_right(self._gaps, offset, key=attrgetter("offset")) - 1]
+        index = offset - gap.offset + gap.kept
         line_start = index - self.line_and_column(offset)[1] + 1
         start = max(line_start, index - reach)
         before = ("..." if start > line_start else "") + self.text[start:index]

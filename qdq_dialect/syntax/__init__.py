@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import gc
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from typing import Any, TextIO, TypeVar
 
 from qdq_dialect import verifier
 from qdq_dialect.attribute import Attr, Type
 from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.ir import Op
+from qdq_dialect.ir import Op, collector_paused
 from qdq_dialect.location import Source
 from qdq_dialect.syntax.parser import Parser
 from qdq_dialect.syntax.printer import Printer
@@ -22,9 +20,8 @@ T = TypeVar("T")
 
 def parse(text: str, name: str = "<string>", *, verify: bool = True, span: tuple[int, int] | None = None) -> ModuleOp:
     """The program in `text`, or in the `span` of it. Errors give `name` and a line of the whole text."""
-    start, end = span or (0, len(text))
-    parser = Parser(text[start:end], Source(text, name, start))
-    with _collector_paused():
+    parser = Parser(Source(text, name, span))
+    with collector_paused():
         module = parser.module()
         if parser.long_runs:
             parser.source.drop(sorted(set(parser.long_runs)))
@@ -57,28 +54,16 @@ def write(op: Op, stream: TextIO, *, generic: bool = False, debug_info: bool = F
 
 
 def _print(op: Op, write: Callable[[str], Any], generic: bool, debug_info: bool) -> None:
-    with _collector_paused():
+    with collector_paused():
         Printer(op, write, generic, debug_info).print()
     if isinstance(op, ModuleOp):
         write("\n")
 
 
 def _parse_whole(text: str, read: Callable[[Parser], T]) -> T:
-    parser = Parser(text, Source(text))
+    parser = Parser(Source(text))
     result = read(parser)
     if not parser.at_end:
         parser.fail("expected the end of the text")
     parser.fill_resources()
     return result
-
-
-@contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Nothing that is built here is garbage, and looking for some would double the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()

@@ -26,8 +26,8 @@ class _Alias(NamedTuple):
 
 
 class AliasScanner(Scanner):
-    def __init__(self, text: str, source: Source) -> None:
-        super().__init__(text, source)
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
         self._aliases: dict[str, _Alias] = {}
         self.aliased_characters = 0
 

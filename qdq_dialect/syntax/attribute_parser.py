@@ -23,49 +23,55 @@ from qdq_dialect.ir import Attributes
 from qdq_dialect.scalars import ScalarType, f64, i1, i64
 from qdq_dialect.syntax.constant_parser import ConstantParser
 from qdq_dialect.syntax.numbers import NUMBER, read_numbers, read_typed_integer, spell_numbers
-from qdq_dialect.syntax.scanner import token
+from qdq_dialect.syntax.scanner import PLAIN_INTEGERS, WORD, token
 from qdq_dialect.syntax.stablehlo_attributes import read_stablehlo_attribute
 
 _NUMBER = token(f"({NUMBER})")
 _ELEMENT = token(f"({NUMBER}|true|false)")
+_KEY_AND_EQUALS = token(f"({WORD}) =")
+_PLAIN_I64_ARRAY = token(f"array<i64: ({PLAIN_INTEGERS})>")
 _OPAQUE_WORDS = ("affine_map", "affine_set", "strided", "sparse", "loc", "distinct")
 
 
 class AttributeParser(ConstantParser):
     def attribute(self) -> Attr[Any]:
-        if found := self.match(_NUMBER):
-            return self._number(found[1], found.start())
-        if self.at('"'):
+        first = self.text[self.position : self.position + 1]
+        if first.isalpha():
+            return self._keyword_attribute()
+        if first == '"':
             string = StringAttr(self.string())
             return OpaqueAttr(f"{string} : {self.type()}") if self.accept(":") else string
-        if self.at("["):
+        if first == "[":
             return ArrayAttr(self.enclosed("[", self.attribute, "]"))
-        if self.at("{"):
+        if first == "{":
             return DictAttr(self.dictionary())
-        if self.at("@"):
+        if first == "@":
             return self._symbol_reference()
-        if self.at("#"):
+        if first == "#":
             return self._dialect_attribute()
-        return self._keyword_attribute()
+        return self.type() if first in ("(", "!") else self._number()
 
     def dictionary(self) -> Attributes:
         entries: Attributes = {}
-
-        def entry() -> None:
+        self.expect("{")
+        self.descend()
+        while not self.accept("}"):
+            if entries and not self.accept(","):
+                self.fail("expected ',' or '}'")
             start = self.position
-            if not (key := self.name("the name of an attribute")):
+            found = self.match(_KEY_AND_EQUALS)
+            if not (key := found[1] if found else self.name("the name of an attribute")):
                 self.fail("the name of an attribute cannot be empty", start)
             if key in entries:
                 self.fail(f"duplicate key '{key}' in a dictionary", start)
-            entries[key] = self.attribute() if self.accept("=") else UnitAttr()
-
-        self.enclosed("{", entry, "}")
+            entries[key] = self.attribute() if found or self.accept("=") else UnitAttr()
+        self.depth -= 1
         return entries
 
     def _keyword_attribute(self) -> Attr[Any]:
-        word = self.peek_word()
-        if word in ("dense", "dense_resource"):
+        if self.at("dense"):
             return self.constant()
+        word = self.peek_word()
         if word in ("true", "false"):
             return BoolAttr(self.boolean())
         if word == "array":
@@ -76,25 +82,26 @@ class AttributeParser(ConstantParser):
         if word in _OPAQUE_WORDS:
             spelling = self.word() + self.bracketed()
             return self._typed_opaque(self.opaque(spelling))
-        if not word and not self.at(("(", "!")):
-            self.fail("expected an attribute")
         return self.type()
 
     def _typed_opaque(self, spelling: str) -> OpaqueAttr:
         return OpaqueAttr(f"{spelling} : {self.type()}" if self.accept(":") else spelling)
 
-    def _number(self, literal: str, start: int) -> Attr[Any]:
+    def _number(self) -> Attr[Any]:
+        start = self.position
+        literal = self.require(_NUMBER, "an attribute")[1]
         type = self.type() if self.accept(":") else f64 if "." in literal else i64
         if not isinstance(type, ScalarType) or type.is_complex:
             self.fail(f"a number cannot have type {type}", start)
-        with self.blaming(start):
-            if type.is_float:
-                return FloatAttr(read_numbers([literal], type).item(), type)
-            value = read_typed_integer(literal, type)
+        if type.is_float:
+            return FloatAttr(self.blaming(start, read_numbers, [literal], type).item(), type)
+        value = self.blaming(start, read_typed_integer, literal, type)
         return BoolAttr(bool(value)) if type.is_bool else IntAttr(value, type)
 
     def _array(self) -> Attr[Any]:
         start = self.position
+        if found := self.match(_PLAIN_I64_ARRAY):
+            return I64Array(map(int, found[1].split(",")))
         self.word()
         self.expect("<")
         type = self.type()
@@ -102,8 +109,7 @@ class AttributeParser(ConstantParser):
             self.fail(f"an array cannot have elements of type {type}", start)
         literals = self.separated(lambda: self.require(_ELEMENT, "an element")[1]) if self.accept(":") else []
         self.expect(">")
-        with self.blaming(start):
-            values = read_numbers(literals, type)
+        values = self.blaming(start, read_numbers, literals, type)
         if type is i64:
             return I64Array(values.tolist())
         if type is i1:

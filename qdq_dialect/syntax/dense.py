@@ -6,13 +6,11 @@ import binascii
 import io
 import re
 from collections.abc import Iterator
-from math import prod
 
 import numpy as np
 
 from qdq_dialect.dense import DenseAttr
 from qdq_dialect.errors import ParseError
-from qdq_dialect.limits import MAX_CONSTANT_ELEMENTS
 from qdq_dialect.scalars import ScalarType
 from qdq_dialect.syntax.numbers import NUMBER, read_numbers, spell_numbers
 from qdq_dialect.types import Shape, TensorType
@@ -23,13 +21,6 @@ _CHUNK = 1 << 20
 _ELEMENT = re.compile(f"{NUMBER}|true|false", re.ASCII)
 _COMMENT = re.compile(r"//[^\n]*")
 _NO_SPACE = str.maketrans("", "", " \t\r\n")
-
-
-def check_type(type: TensorType) -> None:
-    if not type.is_static or type.has_quantized:
-        raise ParseError(f"dense elements need a static shape and an element type that is not quantized, not {type}")
-    if prod(size or 1 for size in type.shape) > MAX_CONSTANT_ELEMENTS:
-        raise ParseError(f"a constant may have at most {MAX_CONSTANT_ELEMENTS} elements")
 
 
 def read_hex(text: str, start: int, end: int) -> bytes:
@@ -49,7 +40,7 @@ def from_bytes(data: bytes, type: TensorType) -> DenseAttr:
     """The constant that MLIR stores as `data`: all of its elements, or one for a splat."""
     element, size = type.stored, type.size
     width = (element.bits + 7) // 8
-    if element.is_bool and len(data) == (size + 7) // 8 != size and (size <= 8 or len(data) > 1):
+    if element.is_bool and len(data) == (size + 7) // 8 > 1:
         # Older versions of MLIR pack eight booleans in a byte.
         data = np.unpackbits(np.frombuffer(data, np.uint8), count=size, bitorder="little").tobytes()
     if len(data) not in (width, width * size):
@@ -81,7 +72,7 @@ def _collapsed(data: bytes, type: TensorType) -> DenseAttr:
     """A splat is found by its bits, so that 0.0 and -0.0 stay apart."""
     first = data[: type.stored.dtype.itemsize]
     is_splat = data.endswith(first) and data.startswith(memoryview(data)[len(first) :])
-    return DenseAttr(b"" if not type.size else first if is_splat else data, type)
+    return DenseAttr(first if is_splat else data, type)
 
 
 def from_literal(literal: str, type: TensorType) -> DenseAttr:

@@ -10,7 +10,7 @@ from xdsl.ir import Block, Region
 from qdq_dialect import stablehlo
 from qdq_dialect.attribute import Type
 from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.ir import Op, Value, insert, region_of
+from qdq_dialect.ir import Op, Value, block_of, insert, region_of
 from qdq_dialect.location import Location, Source
 from qdq_dialect.registry import op_class
 from qdq_dialect.suggestions import suggestion
@@ -33,8 +33,8 @@ _UNPREFIXED = {"module": "builtin", "unrealized_conversion_cast": "builtin", "ca
 
 
 class Parser(AttributeParser):
-    def __init__(self, text: str, source: Source) -> None:
-        super().__init__(text, source)
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
         self._values: dict[str, Sequence[Value]] = {}
         self._kinds: dict[str, tuple[type[Op], Syntax]] = {}
         self._origins = OriginReader()
@@ -202,7 +202,7 @@ class Parser(AttributeParser):
         return arguments
 
     def _block(self, arguments: Sequence[Argument]) -> Block:
-        block = Block(arg_types=[argument.type for argument in arguments])
+        block = block_of(argument.type for argument in arguments)
         for value, argument in zip(block.args, arguments, strict=True):
             value.location = argument.location  # type: ignore[assignment]
             self._define(argument.name, (value,), argument.location.offset)

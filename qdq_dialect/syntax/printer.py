@@ -57,15 +57,21 @@ class Printer:
         except Inexpressible:
             parts = GENERIC.spell(self, op)
             head += f'"{name}"'
+        self._parts.append(head)
+        self._emit(parts)
+        if op.location.origin or self._debug_info:
+            self._parts.append(self.location(op.location))
+
+    def _emit(self, parts: Iterable[Part]) -> None:
         append = self._parts.append
-        append(head)
         for part in parts:
             if isinstance(part, str):
                 append(part)
             else:
                 part()
-        if op.location.origin or self._debug_info:
-            append(self.location(op.location))
+
+    def sequence(self, parts: Iterable[Part]) -> Part:
+        return lambda: self._emit(parts)
 
     def values(self, values: Iterable[Value]) -> str:
         return ", ".join(map(self.names.__getitem__, values))

@@ -13,7 +13,7 @@ from qdq_dialect.limits import MAX_RANK
 
 
 @cache
-def _declared(kind: type[Op]) -> dict[str, Any]:
+def declared_properties(kind: type[Op]) -> dict[str, Any]:
     """The classes that each property of an op may have."""
     if issubclass(kind, UnknownOp):
         return {}
@@ -22,7 +22,7 @@ def _declared(kind: type[Op]) -> dict[str, Any]:
 
 def settle(kind: type[Op], properties: Attributes, attributes: Attributes) -> None:
     """Move an op's own attributes to its properties, and turn `dense<...>` into the array that now stands there."""
-    declared = _declared(kind)
+    declared = declared_properties(kind)
     if attributes:
         for name in [name for name in attributes if name in declared]:
             properties[name] = attributes.pop(name)

@@ -1,12 +1,16 @@
-"""The inside of `!quant.uniform<...>`."""
+"""`!quant.uniform<...>`. Per-axis types are most of a quantized model's text, so their parts are cached."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import re
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
 
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.scalars import ScalarType, f64
-from qdq_dialect.syntax.numbers import FLOAT, NUMBER, read_numbers
+from qdq_dialect.syntax.numbers import NUMBER, read_numbers
 from qdq_dialect.syntax.scanner import token
 
 if TYPE_CHECKING:
@@ -14,15 +18,65 @@ if TYPE_CHECKING:
 
 _STORAGE = token(r"(i|si|ui|u)([1-9]\d?)\b")
 _NUMBER = token(f"({NUMBER})")
-# Lists as printers write them are split at once; any other is read pair by pair.
-_SCALES = token(rf"\{{((?:{FLOAT}, ?+)*+{FLOAT})\}}")
-_PAIRS = token(rf"\{{((?:{FLOAT}:-?\d{{1,18}}+, ?+)*+{FLOAT}:-?\d{{1,18}}+)\}}")
+_COMMON = re.compile(r"!quant\.uniform<([\w<>:-]++), \{([-+.:, eE\d]++)\}>", re.ASCII)
+"""A per-axis type as printers write it."""
+
+Parameters = tuple[ArrayLike, ArrayLike]
+"""Scales and zero points."""
 
 
-def read_quantized(parser: TypeParser) -> QuantizedType:
-    parser.expect("<")
+class _Head(NamedTuple):
+    """All that comes before the parameters."""
+
+    storage: ScalarType
+    signless: bool
+    limits: tuple[int, int] | None
+    expressed: ScalarType
+    axis: int | None
+
+    def type(self, scales: ArrayLike, zero_points: ArrayLike) -> QuantizedType:
+        storage, signless, limits, expressed, axis = self
+        return QuantizedType(
+            storage, scales, zero_points, expressed=expressed, axis=axis, limits=limits, signless=signless
+        )
+
+
+class QuantizedReader:
+    def __init__(self) -> None:
+        self._heads: dict[str, _Head] = {}
+        self._parameters: dict[str, Parameters | None] = {}
+
+    def read(self, parser: TypeParser) -> QuantizedType:
+        """What follows `!quant.uniform`."""
+        parser.expect("<")
+        head = _head(parser)
+        parser.expect(",")
+        pairs = [_pair(parser)] if head.axis is None else parser.enclosed("{", lambda: _pair(parser), "}")
+        parser.expect(">")
+        return head.type([scale for scale, _ in pairs], [zero_point for _, zero_point in pairs])
+
+    def common(self, parser: TypeParser) -> QuantizedType | None:
+        """The type that starts here, if it is spelled as usual. Only then does the position change, to anywhere."""
+        start = parser.position
+        if not (found := _COMMON.match(parser.text, start)):
+            return None
+        head_text, listed = found.groups()
+        if (parameters := self._parameters.get(listed)) is None:
+            parameters = self._parameters[listed] = _split(listed)
+        if parameters is None:
+            return None
+        if (head := self._heads.get(head_text)) is None:
+            parser.position = found.start(1)
+            head = _head(parser)
+            parser.expect(",")
+            if head.axis is None:
+                parser.fail("a list of scales needs a quantization dimension, as in i8:f32:0")
+            self._heads[head_text] = head
+        return parser.blaming(start, head.type, *parameters)
+
+
+def _head(parser: TypeParser) -> _Head:
     sign, bits = parser.require(_STORAGE, "an integer storage type, such as i8 or ui8").groups()
-    storage = ScalarType(f"{'ui' if sign == 'u' else sign}{bits}")
     limits = None
     if parser.accept("<"):
         low = parser.integer()
@@ -38,11 +92,7 @@ def read_quantized(parser: TypeParser) -> QuantizedType:
         if parser.at("{"):
             parser.fail("StableHLO has no sub-channel quantized types; quantize per tensor or per axis")
         axis = parser.integer()
-    parser.expect(",")
-    scales, zero_points = _pair(parser) if axis is None else _pairs(parser)
-    parser.expect(">")
-    signless = sign == "u"
-    return QuantizedType(storage, scales, zero_points, expressed=expressed, axis=axis, limits=limits, signless=signless)
+    return _Head(ScalarType(f"{'ui' if sign == 'u' else sign}{bits}"), sign == "u", limits, expressed, axis)
 
 
 def _pair(parser: TypeParser) -> tuple[float, int]:
@@ -51,11 +101,17 @@ def _pair(parser: TypeParser) -> tuple[float, int]:
     return scale, parser.integer() if parser.accept(":") else 0
 
 
-def _pairs(parser: TypeParser) -> tuple[list[float], list[int] | int]:
-    if found := parser.match(_SCALES):
-        return list(map(float, found[1].split(","))), 0
-    if found := parser.match(_PAIRS):
-        fields = found[1].replace(":", ",").split(",")
-        return list(map(float, fields[::2])), list(map(int, fields[1::2]))
-    pairs = parser.enclosed("{", lambda: _pair(parser), "}")
-    return [scale for scale, _ in pairs], [zero_point for _, zero_point in pairs]
+def _split(listed: str) -> Parameters | None:
+    """The parameters of a list of decimals; `None` leaves a fault to the reader that can point at it."""
+    scales = listed.replace(":0,", ",").removesuffix(":0")
+    try:
+        if ":" not in scales:
+            values, zero_points = list(map(float, scales.split(","))), [0]
+        else:
+            pairs = [pair.partition(":") for pair in listed.split(",")]
+            values, zero_points = [float(p[0]) for p in pairs], [int(p[2]) if p[1] else 0 for p in pairs]
+        if listed.count(".") == len(values):
+            return np.array(values), np.array(zero_points, np.int64) if any(zero_points) else 0
+    except (ValueError, OverflowError):
+        pass
+    return None

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
-from typing import NoReturn, TypeVar
+from collections.abc import Callable
+from typing import Any, NoReturn, TypeVar
 
-from qdq_dialect.errors import ParseError, VerifyError
+from qdq_dialect.errors import Error, ParseError
 from qdq_dialect.limits import MAX_NESTING
 from qdq_dialect.location import Location, Source
 
@@ -19,6 +18,8 @@ WORD = r"[A-Za-z_][\w$.]*+"
 STRING = r'"(?:[^"\\\n]++|\\.)*+"'
 SUFFIX = r"(?:\d++|[A-Za-z_$.-][\w$.-]*+)"
 """What follows the sigil in the name of a value, a block or an alias."""
+PLAIN_INTEGERS = r"-?\d{1,18}+(?:, -?\d{1,18}+)*+"
+"""A list as printers write it, which can be split at once."""
 
 Token = Callable[[str, int], re.Match[str] | None]
 
@@ -32,7 +33,7 @@ _SPACE = token("")
 _WORD = token(f"({WORD})")
 _STRING = token(f"({STRING})")
 _INTEGER = token(r"(-?(?:0x[0-9a-fA-F]++|\d++))(?!\.)")
-_PLAIN_INTEGERS = token(r"\[(-?\d{1,18}+(?:, -?\d{1,18}+)*+)\]")
+_PLAIN_INTEGERS = token(rf"\[({PLAIN_INTEGERS})\]")
 _ESCAPE = re.compile(rb"\\([0-9a-fA-F]{2}|.)")
 _ESCAPED = {b"n": b"\n", b"t": b"\t", b'"': b'"', b"\\": b"\\"}
 _LONGEST_INTEGER = 100
@@ -41,8 +42,8 @@ _LONGEST_INTEGER = 100
 class Scanner:
     """Between calls, `position` is at the start of a token, past any space and comments."""
 
-    def __init__(self, text: str, source: Source) -> None:
-        self.text = text
+    def __init__(self, source: Source) -> None:
+        self.text = source.text
         self.source = source
         self.depth = self.deepest = 0
         self.skip_to(0)
@@ -53,12 +54,11 @@ class Scanner:
             position = len(self.text.rstrip()) if self.at_end else self.position
         raise ParseError(message, Location(self.source, position)) from None
 
-    @contextmanager
-    def blaming(self, position: int) -> Iterator[None]:
-        """Give a place to the errors of code that knows nothing of the text."""
+    def blaming(self, position: int, function: Callable[..., T], *arguments: Any) -> T:
+        """Call code that knows nothing of the text, and give its errors a place."""
         try:
-            yield
-        except (ParseError, VerifyError) as error:
+            return function(*arguments)
+        except Error as error:
             error.location = error.location or Location(self.source, position)
             raise
 
@@ -86,7 +86,9 @@ class Scanner:
         return found
 
     def require(self, pattern: Token, what: str) -> re.Match[str]:
-        return self.match(pattern) or self.fail(f"expected {what}")
+        found = pattern(self.text, self.position) or self.fail(f"expected {what}")
+        self.position = found.end()
+        return found
 
     def accept(self, punctuation: str) -> bool:
         text, position = self.text, self.position
@@ -96,8 +98,10 @@ class Scanner:
         return True
 
     def expect(self, punctuation: str) -> None:
-        if not self.accept(punctuation):
+        text, position = self.text, self.position
+        if not text.startswith(punctuation, position):
             self.fail(f"expected '{punctuation}'")
+        self.position = _SPACE(text, position + len(punctuation)).end()  # type: ignore[union-attr]
 
     def peek_word(self) -> str:
         found = _WORD(self.text, self.position)
@@ -154,7 +158,8 @@ class Scanner:
 
     def integers(self) -> tuple[int, ...]:
         """`[1, 2]`."""
-        if found := self.match(_PLAIN_INTEGERS):
+        if found := _PLAIN_INTEGERS(self.text, self.position):
+            self.position = found.end()
             return tuple(map(int, found[1].split(",")))
         return tuple(self.enclosed("[", self.integer, "]"))
 

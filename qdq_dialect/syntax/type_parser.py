@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from typing import Any
 
 from qdq_dialect.attribute import Attr, Type
@@ -11,61 +12,72 @@ from qdq_dialect.location import Source
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.scalars import ScalarType
 from qdq_dialect.syntax.aliases import AliasScanner
-from qdq_dialect.syntax.quantized import read_quantized
+from qdq_dialect.syntax.quantized import QuantizedReader
 from qdq_dialect.syntax.scanner import SPACE, token
 from qdq_dialect.types import DYNAMIC, TOKEN, Element, FunctionType, OpaqueType, Shape, TensorType, TupleType
 
-# Where the common types end, found without reading them. Their text is the key of a cache.
-_QUANTIZED = r"!quant\.uniform<\w++(?:<[^>]*+>)?+[^>]*+>"
-_COMMON_TENSOR = token(rf"(tensor<((?:[\d?]++x)*+)(\w++|{_QUANTIZED})>)")
+# The common types and signatures, whose ends are found without reading them. A type's text is the key of a cache.
+_TENSOR = r"tensor<[\d?x]*+(?:\w++|!quant\.uniform<\w++(?:<[^>]*+>)?+[^>]*+>)>"
+_COMMON_TENSOR = token(f"({_TENSOR})")
+_COMMON_SIGNATURE = token(rf"\((?:({_TENSOR})(?:, ({_TENSOR}))?+(?:, ({_TENSOR}))?+)?+\) -> ({_TENSOR})")
+_COMMON_SIZES = re.compile(r"[\d?x]*+")
 _SIZE = token(rf"(\d++|\?){SPACE}x")
 _UNRANKED = token(rf"\*{SPACE}x")
 
 
 class TypeParser(AliasScanner):
-    def __init__(self, text: str, source: Source) -> None:
-        super().__init__(text, source)
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
         self._tensors: dict[str, Type] = {}
         self._shapes: dict[str, Shape] = {}
-        self._elements: dict[str, Element] = {}
+        self._elements: dict[str, Element | OpaqueType] = {}
+        self._quantized = QuantizedReader()
 
     def attribute(self) -> Attr[Any]:
         """A tensor type may hold one."""
         raise NotImplementedError
 
     def type(self) -> Type:
-        start = self.position
-        if not (found := _COMMON_TENSOR(self.text, start)):
-            self.descend()
-            with self.blaming(start):
-                type = self._any_type()
-            self.depth -= 1
+        if found := _COMMON_TENSOR(self.text, self.position):
+            type = self._tensors.get(spelling := found[1]) or self._new_tensor(spelling, self.position)
+            self.position = found.end()
             return type
-        spelling = found[1]
-        if (known := self._tensors.get(spelling)) is None:
-            shape, element = self._shapes.get(found[2]), self._elements.get(found[3])
-            with self.blaming(start):
-                if shape is None:
-                    self.position = found.start(2)
-                    shape = self._shapes[found[2]] = self._shape()
-                if element is None:
-                    self.position = found.start(3)
-                    if isinstance(read := self._element(), OpaqueType):
-                        self.expect(">")
-                        return OpaqueType(f"tensor<{found[2]}{read}>")
-                    element = self._elements[found[3]] = read
-                known = self._tensors[spelling] = TensorType(shape, element)
-        self.position = found.end()
-        return known
+        self.descend()
+        type = self.blaming(self.position, self._any_type)
+        self.depth -= 1
+        return type
 
     def types(self) -> list[Type]:
         return self.separated(self.type)
 
     def function_type(self) -> tuple[list[Type], list[Type]]:
         """The two sides of `(a, b) -> c`."""
+        if found := _COMMON_SIGNATURE(self.text, self.position):
+            types, known = [], self._tensors.get
+            for group, spelling in enumerate(found.groups(), 1):
+                if spelling:
+                    types.append(known(spelling) or self._new_tensor(spelling, found.start(group)))
+            self.position = found.end()
+            return types, [types.pop()]
         inputs = self.enclosed("(", self.type, ")")
         self.expect("->")
         return inputs, self.enclosed("(", self.type, ")") if self.at("(") else [self.type()]
+
+    def _new_tensor(self, spelling: str, start: int) -> Type:
+        """A common tensor type that is met for the first time. Its shape and its element type may not be."""
+        sizes = _COMMON_SIZES.match(spelling, len("tensor<"))
+        assert sizes
+        if (shape := self._shapes.get(sizes[0])) is None:
+            self.position = start + sizes.start()
+            shape = self._shapes[sizes[0]] = self._shape()
+            if self.position != start + sizes.end():
+                self.fail("expected a size, such as 3x or ?x")
+        element_spelling = spelling[sizes.end() : -1]
+        if (element := self._elements.get(element_spelling)) is None:
+            self.position = start + sizes.end()
+            element = self._elements[element_spelling] = self._quantized.common(self) or self._element()
+        type = self._tensors[spelling] = _tensor(shape, element, None)
+        return type
 
     def _any_type(self) -> Type:
         start = self.position
@@ -99,10 +111,15 @@ class TypeParser(AliasScanner):
             assert isinstance(name, Type)
             return name
         if name == "!quant.uniform":
-            return read_quantized(self)
+            return self._quantized.read(self)
         if name == "!stablehlo.token":
             return TOKEN
-        if name.startswith("!stablehlo.") and name != "!stablehlo.future":
+        if name == "!stablehlo.future":
+            types = self.enclosed("<", self.type, ">")
+            if not all(isinstance(type, TensorType) for type in types):
+                self.fail("a future holds ranked tensors", start)
+            return OpaqueType(f"{name}<{', '.join(map(str, types))}>")
+        if name.partition(".")[0] == "!stablehlo":
             self.fail(f"unknown type '{name}'", start)
         return OpaqueType(self.opaque(name))
 
@@ -112,10 +129,7 @@ class TypeParser(AliasScanner):
         element = self._element()
         encoding = self.attribute() if shape is not None and self.accept(",") else None
         self.expect(">")
-        if shape is not None and not isinstance(element, OpaqueType):
-            return TensorType(shape, element, encoding)
-        sizes = "*x" if shape is None else "".join("?x" if size == DYNAMIC else f"{size}x" for size in shape)
-        return OpaqueType(f"tensor<{sizes}{element}{'' if encoding is None else f', {encoding}'}>")
+        return _tensor(shape, element, encoding)
 
     def _shape(self) -> Shape:
         shape: list[int] = []
@@ -136,3 +150,11 @@ class TypeParser(AliasScanner):
         if not str(element).startswith(("!", "vector")):
             self.fail(f"a tensor cannot have elements of type {element}", start)
         return OpaqueType(str(element))
+
+
+def _tensor(shape: Shape | None, element: Element | OpaqueType, encoding: Attr[Any] | None) -> Type:
+    """A tensor without a rank, or with elements that we do not know, is opaque."""
+    if shape is not None and not isinstance(element, OpaqueType):
+        return TensorType(shape, element, encoding)
+    sizes = "*x" if shape is None else "".join("?x" if size == DYNAMIC else f"{size}x" for size in shape)
+    return OpaqueType(f"tensor<{sizes}{element}{'' if encoding is None else f', {encoding}'}>")

@@ -1,6 +1,6 @@
 """The custom syntax of each op, by its name."""
 
-from qdq_dialect.syntax.formats import check, chlo, constants, contraction, control, functions, stablehlo
+from qdq_dialect.syntax.formats import check, chlo, constants, contraction, control, functions, sdy, shapes, stablehlo
 from qdq_dialect.syntax.formats.base import Syntax
 from qdq_dialect.syntax.formats.generic import GENERIC
 
@@ -8,6 +8,6 @@ __all__ = ["FORMATS", "GENERIC"]
 
 FORMATS: dict[str, Syntax] = {
     name: syntax
-    for family in (functions, constants, stablehlo, contraction, control, chlo, check)
+    for family in (functions, constants, stablehlo, contraction, control, chlo, check, sdy, shapes)
     for name, syntax in family.FORMATS.items()
 }

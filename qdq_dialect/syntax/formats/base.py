@@ -10,8 +10,10 @@ from xdsl.ir import Region
 
 from qdq_dialect.attribute import Type
 from qdq_dialect.attributes import spell_entries
+from qdq_dialect.builtin import UnknownOp
 from qdq_dialect.ir import Attributes, Op, Value
 from qdq_dialect.location import Location
+from qdq_dialect.syntax.properties import declared_properties
 
 if TYPE_CHECKING:
     from qdq_dialect.syntax.parser import Parser
@@ -64,6 +66,7 @@ class Piece:
 
     properties: tuple[str, ...] = ()
     """Those that it spells, which the dictionary then leaves out."""
+    has_regions = False
 
     def parse(self, parser: Parser, draft: Draft) -> None:
         raise NotImplementedError
@@ -78,19 +81,25 @@ class Literal(Piece):
     def __init__(self, text: str) -> None:
         self.text, self._stripped = text, text.strip()
         self._tokens = re.findall(r"\w+|->|\S", text)
+        self._ends_in_punctuation = not self._stripped[-1:].isalnum()
 
     def accept(self, parser: Parser) -> bool:
-        if not self._tokens or (not self._stripped[-1].isalnum() and parser.accept(self._stripped)):
+        if self._ends_in_punctuation and parser.accept(self._stripped):
             return True
+        if not parser.at(self._stripped[:1]):
+            return False
         start = parser.position
         if all(parser.accept_word(token) if token[0].isalpha() else parser.accept(token) for token in self._tokens):
             return True
         parser.position = start
         return False
 
-    def parse(self, parser: Parser, draft: Draft) -> None:
+    def expect(self, parser: Parser) -> None:
         if not self.accept(parser):
             parser.fail(f"expected '{self._stripped}'")
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        self.expect(parser)
 
     def spell(self, printer: Printer, op: Op) -> str:
         return self.text
@@ -112,6 +121,8 @@ class Dictionary(Piece):
         if not op.attributes.keys().isdisjoint(op.properties):
             raise Inexpressible
         rest = {name: value for name, value in op.properties.items() if name not in self._spelled}
+        if rest and not isinstance(op, UnknownOp) and not rest.keys() <= declared_properties(type(op)).keys():
+            raise Inexpressible
         return f" {self._keyword}{' ' if self._keyword else ''}{{{spell_entries(rest | op.attributes)}}}"
 
 
@@ -120,7 +131,7 @@ DICTIONARY = Dictionary()
 
 
 class Format(Syntax):
-    """The syntax of an op without regions. A string stands for a `Literal`."""
+    """A row of pieces, in which a string stands for a `Literal`."""
 
     def __init__(self, *pieces: Piece | str) -> None:
         spelled = [name for piece in pieces if isinstance(piece, Piece) for name in piece.properties]
@@ -128,6 +139,7 @@ class Format(Syntax):
             Literal(piece) if isinstance(piece, str) else Dictionary(spelled) if piece is DICTIONARY else piece
             for piece in pieces
         ]
+        self._has_regions = any(piece.has_regions for piece in self._pieces)
         self._readers = [p.parse for p in self._pieces if not (isinstance(p, Literal) and p.text.isspace())]
         self._spellers = [p.text if isinstance(p, Literal) else p.spell for p in self._pieces]
 
@@ -136,7 +148,7 @@ class Format(Syntax):
             read(parser, draft)
 
     def spell(self, printer: Printer, op: Op) -> list[Part]:
-        if op.regions:
+        if op.regions and not self._has_regions:
             raise Inexpressible
         return [spell if isinstance(spell, str) else spell(printer, op) for spell in self._spellers]
 

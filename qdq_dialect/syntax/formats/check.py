@@ -1,4 +1,4 @@
-"""The `check` dialect, in which test programs state what they expect."""
+"""The `check` and `interpreter` dialects, in which test programs state what they expect and record values."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from qdq_dialect.quant.uniform import spell_float
 from qdq_dialect.scalars import f64, ui64
 from qdq_dialect.syntax.formats.base import DICTIONARY, Format, Inexpressible, Part, Syntax
 from qdq_dialect.syntax.formats.pieces import OPERANDS, Elements, Optional, Property, integer, string
-from qdq_dialect.syntax.formats.signatures import INPUTS, SAME_INPUTS
+from qdq_dialect.syntax.formats.signatures import ALWAYS_SAME, INPUTS, SAME_INPUTS
 from qdq_dialect.syntax.numbers import FLOAT
 from qdq_dialect.syntax.scanner import token
 
@@ -56,4 +56,6 @@ FORMATS: dict[str, Syntax] = {
     "check.expect_serialized_eq": Format(
         OPERANDS, ", probe_id = ", string("probe_id"), Optional(", iter = ", integer("iteration")), DICTIONARY, INPUTS
     ),
+    "interpreter.probe": Format(OPERANDS, ", probe_id = ", string("probe_id"), DICTIONARY, ALWAYS_SAME),
+    "interpreter.print": Format(OPERANDS, DICTIONARY, INPUTS),
 }

@@ -1,8 +1,51 @@
 """CHLO, which passes through."""
 
-from qdq_dialect.syntax.formats.base import DICTIONARY, Format, rows
-from qdq_dialect.syntax.formats.pieces import OPERANDS, TIGHT_OPERANDS, integer
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from qdq_dialect.attributes import OpaqueAttr
+from qdq_dialect.ir import Op
+from qdq_dialect.syntax.formats.base import (
+    DICTIONARY,
+    Dictionary,
+    Draft,
+    Format,
+    Inexpressible,
+    Literal,
+    Part,
+    Syntax,
+    rows,
+)
+from qdq_dialect.syntax.formats.pieces import OPERANDS, TIGHT_OPERANDS, Body, integer
 from qdq_dialect.syntax.formats.signatures import FUNCTIONAL, Arrow
+
+if TYPE_CHECKING:
+    from qdq_dialect.syntax.parser import Parser
+    from qdq_dialect.syntax.printer import Printer
+
+
+class _Scan(Syntax):
+    """`(%inputs) inits (%initial) dimension=0 {...} : type`. It is printed in the generic form."""
+
+    _inits = Literal(") inits (")
+    _rest = Format(
+        ") dimension=", integer("dimension"), Dictionary(keyword="attributes"), Body(labelled=True), FUNCTIONAL
+    )
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        parser.expect("(")
+        inputs = parser.operands()
+        self._inits.expect(parser)
+        initial = parser.operands()
+        draft.operands = inputs + initial
+        self._rest.parse(parser, draft)
+        for name, count in (("operand", len(draft.operands)), ("result", len(draft.types))):
+            draft.properties[f"{name}SegmentSizes"] = OpaqueAttr(f"array<i32: {count - len(initial)}, {len(initial)}>")
+
+    def spell(self, printer: Printer, op: Op) -> list[Part]:
+        raise Inexpressible
+
 
 _ELEMENTWISE = """
     _asin_acos_kernel acos acosh asin asinh atan atanh bessel_i1e conj cosh digamma erf erf_inv erfc is_inf is_neg_inf
@@ -16,5 +59,6 @@ _BROADCASTING = """
 FORMATS = {
     **rows("chlo", _ELEMENTWISE, Format(OPERANDS, DICTIONARY, Arrow())),
     **{f"chlo.broadcast_{name}": Format(OPERANDS, DICTIONARY, FUNCTIONAL) for name in _BROADCASTING.split()},
+    "chlo.scan": _Scan(),
     "chlo.top_k": Format("(", TIGHT_OPERANDS, ", k = ", integer("k"), ")", DICTIONARY, Arrow()),
 }

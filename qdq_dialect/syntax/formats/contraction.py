@@ -13,7 +13,7 @@ from qdq_dialect.ir import Op
 from qdq_dialect.limits import MAX_RANK
 from qdq_dialect.scalars import i64
 from qdq_dialect.stablehlo.attributes import ConvDimensionsAttr, Dims, DotDimensions, DotDimensionsAttr, Precision
-from qdq_dialect.syntax.formats.base import DICTIONARY, Draft, Format, Piece, Syntax
+from qdq_dialect.syntax.formats.base import DICTIONARY, Draft, Format, Literal, Piece, Syntax
 from qdq_dialect.syntax.formats.pieces import (
     OPERANDS,
     TIGHT_OPERANDS,
@@ -31,19 +31,20 @@ if TYPE_CHECKING:
     from qdq_dialect.syntax.parser import Parser
     from qdq_dialect.syntax.printer import Printer
 
+_BATCHING, _CONTRACTING = Literal("batching_dims ="), Literal("contracting_dims =")
+
 
 def _read_dot_dimensions(parser: Parser) -> Attr[Any]:
     def sides() -> tuple[Dims, Dims]:
-        parser.expect("=")
         lhs = parser.integers()
         parser.expect("x")
         return lhs, parser.integers()
 
     batching: tuple[Dims, Dims] = (), ()
-    if parser.accept_word("batching_dims"):
+    if _BATCHING.accept(parser):
         batching = sides()
         parser.expect(",")
-    parser.expect_word("contracting_dims")
+    _CONTRACTING.expect(parser)
     return DotDimensionsAttr(DotDimensions(*batching, *sides()))
 
 
@@ -58,7 +59,7 @@ def _read_precision(parser: Parser) -> Attr[Any]:
 
 
 def _spell_precision(array: ArrayAttr) -> str | None:
-    is_plain = array.data and all(isinstance(entry, Precision) for entry in array.data)
+    is_plain = all(isinstance(entry, Precision) for entry in array.data)
     return spell_list(entry.data for entry in array.data) if is_plain else None
 
 

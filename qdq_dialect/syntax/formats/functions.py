@@ -11,7 +11,7 @@ from qdq_dialect.attribute import Type
 from qdq_dialect.attributes import ArrayAttr, DictAttr, StringAttr
 from qdq_dialect.ir import Attributes, Op
 from qdq_dialect.syntax.formats.base import DICTIONARY, Dictionary, Draft, Format, Inexpressible, Part, Syntax
-from qdq_dialect.syntax.formats.pieces import OPERANDS, TIGHT_OPERANDS, symbol, symbol_name
+from qdq_dialect.syntax.formats.pieces import OPERANDS, TIGHT_OPERANDS, only_region, symbol, symbol_name
 from qdq_dialect.syntax.formats.signatures import FUNCTIONAL, INPUTS, IfOperands, types_of
 from qdq_dialect.types import FunctionType
 
@@ -88,12 +88,6 @@ class Function(Syntax):
         return [head] if block is None else [head, " ", printer.region(region)]
 
 
-def only_region(op: Op) -> Region:
-    if len(op.regions) != 1:
-        raise Inexpressible
-    return op.regions[0]
-
-
 def _spell_each(op: Op, name: str, types: Sequence[Type]) -> list[str]:
     """The attributes of each argument, or of each result."""
     if (array := op.properties.get(name)) is None:
@@ -103,11 +97,11 @@ def _spell_each(op: Op, name: str, types: Sequence[Type]) -> list[str]:
     return [f" {entry}" if entry.data else "" for entry in array.data]
 
 
-RETURN = Format(OPERANDS, DICTIONARY, IfOperands(INPUTS))
+FUNCTION_RETURN = Format(DICTIONARY, OPERANDS, IfOperands(INPUTS))
 
 FORMATS: dict[str, Syntax] = {
     "builtin.module": Module(),
     "func.func": Function(),
     "func.call": Format(" ", symbol("callee"), "(", TIGHT_OPERANDS, ")", DICTIONARY, FUNCTIONAL),
-    "func.return": Format(DICTIONARY, OPERANDS, IfOperands(INPUTS)),
+    "func.return": FUNCTION_RETURN,
 }

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from qdq_dialect.attributes import UnitAttr, spell_entries, spell_name
 from qdq_dialect.ir import Op
 from qdq_dialect.syntax.formats.base import Draft, Part, Syntax
+from qdq_dialect.syntax.formats.pieces import REGIONS
 from qdq_dialect.syntax.formats.signatures import FUNCTIONAL
 
 if TYPE_CHECKING:
@@ -24,9 +25,7 @@ class Generic(Syntax):
         if parser.accept("<"):
             draft.properties = parser.dictionary()
             parser.expect(">")
-        if parser.accept("("):
-            parser.separated(lambda: parser.region(draft))
-            parser.expect(")")
+        REGIONS.parse(parser, draft)
         if parser.at("{"):
             draft.attributes = parser.dictionary()
         FUNCTIONAL.parse(parser, draft)
@@ -40,9 +39,7 @@ class Generic(Syntax):
                     parts += " = ", printer.attribute(value)
             parts.append("}>")
         if op.regions:
-            for index, region in enumerate(op.regions):
-                parts += ", " if index else " (", printer.region(region, labelled=True)
-            parts.append(")")
+            parts.append(REGIONS.spell(printer, op))
         if op.attributes:
             parts.append(f" {{{spell_entries(op.attributes)}}}")
         parts.append(FUNCTIONAL.spell(printer, op))

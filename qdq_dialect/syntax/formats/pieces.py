@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
+from xdsl.ir import Region
+
 from qdq_dialect.attribute import Attr
 from qdq_dialect.attributes import BoolAttr, I64Array, IntAttr, OpaqueAttr, StringAttr, SymbolRef
 from qdq_dialect.dense import DenseAttr
@@ -33,6 +35,49 @@ class Operands(Piece):
 
 OPERANDS = Operands(" ")
 TIGHT_OPERANDS = Operands("")
+
+
+class Regions(Piece):
+    """` ({...}, {...})`, if there are any."""
+
+    has_regions = True
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        if parser.accept("("):
+            parser.separated(lambda: parser.region(draft))
+            parser.expect(")")
+
+    def spell(self, printer: Printer, op: Op) -> Part:
+        parts: list[Part] = []
+        for region in op.regions:
+            parts += ", " if parts else " (", printer.region(region, labelled=True)
+        return printer.sequence([*parts, ")"]) if parts else ""
+
+
+class Body(Piece):
+    """The one region of an op. Its arguments are in a label at its top, or else in parentheses before it."""
+
+    has_regions = True
+
+    def __init__(self, labelled: bool) -> None:
+        self._labelled = labelled
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        parser.region(draft, () if self._labelled else parser.enclosed("(", parser.argument, ")"))
+
+    def spell(self, printer: Printer, op: Op) -> Part:
+        region = only_region(op)
+        arguments = ", ".join(printer.argument(argument) for block in region.blocks for argument in block.args)
+        return printer.sequence([" " if self._labelled else f" ({arguments}) ", printer.region(region, self._labelled)])
+
+
+def only_region(op: Op) -> Region:
+    if len(op.regions) != 1:
+        raise Inexpressible
+    return op.regions[0]
+
+
+REGIONS = Regions()
 
 
 class Property(Piece):
@@ -144,3 +189,13 @@ def stripped(name: str, prefix: str, suffix: str = "") -> Property:
         return body if body.startswith(("<", "[", "{")) else None
 
     return Property(name, OpaqueAttr, read, spell)
+
+
+def numbered_case(name: str, cases: str, type: ScalarType = i64) -> Property:
+    """An enumeration of another dialect, whose attribute is the number of the case."""
+    words = tuple(cases.split())
+
+    def spell(number: IntAttr) -> str | None:
+        return words[number.data] if number.type is type and 0 <= number.data < len(words) else None
+
+    return Property(name, IntAttr, lambda parser: IntAttr(words.index(parser.choice(words)), type), spell)

@@ -145,22 +145,26 @@ def _tuple(types: Types, count: int) -> tuple[Types, Types]:
     return list(result.types), types
 
 
-def _outputs(inputs: Types, outputs: Types) -> Types:
+def outputs_only(inputs: Types, outputs: Types) -> Types:
     return outputs
 
 
-def _inputs(inputs: Types, outputs: Types) -> Types:
+def inputs_only(inputs: Types, outputs: Types) -> Types:
     return inputs
 
 
+def first_input(inputs: Types, outputs: Types) -> Types:
+    return inputs[:1]
+
+
 FUNCTIONAL = Functional()
-SAME = Short(_same, _outputs, or_functional=True)
+SAME = Short(_same, outputs_only, or_functional=True)
 """One type for the operands and the result, or else the full signature."""
-ALWAYS_SAME = Short(_same, _outputs)
+ALWAYS_SAME = Short(_same, outputs_only)
 SELECT = Short(_select, lambda inputs, outputs: inputs[:1] + outputs, or_functional=True)
-COMPLEX = Short(_complex, _outputs, or_functional=True)
-TUPLE = Short(_tuple, _outputs)
-PAIRWISE = Short(lambda types, count: (types, types), _outputs)
-RESULTS = Short(lambda types, count: ([], types), _outputs)
-INPUTS = Short(lambda types, count: (types, []), _inputs)
-SAME_INPUTS = Short(lambda types, count: (_same(types, count)[0], []), lambda inputs, outputs: inputs[:1])
+COMPLEX = Short(_complex, outputs_only, or_functional=True)
+TUPLE = Short(_tuple, outputs_only)
+PAIRWISE = Short(lambda types, count: (types, types), outputs_only)
+RESULTS = Short(lambda types, count: ([], types), outputs_only)
+INPUTS = Short(lambda types, count: (types, []), inputs_only)
+SAME_INPUTS = Short(lambda types, count: (_same(types, count)[0], []), first_input)

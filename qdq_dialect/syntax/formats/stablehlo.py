@@ -9,9 +9,9 @@ from qdq_dialect.ir import Op
 from qdq_dialect.scalars import i32
 from qdq_dialect.stablehlo.attributes import ComparisonDirection, ComparisonType, FftType, RngAlgorithm, RngDistribution
 from qdq_dialect.syntax.formats.base import DICTIONARY, Draft, Format, Inexpressible, Piece, Syntax, rows
-from qdq_dialect.syntax.formats.functions import RETURN
 from qdq_dialect.syntax.formats.pieces import (
     OPERANDS,
+    REGIONS,
     TIGHT_OPERANDS,
     Optional,
     boolean,
@@ -25,6 +25,7 @@ from qdq_dialect.syntax.formats.pieces import (
 from qdq_dialect.syntax.formats.signatures import (
     COMPLEX,
     FUNCTIONAL,
+    INPUTS,
     PAIRWISE,
     RESULTS,
     SAME,
@@ -106,7 +107,7 @@ _BY_MNEMONIC: dict[str, Syntax] = {
         FUNCTIONAL,
     ),
     "complex": _keyed(COMPLEX),
-    "composite": Format(" ", string("name"), OPERANDS, DICTIONARY, FUNCTIONAL),
+    "composite": Format(" ", string("name"), OPERANDS, REGIONS, DICTIONARY, FUNCTIONAL),
     "concatenate": _keyed(dim=integer("dimension")),
     "custom_call": Format(" ", symbol_name("call_target_name"), "(", TIGHT_OPERANDS, ")", DICTIONARY, FUNCTIONAL),
     "dynamic_broadcast_in_dim": _keyed(dims=integers("broadcast_dimensions")),
@@ -122,7 +123,7 @@ _BY_MNEMONIC: dict[str, Syntax] = {
         low=integers("edge_padding_low"), high=integers("edge_padding_high"), interior=integers("interior_padding")
     ),
     "reduce_precision": _keyed(SAME, format=_FloatFormat()),
-    "return": RETURN,
+    "return": _keyed(IfOperands(INPUTS)),
     "reverse": _keyed(SAME, dims=integers("dimensions")),
     "rng": _keyed(distribution=case("rng_distribution", RngDistribution)),
     "rng_bit_generator": _keyed(algorithm=case("rng_algorithm", RngAlgorithm)),

@@ -1,0 +1,152 @@
+"""The ops of MLIR's own dialects that exporters use to compute shapes and to cast. They pass through."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from qdq_dialect.dense import DenseAttr
+from qdq_dialect.ir import Op
+from qdq_dialect.limits import MAX_RANK
+from qdq_dialect.scalars import ScalarType, i1
+from qdq_dialect.syntax.formats.base import DICTIONARY, Draft, Format, Inexpressible, Piece, Syntax, rows
+from qdq_dialect.syntax.formats.functions import FUNCTION_RETURN
+from qdq_dialect.syntax.formats.pieces import OPERANDS, Body, Property, numbered_case, string
+from qdq_dialect.syntax.formats.signatures import (
+    ALWAYS_SAME,
+    RESULTS,
+    Arrow,
+    Short,
+    Types,
+    first_input,
+    inputs_only,
+    outputs_only,
+    spell_types,
+    types_of,
+)
+from qdq_dialect.types import OpaqueType, TensorType
+
+if TYPE_CHECKING:
+    from qdq_dialect.syntax.parser import Parser
+    from qdq_dialect.syntax.printer import Printer
+
+_INDEX = ScalarType("index")
+_WITNESS = OpaqueType("!shape.witness")
+
+
+class _Implied(Piece):
+    """No signature is spelled, since the op has these results whatever its operands."""
+
+    def __init__(self, *results: ScalarType | OpaqueType) -> None:
+        self._results: Types = list(results)
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        draft.types = self._results
+
+    def spell(self, printer: Printer, op: Op) -> str:
+        if types_of(op.outputs) != self._results:
+            raise Inexpressible
+        return ""
+
+
+class _Yielded(Piece):
+    """`-> (results)`, if there are any."""
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        if parser.accept("->"):
+            draft.types = parser.enclosed("(", parser.type, ")") if parser.at("(") else [parser.type()]
+
+    def spell(self, printer: Printer, op: Op) -> str:
+        return f" -> ({spell_types(types_of(op.outputs))})" if op.outputs else ""
+
+
+class _Indices(Piece):
+    """`%tensor[%i, %j]`."""
+
+    def parse(self, parser: Parser, draft: Draft) -> None:
+        draft.operands = [parser.operand(), *parser.enclosed("[", parser.operand, "]")]
+
+    def spell(self, printer: Printer, op: Op) -> str:
+        return f" {printer.values(op.inputs[:1])}[{printer.values(op.inputs[1:])}]"
+
+
+def _tensor(types: Types) -> TensorType:
+    (type,) = types
+    if not isinstance(type, TensorType):
+        raise ValueError
+    return type
+
+
+def _extract(types: Types, count: int) -> tuple[Types, Types]:
+    return [*types, *[_INDEX] * (count - 1)], [_tensor(types).element]
+
+
+def _from_elements(types: Types, count: int) -> tuple[Types, Types]:
+    return [_tensor(types).element] * count, types
+
+
+def _dim(types: Types, count: int) -> tuple[Types, Types]:
+    return [*types, _INDEX], [_INDEX]
+
+
+def _compare(types: Types, count: int) -> tuple[Types, Types]:
+    (type,) = types
+    return [type] * count, [type.with_element(i1) if isinstance(type, TensorType) else i1]
+
+
+def _select(types: Types, count: int) -> tuple[Types, Types]:
+    condition, type = types if len(types) > 1 else (i1, *types)
+    return [condition, type, type], [type]
+
+
+def _read_extents(parser: Parser) -> DenseAttr:
+    return DenseAttr.of(parser.integers(), _INDEX)
+
+
+def _spell_extents(extents: DenseAttr) -> str | None:
+    type = extents.type
+    return str(extents.array.tolist()) if type.element is _INDEX and type.rank == 1 and type.size <= MAX_RANK else None
+
+
+def _plain(types: Piece) -> Format:
+    return Format(OPERANDS, DICTIONARY, types)
+
+
+def _predicate(cases: str) -> Format:
+    types = Short(_compare, first_input)
+    return Format(" ", numbered_case("predicate", cases), ",", OPERANDS, DICTIONARY, types)
+
+
+def _listed(result: ScalarType | OpaqueType) -> Short:
+    return Short(lambda types, count: (types, [result]), inputs_only)
+
+
+_ARITHMETIC = """
+    addf addi andi ceildivsi divf divsi divui floordivsi maximumf maxsi maxui minimumf minsi minui mulf muli negf ori
+    remf remsi remui shli shrsi shrui subf subi xori
+"""
+_CASTS = "bitcast extf extsi extui fptosi fptoui index_cast index_castui sitofp truncf trunci uitofp"
+_CAST = _plain(Arrow("to"))
+_EXTENTS = Property("shape", DenseAttr, _read_extents, _spell_extents)
+
+FORMATS: dict[str, Syntax] = {
+    **rows("arith", _ARITHMETIC, _plain(ALWAYS_SAME)),
+    **rows("arith", _CASTS, _CAST),
+    "arith.cmpi": _predicate("eq ne slt sle sgt sge ult ule ugt uge"),
+    "arith.cmpf": _predicate("false oeq ogt oge olt ole one ord ueq ugt uge ult ule une uno true"),
+    "arith.select": _plain(Short(_select, lambda inputs, outputs: outputs if i1 in inputs[:1] else inputs[:2])),
+    "builtin.unrealized_conversion_cast": Format(OPERANDS, Arrow("to"), DICTIONARY),
+    **rows("quant", "dcast qcast scast", _CAST),
+    **rows("shape", "add any broadcast div get_extent max min mul num_elements rank shape_of", _plain(Arrow())),
+    "shape.to_extent_tensor": _plain(Arrow()),
+    "shape.assuming": Format(OPERANDS, _Yielded(), Body(labelled=True), DICTIONARY),
+    "shape.assuming_all": _plain(_Implied(_WITNESS)),
+    "shape.assuming_yield": FUNCTION_RETURN,
+    "shape.const_shape": Format(DICTIONARY, " ", _EXTENTS, RESULTS),
+    "shape.cstr_require": Format(OPERANDS, ", ", string("msg"), DICTIONARY, _Implied(_WITNESS)),
+    **rows("shape", "cstr_broadcastable cstr_eq", _plain(_listed(_WITNESS))),
+    **rows("shape", "is_broadcastable shape_eq", _plain(_listed(i1))),
+    "tensor.cast": _CAST,
+    "tensor.dim": Format(DICTIONARY, OPERANDS, Short(_dim, first_input)),
+    "tensor.extract": Format(_Indices(), DICTIONARY, Short(_extract, first_input)),
+    "tensor.from_elements": _plain(Short(_from_elements, outputs_only)),
+}
