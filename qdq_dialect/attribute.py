@@ -60,6 +60,7 @@ class Type(Attr[Any], TypeAttribute):
 
     if not TYPE_CHECKING:  # `__new__` does the work, once for each distinct type
         __init__ = object.__init__
+        __setattr__ = object.__setattr__  # xDSL's, which guards `data`, is most of the cost of a new type
     __eq__ = object.__eq__
     __hash__ = object.__hash__
 

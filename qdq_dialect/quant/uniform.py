@@ -68,9 +68,9 @@ class QuantizedType(Type):
             return f"(C10): {len(scales)} scales need a quantization dimension"
         if self.axis is not None and self.axis < 0:
             return f"(C11): the quantization dimension {self.axis} is negative"
-        if not (least := scales.min()) > 0:
+        if not (least := scales[scales.argmin()]) > 0:  # several times quicker than `min` on a short vector
             return f"(C5): the scale {least} is not positive"
-        if (greatest := scales.max()) == np.inf:
+        if (greatest := scales[scales.argmax()]) == np.inf:
             return "(C6): a scale is not finite"
         smallest, largest = _positive_range(self.expressed)
         if least < smallest or greatest > largest:
