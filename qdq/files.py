@@ -20,13 +20,15 @@ class FileError(Error):
     """A file cannot be read or written."""
 
 
-def read_bytes(path: StrPath) -> bytes:
-    """The whole file; standard input for `-`."""
+@contextmanager
+def read_binary(path: StrPath) -> Iterator[BinaryIO]:
+    """`-` is standard input."""
     try:
         if path == STANDARD_STREAM:
-            return sys.stdin.buffer.read() if sys.stdin else b""
-        with open(path, "rb") as file:
-            return file.read()
+            yield sys.stdin.buffer if sys.stdin else io.BytesIO()
+        else:
+            with open(path, "rb") as file:
+                yield file
     except OSError as error:
         raise FileError(f"cannot read '{os.fspath(path)}': {error.strerror}") from None
 

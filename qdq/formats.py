@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import codecs
 import re
+from typing import BinaryIO
 
 from qdq_dialect.errors import ParseError
 
@@ -18,7 +19,7 @@ _BYTE_ORDER_MARKS = {
 _UNMARKED = {rb"(?:[\t-~]\0){4}": "utf-16-le", rb"(?:\0[\t-~]){4}": "utf-16-be"}
 
 _BYTECODE = b"ML\xefR"
-_HEAD = 4096
+_HEAD, _BLOCK = 1 << 12, 1 << 22
 _EXPORT = "export the model to StableHLO"
 
 # How each begins, what it is, and what to do with it.
@@ -41,40 +42,48 @@ _OTHER_TEXTS = (
 )
 
 
-def decode(data: bytes, name: str) -> str:
-    """The text of the program in `data`, with plain line ends. Bytes that are not UTF-8 are kept as surrogates."""
-    head = data[:_HEAD]
+def decode(stream: BinaryIO, name: str) -> str:
+    """The text of the program in `stream`, with plain line ends. Bytes that are not UTF-8 are kept as surrogates."""
+    head = stream.read(_HEAD)
     for mark, encoding in _BYTE_ORDER_MARKS.items():
         if head.startswith(mark):
-            return normalize(_text(memoryview(data)[len(mark) :], encoding, name), name)
+            return _text(head[len(mark) :], stream, encoding, name)
     if head.startswith(_BYTECODE):
-        return _through_jax(data, name, "MLIR bytecode")
+        return _through_jax(head + stream.read(), name, "MLIR bytecode")
     for start, what, advice in _OTHER_BINARIES:
         if re.match(start, head, re.DOTALL):
             raise ParseError(f"'{name}' is {what}, not StableHLO: {advice}")
     for start, encoding in _UNMARKED.items():
         if re.match(start, head):
-            return normalize(_text(memoryview(data), encoding, name), name)
+            return _text(head, stream, encoding, name)
     if b"\0" not in head[:64]:
-        return normalize(_text(memoryview(data), "utf-8", name), name)
-    if _BYTECODE in data:
+        return _text(head, stream, "utf-8", name)
+    if any(head[:64]) and _BYTECODE in (data := head + stream.read()):
         return _through_jax(data, name, "a serialized JAX export")
     raise ParseError(f"'{name}' is a binary file of an unknown kind, not StableHLO")
 
 
 def normalize(text: str, name: str) -> str:
+    """Without a byte-order mark, Windows' line ends or a terminal's colours."""
     text = text.removeprefix("\ufeff")
+    if "\x1b" in text:
+        text = re.sub(r"\x1b\[[0-9;]*[mK]", "", text)
     for start, what, advice in _OTHER_TEXTS:
         if re.match(start, text):
             raise ParseError(f"'{name}' is {what}, not StableHLO: {advice}")
     return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
 
 
-def _text(data: memoryview, encoding: str, name: str) -> str:
+def _text(head: bytes, stream: BinaryIO, encoding: str, name: str) -> str:
+    decoder = codecs.getincrementaldecoder(encoding)("surrogateescape" if encoding == "utf-8" else "strict")
     try:
-        return str(data, encoding, "surrogateescape" if encoding == "utf-8" else "strict")
+        text = decoder.decode(head)
+        for block in iter(lambda: stream.read(_BLOCK), b""):
+            text += decoder.decode(block)  # grows in place, where reading all and then decoding holds the file twice
+        text += decoder.decode(b"", final=True)
     except UnicodeDecodeError as error:
-        raise ParseError(f"'{name}' starts as {encoding.upper()} text, but byte {error.start} is not") from None
+        raise ParseError(f"'{name}' starts as {encoding.upper()} text, but is not: {error.reason}") from None
+    return normalize(text, name)
 
 
 def _through_jax(data: bytes, name: str, what: str) -> str:

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import io
 import os
 import re
 from dataclasses import dataclass
 from typing import Any
 
-from qdq.files import STANDARD_STREAM, StrPath, read_bytes
+from qdq.files import STANDARD_STREAM, StrPath, read_binary
 from qdq.formats import decode, normalize
 from qdq.program import Program
 from qdq_dialect import syntax
 from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.errors import Error
+from qdq_dialect.errors import Error, ParseError
 from qdq_dialect.ir import clone, collector_paused
 from qdq_dialect.location import Source
 
@@ -38,12 +39,15 @@ def load_program(program: ProgramLike) -> Program:
         if type(program).__module__.partition(".")[0] == "jax":
             return _from_jax(program)
         source = source_of(program)
+        if not source.text or source.text.isspace():
+            raise ParseError(f"'{source.name}' is empty")
         return Program(syntax.parse(source.text, source.name))
 
 
 def read_source(path: StrPath) -> Source:
     name = "<stdin>" if path == STANDARD_STREAM else os.fspath(path)
-    return Source(decode(read_bytes(path), name), name)
+    with read_binary(path) as stream:
+        return Source(decode(stream, name), name)
 
 
 @dataclass
@@ -77,7 +81,7 @@ def source_of(program: ProgramLike) -> Source:
     if isinstance(program, str | os.PathLike):
         return read_source(program)
     if isinstance(program, bytes | bytearray | memoryview):
-        return Source(decode(bytes(program), "<bytes>"), "<bytes>")
+        return Source(decode(io.BytesIO(program), "<bytes>"), "<bytes>")
     if hasattr(getattr(program, "operation", None), "get_asm"):  # MLIR's Python bindings
         return Source(program.operation.get_asm(enable_debug_info=True), "<module>")
     raise _not_a_program(program)

@@ -1,0 +1,110 @@
+"""Files as people have them."""
+
+import codecs
+import gzip
+import io
+import sys
+
+import jax
+import numpy as np
+import pytest
+import safetensors.numpy
+
+import qdq
+from support import upstream
+
+TEXT = """\
+// Déjà vu
+func.func @main(%x: tensor<2x!quant.uniform<i8:f32, 0.5:3>> {a.name = "größe"}) -> tensor<2xf32> {
+  %0 = stablehlo.uniform_dequantize %x : (tensor<2x!quant.uniform<i8:f32, 0.5:3>>) -> tensor<2xf32>
+  return %0 : tensor<2xf32>
+}
+"""
+WINDOWS = TEXT.replace("\n", "\r\n")
+VARIANTS = {
+    "utf-8 with a mark": TEXT.encode("utf-8-sig"),
+    "crlf": WINDOWS.encode(),
+    "cr": TEXT.replace("\n", "\r").encode(),
+    "no last newline": TEXT.rstrip().encode(),
+    "a windows redirect": codecs.BOM_UTF16_LE + WINDOWS.encode("utf-16-le"),
+    "utf-16 big-endian": codecs.BOM_UTF16_BE + TEXT.encode("utf-16-be"),
+    "utf-16 without a mark": TEXT.encode("utf-16-le"),
+    "utf-32": TEXT.encode("utf-32"),
+    "colours": TEXT.replace("return", "\x1b[1;35mreturn\x1b[0m").encode(),
+    "a character across two reads": f"// {'é' * 3000}\n{TEXT}".encode(),
+    "a latin-1 comment": TEXT.encode().replace("Déjà".encode(), "Déjà".encode("latin-1")),
+}
+
+
+def saved(save, *arrays, **named):
+    save(stream := io.BytesIO(), *arrays, **named)
+    return stream.getvalue()
+
+
+def serialized_export():
+    return bytes(jax.export.export(jax.jit(lambda x: x * np.float32(3)))(np.zeros(2, np.float32)).serialize())
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_a_variant_reads_as_the_clean_file(variant, tmp_path):
+    (path := tmp_path / "模型 é.mlir").write_bytes(VARIANTS[variant])
+    assert str(qdq.load(path)) == str(qdq.load(TEXT))
+
+
+def test_text_may_keep_the_mark_and_line_ends_of_its_file():
+    assert str(qdq.load("\ufeff" + WINDOWS)) == str(qdq.load(TEXT))
+
+
+def test_lines_and_columns_are_those_of_the_clean_file():
+    with pytest.raises(qdq.Error, match=r"^<bytes>:4:10: error"):
+        qdq.load(WINDOWS.replace("return %0", "return %1").encode("utf-16"))
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"\x08\x08\x12\x07pytorch\x1a\x052.1.0:\x00", "is an ONNX model"),
+        (b"\x1c\0\0\0TFL3\x14\0\x20\0", "is a TFLite model"),
+        (b"HloModule jit_f, entry_computation_layout={()->f32[]}\n", "is HLO text"),
+        ("HloModule jit_f\n".encode("utf-16"), "is HLO text"),
+        (saved(np.savez, arg0=np.zeros(2)), r"is a NumPy \.npz archive"),
+        (saved(np.save, np.zeros(2)), "is a NumPy array"),
+        (safetensors.numpy.save({"w": np.zeros(2)}), "is a safetensors file"),
+        (gzip.compress(TEXT.encode(), mtime=0), "is a compressed file"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (b" \r\n", "is empty"),
+        (bytes(range(256)), "is a binary file of an unknown kind"),
+        (TEXT.encode("utf-16")[:-1], "starts as UTF-16-LE text"),
+        (b"ML\xefR\x0dMLIR\0\x01", "is MLIR bytecode that is damaged"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_an_error_says_what_the_file_is(data, message):
+    with pytest.raises(qdq.Error, match=message):
+        qdq.load(data)
+
+
+def test_bytecode():
+    upstream.parse(TEXT).operation.write_bytecode(stream := io.BytesIO())
+    (result,) = qdq.load(stream.getvalue()).main.block.args
+    assert result.type is qdq.load(TEXT).main.block.args[0].type
+
+
+def test_a_serialized_export_and_the_portable_artifact_in_it():
+    data = serialized_export()
+    artifact = jax.export.deserialize(bytearray(data)).mlir_module_serialized
+    assert "stablehlo.multiply" in str(qdq.load(data))
+    assert str(qdq.load(artifact)) == str(qdq.load(data))
+
+
+def test_a_truncated_export():
+    with pytest.raises(qdq.Error, match="is a serialized JAX export that is damaged"):
+        qdq.load(serialized_export()[:-200])
+
+
+def test_without_jax_the_error_names_the_extra(monkeypatch):
+    data = serialized_export()
+    monkeypatch.delattr(qdq, "jax_bytecode", raising=False)
+    monkeypatch.setitem(sys.modules, "qdq.jax_bytecode", None)
+    with pytest.raises(qdq.Error, match=r"is a serialized JAX export; to read it, pip install 'qdq-dialect\[xla\]'"):
+        qdq.load(data)
