@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from math import prod
 
 import numpy as np
+from xdsl.ir import Block
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.ir import Op, Value, ops_of, quantized, shape_of, type_of
@@ -26,6 +27,7 @@ _DATA_OPERANDS: dict[type[Op], int | None] = {
 MOVEMENTS = tuple(_DATA_OPERANDS)
 """Each element of the one result of these ops is an element of a data operand."""
 
+_COMMUTATIVE = (hlo.AddOp, hlo.MultiplyOp, hlo.MaximumOp, hlo.MinimumOp, hlo.AndOp, hlo.OrOp, hlo.XorOp)
 _TAKE_PER_AXIS = (hlo.BroadcastInDimOp, hlo.DynamicBroadcastInDimOp, hlo.TransposeOp, *RESHAPES)
 
 
@@ -118,11 +120,16 @@ def reducer_of(op: Op) -> type[Op] | None:
     """The class of the one binary op that the body of a `reduce` or `reduce_window` applies to its two arguments."""
     if not isinstance(op, hlo.ReduceOp | hlo.ReduceWindowOp) or len(op.outputs) != 1:
         return None
-    block = op.body.block
-    *body, end = ops_of(block)
-    if len(body) != 1 or set(body[0].inputs) != set(block.args) or end.inputs[0] not in body[0].outputs:
+    return combiner_of(op.body.block)
+
+
+def combiner_of(body: Block) -> type[Op] | None:
+    """The class of the op that is all of `body`, if the order of its two arguments does not matter or is kept."""
+    *ops, end = ops_of(body)
+    if len(ops) != 1 or len(body.args) != 2 or end.inputs != ops[0].outputs:
         return None
-    return type(body[0])
+    is_swapped = isinstance(ops[0], _COMMUTATIVE) and ops[0].inputs == body.args[::-1]
+    return type(ops[0]) if is_swapped or ops[0].inputs == body.args else None
 
 
 def is_max_pool(op: Op) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from xdsl.ir import Region
+from xdsl.ir import Block
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp, UnknownOp
@@ -11,8 +11,8 @@ from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, clone, element_of, ops_of, quantized, terminator, type_of
 from qdq_dialect.scalars import ScalarType
 from qdq_dialect.types import TensorType
+from qdq_passes.analysis.movement import combiner_of
 from qdq_passes.lowering.movement import REARRANGING
-from qdq_passes.lowering.reductions import sole_op
 from qdq_passes.lowering.rescale import Term, real_type, requantize, rescale
 from qdq_passes.lowering.structure import PassStored
 from qdq_passes.passes import Journal, Pass
@@ -29,16 +29,19 @@ def _why_no_twin(op: Op) -> Declined | None:
         return Declined("the op has no form in float")
     if any(not isinstance(value.type, TensorType) for value in (*op.inputs, *op.outputs)):
         return Declined("an operand or a result is not a ranked tensor")
-    if op.regions and (len(op.regions) > 1 or sole_op(op.regions[0].block) is None):
+    if op.regions and (len(op.regions) > 1 or not _is_one_plain_op(op.regions[0].block)):
         return Declined("its region is more than one op")
     return None
 
 
+def _is_one_plain_op(body: Block) -> bool:
+    return combiner_of(body) is not None and not ops_of(body)[0].properties
+
+
 def _in_float(op: Op, operands: list[Expr], result_types: list[TensorType], build: Builder) -> list[Expr]:
     """`op` again. The result types are explicit, since those of a dot or a convolution cannot be inferred."""
-    regions: list[Region] = []
-    if op.regions:
-        regions = [build.reducer(type(sole_op(op.regions[0].block) or op), result_types[0].stored)]
+    kinds = [combiner_of(region.block) for region in op.regions]
+    regions = [build.reducer(kind, result_types[0].stored) for kind in kinds if kind]
     twin = build.like(op, operands, result_types, regions)
     if isinstance(twin, hlo.CompareOp) and twin.get("compare_type") in ("SIGNED", "UNSIGNED"):
         del twin.properties["compare_type"]

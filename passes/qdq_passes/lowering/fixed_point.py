@@ -21,7 +21,7 @@ _GREATEST_FACTOR = 2.0**900
 
 
 def round_in_fixed_point(products: Sequence[Product], offset: Array, reach: int) -> Expr:
-    """`sum(values * factor) + offset`, rounded to even. A result beyond `reach` keeps only its sign and stays beyond."""
+    """`sum(values * factor) + offset`, rounded to even. A result beyond `reach` only stays beyond it."""
     products = [(x.to(i64), np.clip(factor, -_GREATEST_FACTOR, _GREATEST_FACTOR)) for x, factor in products]
     spread = reach + 1 + _bound(products)
     offset = np.clip(offset, -spread, spread)

@@ -1,43 +1,20 @@
 """Ops that only move elements do so with the stored integers."""
 
-from math import prod
 from typing import Any
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.dense import compact
 from qdq_dialect.ir import Op, Value, element_of, quantized, type_of
 from qdq_dialect.quant import QuantizedType
+from qdq_passes.analysis.movement import MOVEMENTS, follow_axis
 from qdq_passes.lowering.operands import brief, same_parameters, stored_result_types
 from qdq_passes.lowering.rescale import requantize
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
 
 # Every quantized operand of these is data for their one result.
-REARRANGING = (
-    hlo.BroadcastInDimOp,
-    hlo.BroadcastOp,
-    hlo.CollectiveBroadcastOp,
-    hlo.CollectivePermuteOp,
-    hlo.ConcatenateOp,
-    hlo.DynamicBroadcastInDimOp,
-    hlo.DynamicGatherOp,
-    hlo.DynamicPadOp,
-    hlo.DynamicReshapeOp,
-    hlo.DynamicSliceOp,
-    hlo.DynamicUpdateSliceOp,
-    hlo.GatherOp,
-    hlo.PadOp,
-    hlo.RealDynamicSliceOp,
-    hlo.ReshapeOp,
-    hlo.ReverseOp,
-    hlo.SetDimensionSizeOp,
-    hlo.SliceOp,
-    hlo.TorchIndexSelectOp,
-    hlo.TransposeOp,
-)
+REARRANGING = (*MOVEMENTS, hlo.CollectiveBroadcastOp, hlo.CollectivePermuteOp, hlo.SetDimensionSizeOp)
 # Operand i of these becomes result i.
 _PAIRWISE = (hlo.AllGatherOp, hlo.AllToAllOp, hlo.OptimizationBarrierOp)
-# No element changes its place along a dimension whose size these keep.
-_KEEPING_PLACES = (*_PAIRWISE, hlo.CollectiveBroadcastOp, hlo.CollectivePermuteOp, hlo.ConcatenateOp, hlo.SliceOp)
 
 
 class MoveStored(Lowering[Op]):
@@ -85,16 +62,10 @@ def _destinations(op: Op) -> list[tuple[Value, Value]]:
 def _keeps_channels(op: Op, source: QuantizedType, target: QuantizedType) -> bool:
     if len(source.scales) == 1 or len(target.scales) == 1:
         return True  # every channel has the same parameters
-    if isinstance(op, hlo.TransposeOp):
-        return op.permutation.data[target.axis or 0] == source.axis
-    if isinstance(op, hlo.BroadcastInDimOp | hlo.DynamicBroadcastInDimOp):
-        return op.broadcast_dimensions.data[source.axis or 0] == target.axis
-    if isinstance(op, hlo.ReshapeOp):
-        before, after = type_of(op.operand), type_of(op.output)
-        return not before.is_static or prod(before.shape[: source.axis]) == prod(after.shape[: target.axis])
-    if isinstance(op, hlo.ReverseOp):
-        return source.axis == target.axis and source.axis not in op.dimensions.data
-    return isinstance(op, hlo.DynamicReshapeOp) or (source.axis == target.axis and isinstance(op, _KEEPING_PLACES))
+    if isinstance(op, MOVEMENTS):
+        return follow_axis(op, source.axis or 0) == target.axis
+    exchanged = (op.get("split_dimension"), op.get("concat_dimension"), op.get("all_gather_dim"))
+    return source.axis == target.axis and source.axis not in exchanged
 
 
 def _move_constant(op: Op, constant: Expr) -> Expr | None:

@@ -7,13 +7,14 @@ from xdsl.ir import Block
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.dense import DenseAttr
-from qdq_dialect.ir import Op, Value, element_of, ops_of, quantized, shape_of, terminator, type_of
+from qdq_dialect.ir import Op, Value, element_of, ops_of, quantized, set_type, shape_of, terminator, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.scalars import i32, i64
 from qdq_dialect.types import DYNAMIC
+from qdq_passes.analysis.movement import combiner_of
 from qdq_passes.lowering.operands import all_quantized, centered_magnitude, stored_result_types
 from qdq_passes.lowering.rescale import Term, requantize, rescale
-from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering, intervals
+from qdq_passes.rewriting import Builder, ConversionBuilder, Declined, Expr, Lowering, intervals
 
 COMBINING = (
     hlo.ReduceOp,
@@ -38,12 +39,20 @@ def _combined(op: Op) -> dict[int, int]:
     return {i: i % count for i in (positions[1:] if isinstance(op, hlo.SelectAndScatterOp) else positions)}
 
 
-def sole_op(block: Block) -> Op | None:
-    """The one op of a body that applies it to its two arguments and returns the result."""
-    ops = ops_of(block)
-    if len(ops) == len(block.args) == 2 and set(ops[0].inputs) == set(block.args) and ops[1].inputs == ops[0].outputs:
-        return ops[0]
-    return None
+def _operands(op: Op, combined: dict[int, Expr], build: ConversionBuilder) -> list[Expr]:
+    """The stored operands, with `combined` in their places."""
+    operands = [combined.get(i) or build.stored(operand) for i, operand in enumerate(op.inputs)]
+    if isinstance(op, hlo.SelectAndScatterOp) and (wide := operands[1].element) is not operands[0].element:
+        # The operand must have the type of the source. It is widened, and narrowed again where it is compared.
+        operands[0], select = operands[0].to(wide), op.select.block
+        inner = Builder(ops_of(select)[0])
+        for argument in select.args:
+            type, uses = type_of(argument), list(argument.uses)
+            set_type(argument, type.with_element(wide))
+            narrow = inner.make(hlo.BitcastConvertOp, [inner.expr(argument).to(type.stored)], type)
+            for use in uses:
+                use.operation.operands[use.index] = narrow.value
+    return operands
 
 
 class WideSum(Lowering[Op]):
@@ -52,7 +61,7 @@ class WideSum(Lowering[Op]):
     root = COMBINING
 
     def match(self, op: Op) -> int | Declined:
-        if not isinstance(sole_op(_body(op)), hlo.AddOp):
+        if combiner_of(_body(op)) is not hlo.AddOp:
             return Declined("the body is not one add")
         elements = all_quantized([*(op.inputs[i] for i in _combined(op)), *op.outputs])
         if isinstance(elements, Declined):
@@ -68,7 +77,7 @@ class WideSum(Lowering[Op]):
     def rewrite(self, op: Op, bound: int, build: ConversionBuilder) -> list[Expr]:
         wide, combined = intervals.accumulator(bound) or i64, _combined(op)
         terms = {i: Term.of(build, op.inputs[i]) for i in combined}
-        operands = [terms[i].centered().to(wide) if i in terms else build.stored(x) for i, x in enumerate(op.inputs)]
+        operands = _operands(op, {i: term.centered().to(wide) for i, term in terms.items()}, build)
         regions, op.regions = [*op.regions[:-1], build.reducer(hlo.AddOp, wide)], ()
         totals = build.like(op, operands, [type_of(result).with_element(wide) for result in op.outputs], regions)
         scales = {result: terms[i].scale for i, result in combined.items()}
@@ -94,7 +103,7 @@ def _most_terms(op: Op) -> int:
 
 
 class CombineStored(Lowering[Op]):
-    """The body is lowered op by op. It may be wider than the operands, which back ends refuse, so they are converted."""
+    """The body is lowered op by op. Back ends refuse one that is wider than the operands, so they are converted."""
 
     root = COMBINING
 
@@ -111,10 +120,8 @@ class CombineStored(Lowering[Op]):
     def rewrite(self, op: Op, found: None, build: ConversionBuilder) -> list[Expr]:
         arguments, combined = _body(op).args, _combined(op)
         inside = [element_of(arguments[i % (len(arguments) // 2)]) for i in range(len(op.outputs))]
-        operands = [
-            requantize(build, x, inside[combined[i]]) if i in combined and quantized(x) else build.stored(x)
-            for i, x in enumerate(op.inputs)
-        ]
+        converted = {i: requantize(build, op.inputs[i], inside[result]) for i, result in combined.items()}
+        operands = _operands(op, converted, build)
         results = map(build.expr, build.like(op, operands, stored_result_types(op)).outputs)
         return [
             rescale(build, [Term(stored, *source.parameters(0))], target)

@@ -71,6 +71,8 @@ def requantize(build: ConversionBuilder, value: Value, result: Element) -> Expr:
     source = value.type.element
     if source is result:
         return build.stored(value)
+    if not (quantized(value) or isinstance(result, QuantizedType)):
+        return build.expr(value).to(result)
     return rescale(build, [Term.of(build, value)], result, real=real_type((source, result)))
 
 

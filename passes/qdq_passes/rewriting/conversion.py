@@ -14,7 +14,7 @@ from xdsl.ir import Block, BlockArgument
 from qdq_dialect.attribute import Type
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.errors import Error, diagnostic
-from qdq_dialect.ir import Op, blocks_of, erase, ops_of, replace_uses, set_type, type_of
+from qdq_dialect.ir import Op, block_of, blocks_of, erase, ops_of, replace_uses, set_type, type_of
 from qdq_dialect.types import FunctionType, TensorType, TupleType
 from qdq_passes.rewriting.builder import ConversionBuilder
 from qdq_passes.rewriting.patterns import Lowering, Reasons, RuleSet, as_sequence
@@ -110,7 +110,7 @@ def _replace(op: Op, pattern: Lowering[Any], found: Any, build: ConversionBuilde
 def _convert_arguments(block: Block, build: ConversionBuilder) -> None:
     for argument in block.args:
         if (type := type_of(argument)).has_quantized:
-            original = BlockArgument(type, block, argument.index)
+            original = BlockArgument(type, block, argument.index, argument.location)
             replace_uses(argument, original)
             set_type(argument, storage_type(type))
             build.bind(original, build.expr(argument))
@@ -119,4 +119,4 @@ def _convert_arguments(block: Block, build: ConversionBuilder) -> None:
 def _stand_in_for(op: Op, build: ConversionBuilder) -> None:
     """Let the users of a failed op be lowered, so that one run finds every fault."""
     for result in op.outputs:
-        build.bind(result, build.expr(Block(arg_types=[storage_type(result.type)]).args[0]))
+        build.bind(result, build.expr(block_of([storage_type(result.type)]).args[0]))
