@@ -1,0 +1,180 @@
+"""`qdq.check`."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from functools import cache
+from typing import Any
+
+import numpy as np
+
+from qdq.checker import inputs
+from qdq.checker.comparing import differences
+from qdq.checker.contract import ContractCheck, Side
+from qdq.checker.depth import is_bounded, rounds_once
+from qdq.checker.shapes import observed_examples, working_example
+from qdq.checker.units import Unit, cut_out, sink_constants, units_of
+from qdq.checker.verdicts import Verdict, Verdicts
+from qdq.loading import ProgramLike, load, load_program
+from qdq.program import Program
+from qdq.samples import Samples, SamplesLike
+from qdq_dialect.attribute import Type
+from qdq_dialect.errors import Error
+from qdq_dialect.interpreter import RunError, UnsupportedError
+from qdq_dialect.ir import Value, walk
+from qdq_dialect.scalars import Array
+from qdq_dialect.types import DYNAMIC, TensorType
+from qdq_dialect.verifier import verify
+from qdq_passes.graph.inline import Inline
+from qdq_passes.lower import Lower
+from qdq_passes.lowering.legalize import LegalizeQuantToMath, lowering_patterns
+
+DEFAULT_MIN_SQNR = 10.0
+"""Ties alone leave far more than this, and a result that has little to do with the right one has less."""
+_COMPARED_ELEMENTS, _LEAST_COMPARED, _MOST_COMPARED = 1 << 16, 4, 32
+
+
+@np.errstate(all="ignore")  # infinities and NaNs are among the inputs
+def check(
+    program: ProgramLike,
+    lowered: ProgramLike | None = None,
+    *,
+    target: str = "portable",
+    integer_only: bool = False,
+    patterns: Sequence[Any] = (),
+    samples: SamplesLike = None,
+    min_sqnr: float = DEFAULT_MIN_SQNR,
+    seed: int = 0,
+    progress: bool = False,
+) -> Verdicts:
+    """Hold a lowering of `program` to the numerical contract.
+
+    Args:
+        lowered: Any compiler's output, whose functions are compared whole. Without it, each quantized op or layer is
+            lowered by itself, with `target`, `integer_only` and your own `patterns`, as `qdq.lower` takes them.
+        samples: Inputs of `@main` to compare `lowered` on, in place of random ones.
+        min_sqnr: The least SQNR, in dB, of a function that rounds more than once.
+        progress: Show a bar on standard error.
+    """
+    if lowered is not None:
+        if (target, integer_only, tuple(patterns)) != ("portable", False, ()):
+            raise Error("a target, integer-only and patterns are for our own lowering, not for one that is given")
+        return Verdicts(list(_check_functions(load_program(program), load_program(lowered), samples, min_sqnr, seed)))
+    if samples is not None:
+        raise Error("samples are for comparing two programs; each op of one is checked on inputs made for it")
+    options: dict[str, Any] = {"target": target, "integer_only": integer_only, "patterns": tuple(patterns)}
+    lowering_patterns(options["target"])  # an unknown target is the caller's fault, and not that of each op
+    module = load(program)
+    Lower(**options).prepare(module)
+    ops: Iterable[Any] = units_of(module)
+    if progress:
+        from tqdm import tqdm
+
+        ops = tqdm(ops, "checking", leave=False, unit=" ops", disable=None, delay=0.5)
+    legalize, examples = LegalizeQuantToMath(**options), cache(lambda: observed_examples(module))
+    return Verdicts([_check_unit(cut_out(op), legalize, examples, [seed, i]) for i, op in enumerate(ops)])
+
+
+def _check_unit(
+    unit: Unit, legalize: LegalizeQuantToMath, examples: Callable[[], dict[Value, Array]], seed: Sequence[int]
+) -> Verdict:
+    name, location = unit.op.name, unit.op.location
+    lowered = load(unit.module)
+    try:
+        legalize.run(lowered)
+        verify(lowered)
+    except Error as error:
+        return Verdict(name, location, "failed", f"has no valid lowering: {error.message.removeprefix(name).strip()}")
+    source = Side(unit.module, "main")
+    sink_constants(source.function)
+    try:
+        is_dynamic = any(_is_dynamic(value.type) for op in walk(unit.module) for value in op.inputs + op.outputs)
+        seen = [examples().get(value) for value in unit.sources] if is_dynamic else []
+        example = working_example(unit.module, "main", [x for x in seen if x is not None] if seen else None)
+        if not is_bounded(source.function):
+            raise Error("the contract says nothing of its types or its region")
+    except Error as error:
+        return Verdict(name, location, "skipped", f"because {error.message}")
+    steps = getattr(unit.op, "SLACK_STEPS", 0) if legalize.integer_only else 0
+    try:
+        contract = ContractCheck(source, Side(lowered, "main"), example, steps=steps)
+        return Verdict(name, location, *contract.run(np.random.default_rng(seed)))
+    except RunError as error:
+        return Verdict(name, location, "failed", f"is lowered to a program that does not run: {error.message}")
+
+
+def _is_dynamic(type: Type) -> bool:
+    return isinstance(type, TensorType) and not type.is_static
+
+
+def _check_functions(
+    program: Program, lowered: Program, samples: SamplesLike, min_sqnr: float, seed: int
+) -> Iterator[Verdict]:
+    names = [name for name, f in program.module.functions.items() if f.is_public and not f.is_declaration]
+    if not names:
+        raise Error("the program has no public function to check")
+    for module in (program.module, lowered.module):
+        Inline().run(module)
+    for name in names:
+        source = Side(program.module, name)
+        other = Side(
+            lowered.module, name if name in lowered.module.functions or names[1:] else lowered.module.main.symbol
+        )
+        given = None if samples is None or source.function is not program.module.main else Samples(samples, program)
+        title, location = f"@{name}", source.function.location
+        if fault := _signature_fault(source, other):
+            yield Verdict(title, location, "failed", fault)
+            continue
+        sink_constants(source.function)
+        example = working_example(program.module, name, next(iter(given)) if given else None)
+        rng = np.random.default_rng(seed)
+        try:
+            if rounds_once(source.function):
+                alike = (x for x in given or () if [a.shape for a in x] == [a.shape for a in example])
+                yield Verdict(title, location, *ContractCheck(source, other, example, lenient=True).run(rng, alike))
+            else:
+                yield _compare(source, other, given or _usual_inputs(source, example, rng), min_sqnr)
+        except UnsupportedError:
+            raise
+        except RunError as error:
+            yield Verdict(title, error.location or location, "failed", f"does not run: {error.message}")
+
+
+def _usual_inputs(source: Side, example: Sequence[Array], rng: np.random.Generator) -> Iterator[list[Array]]:
+    """Plain integers are 0 or 1, which suits both masks and indices."""
+    domains = inputs.domains_of(source.function, example, indices=(0, 1))
+    count = min(max(_COMPARED_ELEMENTS // max(1, sum(x.size for x in example)), _LEAST_COMPARED), _MOST_COMPARED)
+    for index in range(count if domains else 1):
+        yield [domain.random(rng, 1 / (1 + index % 2)) for domain in domains]
+
+
+def _compare(source: Side, lowered: Side, samples: Iterable[list[Array]], min_sqnr: float) -> Verdict:
+    found = differences(source, lowered, samples)
+    sqnr = min((difference.sqnr for difference in found.values()), default=np.inf)
+    lines = "".join(f"\n  {name}: {difference}" for name, difference in found.items())
+    title, location = f"@{source.name}", source.function.location
+    if not sqnr >= min_sqnr:
+        return Verdict(title, location, "failed", f"has an SQNR of {sqnr:.1f} dB, below {min_sqnr:g}{lines}", sqnr=sqnr)
+    return Verdict(title, location, "compared", f"as a whole, since it is more than one layer{lines}", sqnr=sqnr)
+
+
+def _signature_fault(source: Side, lowered: Side) -> str | None:
+    if lowered.name not in lowered.module.functions or lowered.function.is_declaration:
+        return "is missing from the lowered program"
+    before, after = source.function.signature, lowered.function.signature
+    for what, old, new in (("argument", before.inputs, after.inputs), ("result", before.outputs, after.outputs)):
+        if len(old) != len(new):
+            return f"has {len(old)} {what}s, and its lowering {len(new)}"
+        for index, (a, b) in enumerate(zip(old, new, strict=True)):
+            if isinstance(a, TensorType) and not _stores(a, b):
+                return f"needs {a.with_element(a.stored)} as {what} {index} of its lowering, which has {b}"
+    return None
+
+
+def _stores(type: TensorType, lowered: Type) -> bool:
+    """A quantized type becomes its storage type, of either sign."""
+    if not isinstance(lowered, TensorType) or lowered.rank != type.rank:
+        return False
+    is_storage = type.has_quantized and lowered.stored.is_integer and lowered.stored.bits == type.stored.bits
+    sizes_agree = all(a == b or DYNAMIC in (a, b) for a, b in zip(type.shape, lowered.shape, strict=True))
+    return sizes_agree and (is_storage or lowered.stored is type.stored)

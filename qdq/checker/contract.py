@@ -1,0 +1,150 @@
+"""Holding one lowered function to the contract."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+
+import numpy as np
+
+from qdq.checker import inputs
+from qdq.checker.exhaustive import acts_pointwise, every_input, run_batched
+from qdq.checker.oracle import Bounds, Oracle
+from qdq.checker.shrinking import describe, shrink
+from qdq.checker.sums import largest_sums
+from qdq.checker.verdicts import Counterexample, Status
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.func import FuncOp
+from qdq_dialect.interpreter import Interpreter, RunError, can_evaluate
+from qdq_dialect.interpreter.elements import convert, widen
+from qdq_dialect.ir import ops_of, terminator, type_of
+from qdq_dialect.scalars import Array
+
+Finding = tuple[Status, str, Counterexample | None]
+
+
+@dataclass(frozen=True)
+class Side:
+    """The source of a function, or its lowering."""
+
+    module: ModuleOp
+    name: str
+
+    @property
+    def function(self) -> FuncOp:
+        return self.module.functions[self.name]
+
+    @cached_property
+    def _interpreter(self) -> Interpreter:
+        return Interpreter(self.module)
+
+    def __call__(self, arguments: Sequence[Array]) -> list[Array]:
+        return self._interpreter.run(self.name, arguments)
+
+
+class ContractCheck:
+    """`example` is arguments on which the source runs. `steps` is how far past the contract a result may be."""
+
+    def __init__(
+        self, source: Side, lowered: Side, example: Sequence[Array], *, lenient: bool = False, steps: int = 0
+    ) -> None:
+        self._source, self._lowered, self._steps = source, lowered, steps
+        self._oracle = Oracle(source.function, lenient)
+        self._domains = inputs.domains_of(source.function, example)
+        self._types = [type_of(value) for value in terminator(source.function.block).inputs]
+        self._at_zero = source([domain.filled(domain.zero) for domain in self._domains])
+
+    @cached_property
+    def _is_pointwise(self) -> bool:
+        function = self._source.function
+        varying = {v: d for v, d in zip(function.block.args, self._domains, strict=True) if not d.is_fixed}
+        shapes = {x.shape for x in (*self._at_zero, *(domain.example for domain in varying.values()))}
+        return bool(varying and self._types) and len(shapes) == 1 and acts_pointwise(function, list(varying))
+
+    def run(self, rng: np.random.Generator, samples: Iterator[list[Array]] | None = None) -> Finding:
+        can_batch = self._is_pointwise and all(map(can_evaluate, ops_of(self._lowered.function.block)[:-1]))
+        if self._is_pointwise and (every := every_input(self._domains, self._at_zero)):
+            count, batches = every
+            self._wrong([domain.filled(domain.zero) for domain in self._domains])
+            for batch in batches:
+                for arguments in self._suspects(batch) if can_batch else self._runs(batch):
+                    if failure := self._failure(arguments):
+                        return failure
+            return "proved", f"for all {count:,} inputs", None
+        if not self._domains:
+            return self._failure([]) or ("proved", "for its constants", None)
+        tried = 0
+        for arguments in chain(samples or (), self._trials(rng)):
+            tried += 1
+            if failure := self._failure(arguments):
+                return failure
+        return "sampled", f"on {tried} random and corner inputs", None
+
+    def _trials(self, rng: np.random.Generator) -> Iterator[list[Array]]:
+        yield from inputs.corner_inputs(self._domains, rng)
+        yield from inputs.random_inputs(self._domains, rng)
+        yield from largest_sums(self._source.module, self._source.name, self._domains)
+        if self._is_pointwise:
+            yield from inputs.tie_inputs(self._domains, self._types[0], rng)
+            yield from inputs.extreme_inputs(self._domains, rng)
+
+    def _runs(self, batch: Sequence[Array], chosen: Sequence[int] | None = None) -> Iterator[list[Array]]:
+        pairs = list(zip(batch, self._domains, strict=True))
+        runs = next(len(x) for x, domain in pairs if not domain.is_fixed)
+        for index in range(runs) if chosen is None else chosen:
+            yield [x if domain.is_fixed else x[index, ...] for x, domain in pairs]
+
+    def _suspects(self, batch: Sequence[Array]) -> Iterator[list[Array]]:
+        """The run of a batch that has the wrong element nearest to zero."""
+        actual = self._as_stored(run_batched(self._lowered.function, batch))
+        wrong = np.logical_or.reduce(np.broadcast_arrays(*self._outside(self._oracle(batch), actual)))
+        if wrong.any():
+            yield from self._runs(batch, [self._nearest_to_zero(batch, wrong)[0]])
+
+    def _nearest_to_zero(self, arguments: Sequence[Array], wrong: Array) -> tuple[int, ...]:
+        pairs = zip(arguments, self._domains, strict=True)
+        sizes = np.nan_to_num(sum(inputs.distance_from_zero(x, d) for x, d in pairs if not d.is_fixed))
+        return tuple(map(int, np.unravel_index(np.argmin(np.where(wrong, sizes, np.inf)), np.shape(sizes))))
+
+    def _as_stored(self, results: Sequence[Array]) -> list[Array]:
+        """Another compiler may give unsigned storage as signed integers."""
+        return [widen(convert(x, type.stored)) for x, type in zip(results, self._types, strict=True)]
+
+    def _outside(self, allowed: Sequence[Bounds], actual: Sequence[Array]) -> list[Array]:
+        masks = []
+        for (_, low, high), x, type in zip(allowed, actual, self._types, strict=True):
+            low, high = (low - self._steps, high + self._steps) if type.has_quantized else (widen(low), widen(high))
+            masks.append(np.asarray(~((low <= x) & (x <= high)) & (low == low) & (high == high)))
+        return masks
+
+    def _wrong(self, arguments: Sequence[Array]) -> tuple[list[Bounds], list[Array], list[Array]]:
+        allowed, actual = self._oracle(arguments), self._as_stored(self._lowered(arguments))
+        for index, (bounds, x) in enumerate(zip(allowed, actual, strict=True)):
+            if bounds.exact.shape != x.shape:
+                raise RunError(f"result{index} has shape {list(x.shape)}; expected {list(bounds.exact.shape)}")
+        return allowed, actual, self._outside(allowed, actual)
+
+    def _fails(self, arguments: Sequence[Array]) -> bool:
+        return any(mask.any() for mask in self._wrong(arguments)[2])
+
+    def _failure(self, arguments: list[Array]) -> Finding | None:
+        if not self._fails(arguments):
+            return None
+        if not self._is_pointwise:
+            arguments = shrink(arguments, self._domains, self._fails)
+        allowed, actual, wrong = self._wrong(arguments)
+        result = next(index for index, mask in enumerate(wrong) if mask.any())
+        if self._is_pointwise:
+            index = self._nearest_to_zero(arguments, wrong[result])
+            pairs = enumerate(zip(arguments, self._domains, strict=True))
+            text = ", ".join(f"arg{i} = {widen(x)[index]!s}" for i, (x, domain) in pairs if not domain.is_fixed)
+        else:
+            index, text = tuple(np.argwhere(wrong[result])[0].tolist()), describe(arguments, self._domains)
+        number = float if self._types[result].stored.is_float else int
+        steps = self._steps * self._types[result].has_quantized
+        _, low, high = allowed[result]
+        least, greatest = number(low[index]) - steps, number(high[index]) + steps
+        found = Counterexample(arguments, text, result, index, least, greatest, number(actual[result][index]))
+        return "failed", "is lowered to a wrong value", found

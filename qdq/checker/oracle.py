@@ -1,0 +1,236 @@
+"""The numerical contract as code: the least and the greatest right answer for each element of a function's results.
+
+Each op is computed in `f64` on real values, and then again with its operands and its result moved by a few units in
+the last place. No lowering takes part.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+from xdsl.ir import Block
+
+from qdq.checker import op_kinds
+from qdq.checker.op_kinds import is_real
+from qdq_dialect.dense import DenseAttr, compact
+from qdq_dialect.func import FuncOp
+from qdq_dialect.fused import FusedOp
+from qdq_dialect.interpreter import evaluate
+from qdq_dialect.interpreter.elements import load, store
+from qdq_dialect.ir import Op, Value, blocks_of, clone, element_of, ops_of, set_type, type_of, walk
+from qdq_dialect.quant import QuantizedType
+from qdq_dialect.scalars import Array, f64
+from qdq_dialect.types import TensorType
+
+_SLACK_OF_F32 = 2.0**-21
+_SLACK = {"f16": 2.0**-9, "bf16": 2.0**-6, "f32": _SLACK_OF_F32, "f64": _SLACK_OF_F32}
+_SLACK_OF_F8 = 2.0**-1
+_GENERAL_TERMS = 8
+"""An op whose terms are not known may be off by this many times the slack of its greatest result."""
+
+
+class Bounds(NamedTuple):
+    """`low` or `high` is NaN where any answer is right."""
+
+    exact: Array
+    low: Array
+    high: Array
+
+    @staticmethod
+    def at(value: Array) -> Bounds:
+        return Bounds(value, value, value)
+
+    @staticmethod
+    def around(exact: Array, samples: Iterable[Array]) -> Bounds:
+        low = high = exact
+        for sample in samples:
+            low, high = np.minimum(low, sample), np.maximum(high, sample)
+        return Bounds(exact, np.asarray(low), np.asarray(high))
+
+    @property
+    def is_point(self) -> bool:
+        return self.low is self.high
+
+    def widened(self, slack: float) -> Bounds:
+        if not slack or self.exact.dtype.kind != "f":
+            return self
+        low, high = compact(self.low), compact(self.high)
+        low, high = low * (1 - np.copysign(slack, low)), high * (1 + np.copysign(slack, high))
+        return Bounds(self.exact, np.broadcast_to(low, self.low.shape), np.broadcast_to(high, self.high.shape))
+
+
+class Oracle:
+    """For a function without calls. If `lenient`, an op need only be as accurate as its expressed type."""
+
+    def __init__(self, function: FuncOp, lenient: bool = False) -> None:
+        self._block, self._lenient = function.block, lenient
+        self._is_dyadic = op_kinds.is_dyadic(function)
+        self._twins: dict[Op, Op] = {}
+        self._constants: dict[Op, list[Bounds]] = {}
+
+    def __call__(self, arguments: Sequence[Array]) -> list[Bounds]:
+        """The bounds of a quantized result are stored integers."""
+        values = {v: Bounds.at(_real(x, v)) for x, v in zip(arguments, self._block.args, strict=True)}
+        with np.errstate(all="ignore"):
+            results = self._run(self._block, values)
+            types = map(type_of, ops_of(self._block)[-1].inputs)
+            return [
+                Bounds(*(np.rint(_steps(x, type)) for x in bounds)) if type.has_quantized else bounds
+                for bounds, type in zip(results, types, strict=True)
+            ]
+
+    def _run(self, block: Block, values: dict[Value, Bounds], arguments: Sequence[Bounds] = ()) -> list[Bounds]:
+        values.update(zip(block.args, arguments, strict=False))
+        *ops, end = ops_of(block)
+        for op in ops:
+            if op.outputs:
+                values.update(zip(op.outputs, self._results(op, values), strict=True))
+        return [values[value] for value in end.inputs]
+
+    def _results(self, op: Op, values: dict[Value, Bounds]) -> list[Bounds]:
+        operands = [values[value] for value in op.inputs]
+        if isinstance(op, FusedOp):
+            return self._run(op.body.block, {}, operands)
+        if op.name in op_kinds.BRANCHES:
+            index = int(operands[0].exact) if op.mnemonic == "case" else int(not operands[0].exact)
+            return self._run(op.regions[index if 0 <= index < len(op.regions) else -1].block, values)
+        if op.name == "stablehlo.while":
+            while self._run(op.regions[0].block, values, operands)[0].exact:
+                operands = self._run(op.regions[1].block, values, operands)
+            return operands
+        if not op.inputs:
+            if op not in self._constants:
+                self._constants[op] = self._as_specified(op, ())
+            return self._constants[op]
+        if op.name == "stablehlo.bitcast_convert" or not any(map(is_real, op.inputs + op.outputs)):
+            specified = self._as_specified(op, [x.exact for x in operands])
+            ends = [self._as_specified(op, [x[end] for x in operands]) for end in (1, 2) if not _are_points(operands)]
+            return [
+                Bounds.around(x.exact, (end[i].exact for end in ends)) if ends else x for i, x in enumerate(specified)
+            ]
+        slack = 0 if op_kinds.is_exact(op) else self._slack(op)
+        results = self._unrounded(op, operands, slack)
+        return [self._rounded(x, type_of(v), slack) if slack else x for x, v in zip(results, op.outputs, strict=True)]
+
+    def _slack(self, op: Op) -> float:
+        elements = [element_of(value) for value in op.inputs + op.outputs if is_real(value)]
+        floats = [getattr(e, "expressed", e) for e in elements if self._lenient or not e.has_quantized]
+        return max((_SLACK.get(str(element), _SLACK_OF_F8) for element in floats), default=_SLACK_OF_F32)
+
+    def _as_specified(self, op: Op, reals: Sequence[Array]) -> list[Bounds]:
+        results = evaluate(op, [store(x, type_of(value)) for x, value in zip(reals, op.inputs, strict=True)])
+        return [Bounds.at(_real(x, value)) for x, value in zip(results, op.outputs, strict=True)]
+
+    def _compute(self, op: Op, operands: Iterable[Array]) -> list[Array]:
+        if op not in self._twins:
+            self._twins[op] = _twin(op)
+        return evaluate(self._twins[op], list(operands))
+
+    def _unrounded(self, op: Op, operands: list[Bounds], slack: float) -> list[Bounds]:
+        exact = self._compute(op, (x.exact for x in operands))
+        if not slack and _are_points(operands):
+            return list(map(Bounds.at, exact))
+        if op.name in op_kinds.PRODUCTS or op_kinds.is_sum(op):
+            return [self._sum(op, exact[0], operands, slack)]
+        # The result of a conversion is moved, and that covers its operand.
+        is_conversion = op.name in op_kinds.CONVERSIONS and is_real(op.output)
+        moved = operands if is_conversion else [x.widened(slack) for x in operands]
+        if op_kinds.is_increasing(op):
+            ends = [self._compute(op, (x[end] for x in moved)) for end in (1, 2)]
+            return [Bounds(x, low, high) for x, low, high in zip(exact, *ends, strict=True)]
+        if op_kinds.is_pointwise(op):
+            return [Bounds.around(exact[0], self._corners(op, moved))]
+        samples = [
+            self._compute(op, (x[end if x is chosen else 0] for x in moved)) for chosen in moved for end in (1, 2)
+        ]
+        # Ops inside a region may each round.
+        samples.append([x.exact for x in self._as_specified(op, [x.exact for x in operands])])
+        results = [Bounds.around(x, (sample[i] for sample in samples)) for i, x in enumerate(exact)]
+        return [_within(x, _GENERAL_TERMS * slack * np.abs(x.exact).max(initial=0)) for x in results]
+
+    def _corners(self, op: Op, operands: Sequence[Bounds]) -> Iterable[Array]:
+        for corner in product(*[(x.exact,) if x.is_point else (x.low, x.high) for x in operands]):
+            yield self._compute(op, corner)[0]
+        # Functions turn or leap at zero, and a remainder wherever it comes back to zero.
+        crossing = [(x.low < 0) & (x.high > 0) if x.exact.dtype.kind == "f" else np.False_ for x in operands]
+        for zero in (0.0, -0.0) if any(mask.any() for mask in crossing) else ():
+            at_zero = [np.where(mask, zero, x.exact) for mask, x in zip(crossing, operands, strict=True)]
+            yield self._compute(op, at_zero)[0]
+        if op.name == "stablehlo.remainder":
+            lhs, rhs = operands
+            quotients = [np.trunc(a / b) for a in lhs[1:] for b in rhs[1:]]
+            wraps, exact = np.ptp(np.broadcast_arrays(*quotients), axis=0) > 0, np.fmod(lhs.exact, rhs.exact)
+            yield from (np.where(wraps, end, exact) for end in (0, np.copysign(rhs.exact, lhs.exact)))
+
+    def _sum(self, op: Op, exact: Array, operands: Sequence[Bounds], slack: float) -> Bounds:
+        """The error of a sum is relative to the magnitudes of its terms."""
+        pairs = list(zip(operands, map(is_real, op.inputs), strict=True))
+        (size,) = self._compute(op, (np.abs(x.exact) if real else x.exact for x, real in pairs))
+        greatest = size
+        if not _are_points(operands):
+            reach = (
+                np.abs(x.exact) + np.maximum(x.high - x.exact, x.exact - x.low) if real else x.exact
+                for x, real in pairs
+            )
+            (greatest,) = self._compute(op, reach)
+        return _within(Bounds.at(exact), greatest * (1 + slack) - size)
+
+    def _rounded(self, bounds: Bounds, type: TensorType, slack: float) -> Bounds:
+        element = type.element
+        if not isinstance(element, QuantizedType):
+            if not element.is_float:
+                return bounds
+            # The type may hold nothing nearer than zero, a subnormal or an infinity.
+            _, low, high = bounds.widened(slack)
+            nearest = [store(x, type).astype(np.float64) for x in (low, high)]
+            return Bounds(
+                bounds.exact, np.asarray(np.minimum(low, nearest[0])), np.asarray(np.maximum(high, nearest[1]))
+            )
+        scales, zero_points = element.parameters(type.rank)
+        exact, low, high = (np.clip(x / scales, -1e30, 1e30) for x in bounds)
+        exact = exact + zero_points
+        low = low + zero_points - slack * (np.abs(low) + np.abs(zero_points))
+        high = high + zero_points + slack * (np.abs(high) + np.abs(zero_points))
+        if self._is_dyadic:
+            is_tie = (exact % 1 == 0.5) & (high - low < 0.5)
+            low, high = np.where(is_tie, exact, low), np.where(is_tie, exact, high)
+        stored = (np.rint(np.clip(x, element.storage_min, element.storage_max)) for x in (exact, low, high))
+        return Bounds(*(np.asarray((x - zero_points) * scales) for x in stored))
+
+
+def _are_points(operands: Sequence[Bounds]) -> bool:
+    return all(x.is_point for x in operands)
+
+
+def _within(bounds: Bounds, error: Array | float) -> Bounds:
+    if bounds.exact.dtype.kind != "f":
+        return bounds
+    return Bounds(bounds.exact, np.asarray(bounds.low - error), np.asarray(bounds.high + error))
+
+
+def _real(stored: Array, value: Value) -> Array:
+    if not is_real(value):
+        return stored
+    return store(load(stored, type_of(value)), type_of(value).with_element(f64))
+
+
+def _steps(real: Array, type: TensorType) -> Array:
+    assert isinstance(type.element, QuantizedType)
+    scales, zero_points = type.element.parameters(type.rank)
+    return np.asarray(real / scales + zero_points)
+
+
+def _twin(op: Op) -> Op:
+    """A copy with `f64` for every real type."""
+    operands = Block(arg_types=[value.type for value in op.inputs]).args
+    twin = clone(op, dict(zip(op.inputs, operands, strict=True)))
+    for inner in walk(twin):
+        if inner.name == "stablehlo.constant" and is_real(inner.output):
+            inner.properties["value"] = DenseAttr.of(_real(evaluate(inner, ())[0], inner.output))
+        defined = (*inner.outputs, *(argument for block in blocks_of(inner) for argument in block.args))
+        for value in filter(is_real, (*defined, *(operands if inner is twin else ()))):
+            set_type(value, type_of(value).with_element(f64))
+    return twin

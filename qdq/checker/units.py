@@ -1,0 +1,79 @@
+"""Cutting each quantized op or layer out of a program, as a function of its own."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from qdq.checker.op_kinds import STRUCTURE
+from qdq_dialect.attributes import StringAttr
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.func import FuncOp, ReturnOp
+from qdq_dialect.fused import FusedOp
+from qdq_dialect.ir import Op, Value, blocks_of, clone, insert, ops_of, producer, region_of, set_operand, walk
+from qdq_passes.analysis.constants import constant_chain
+
+
+@dataclass(frozen=True)
+class Unit:
+    op: Op
+    module: ModuleOp
+    """Its `@main` holds a copy of the op and of its constant operands."""
+    sources: list[Value]
+    """What the arguments of `@main` stand for in the program."""
+
+
+def units_of(module: ModuleOp) -> list[Op]:
+    return list(_units_in(module))
+
+
+def _units_in(root: Op) -> Iterator[Op]:
+    for op in (op for block in blocks_of(root) for op in ops_of(block)):
+        is_quantized = any(value.type.has_quantized for value in op.inputs + op.outputs)
+        computes = op.inputs and op.outputs and op.name not in STRUCTURE
+        if isinstance(op, FusedOp) or (is_quantized and computes):
+            yield op
+        elif op.regions:
+            yield from _units_in(op)
+
+
+def cut_out(op: Op) -> Unit:
+    body = region_of()
+    block, mapping, sources = body.block, dict[Value, Value](), list[Value]()
+
+    def bring(value: Value) -> None:
+        if value in mapping:
+            return
+        for step in (chain := constant_chain(value)):
+            if step.output not in mapping:
+                for size in step.inputs[1:]:
+                    bring(size)
+                insert(clone(step, mapping), block)
+        if not chain:
+            mapping[value] = block.insert_arg(value.type, len(sources))
+            sources.append(value)
+
+    for value in (*op.inputs, *_captured(op)):
+        bring(value)
+    copy = clone(op, mapping)
+    insert(copy, block)
+    insert(ReturnOp.make(copy.outputs, []), block)
+    function = FuncOp.make([], [], {"sym_name": StringAttr("main")}, [body], op.location)
+    function.update_signature()
+    return Unit(op, ModuleOp.make([], [], regions=[region_of([function])]), sources)
+
+
+def _captured(op: Op) -> list[Value]:
+    """The values that the op's regions take from outside."""
+    inside = list(walk(op))[1:]
+    return [value for inner in inside for value in inner.inputs if not op.is_ancestor(value.owner)]
+
+
+def sink_constants(function: FuncOp) -> None:
+    """Give each reducer its own copy of the constants that it takes from outside, so that it can run by itself."""
+    for op in [op for op in walk(function) if op.regions and op.name not in STRUCTURE]:
+        for inner in list(walk(op))[1:]:
+            for index, value in enumerate(inner.inputs):
+                source = producer(value)
+                if source is not None and source.name == "stablehlo.constant" and not op.is_ancestor(source):
+                    assert inner.parent is not None
+                    insert(copy := clone(source), inner.parent, inner)
+                    set_operand(inner, index, copy.output)
