@@ -23,7 +23,7 @@ def reachable(starts: Iterable[Node], edges: Mapping[Node, Iterable[Node]]) -> s
 def postorder(
     starts: Iterable[Node], edges: Mapping[Node, Iterable[Node]], seen: set[Node] | None = None
 ) -> list[Node]:
-    """The reachable nodes, each after its successors, cycles apart. Those in `seen` are skipped, and it gains the rest."""
+    """The reachable nodes, each after its successors, cycles apart. `seen` holds those to skip, and gains these."""
     seen = set() if seen is None else seen
     order: list[Node] = []
     path: list[Node] = []

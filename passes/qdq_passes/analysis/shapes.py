@@ -1,0 +1,166 @@
+"""Which ops compute shapes, and not data."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin import ModuleOp, UnknownOp
+from qdq_dialect.func import CallOp, FuncOp
+from qdq_dialect.fused.base import FusedOp
+from qdq_dialect.ir import Op, Value, blocks_of, producer, terminator, walk
+from qdq_dialect.types import TensorType
+from qdq_passes.analysis.calls import callee_of, modules_in, symbols_in
+from qdq_passes.analysis.constants import SMALL
+from qdq_passes.analysis.graphs import reachable, reversed_edges
+
+# The first operand that is a shape. Those after it are shapes too.
+_FIRST_SHAPE_OPERAND: dict[type[Op], int] = {
+    hlo.DynamicIotaOp: 0,
+    **dict.fromkeys((hlo.DynamicBroadcastInDimOp, hlo.DynamicReshapeOp), 1),
+    **dict.fromkeys((hlo.RealDynamicSliceOp, hlo.SetDimensionSizeOp), 1),
+    **dict.fromkeys((hlo.DynamicPadOp, hlo.DynamicGatherOp, hlo.DynamicConvOp, hlo.RngOp), 2),
+}
+_SIZE_READERS = ("stablehlo.get_dimension_size", "shape.shape_of", "tensor.dim")
+_LAYERS = (hlo.DotGeneralOp, hlo.DotOp, hlo.EinsumOp, hlo.ConvolutionOp, hlo.DynamicConvOp, FusedOp)
+
+
+def shape_operands(op: Op) -> Sequence[int]:
+    """The indices of the operands that only give sizes."""
+    if not isinstance(op, hlo.CustomCallOp):
+        return range(_FIRST_SHAPE_OPERAND.get(type(op), len(op.inputs)), len(op.inputs))
+    if _is_assertion(op):
+        return range(len(op.inputs))
+    indices = op.attributes.get("indices_of_shape_operands")
+    return indices.array.ravel().tolist() if hasattr(indices, "array") else ()  # type: ignore[union-attr]
+
+
+class ShapeAnalysis:
+    """An op is a shape op if it computes only on dimension sizes and small constants, or serves only as a shape.
+
+    Both are questions of reach in the graph of values, which also leads through calls, loops and branches.
+    A constant is no shape op, since it computes nothing and data may share it.
+    """
+
+    def __init__(self, module: ModuleOp) -> None:
+        self._flows: dict[Value, list[Value]] = defaultdict(list)
+        self._sizes: list[Value] = []
+        self._data: list[Value] = []
+        self._used_as_shape: list[Value] = []
+        self._used_as_data: list[Value] = []
+        self._candidates: list[Op] = []
+        self._shape_ops: set[Op] = set()
+        for scope in modules_in(module):
+            functions = scope.functions
+            for function in functions.values():
+                self._add_function(function, functions)
+        self._solve()
+
+    def is_shape_op(self, op: Op) -> bool:
+        return op in self._shape_ops
+
+    def is_shape(self, value: Value) -> bool:
+        """Whether `value` is made of sizes or serves only as a shape. It may be an argument or a constant."""
+        return value in self._shapes
+
+    def _add_function(self, function: FuncOp, functions: dict[str, FuncOp]) -> None:
+        if function.is_public or function.symbol == "main":
+            self._add_opaque_regions(function)
+        for op in walk(function):
+            if op is function or op.IS_TERMINATOR:
+                continue
+            callee = functions.get(callee_of(op) or "")
+            if callee is not None and len(blocks_of(callee)) == 1:
+                self._connect(op.inputs, callee.block.args)
+                self._connect(terminator(callee.block).inputs, op.outputs)
+            elif not self._add_control_flow(op):
+                self._add_opaque_regions(op)
+                self._add_computation(op)
+                if isinstance(op, hlo.CustomCallOp | UnknownOp):
+                    for name in filter(functions.__contains__, symbols_in(op)):
+                        self._add_opaque_regions(functions[name])
+
+    def _connect(self, sources: Iterable[Value], targets: Iterable[Value]) -> None:
+        for source, target in zip(sources, targets, strict=False):
+            self._flows[source].append(target)
+
+    def _add_opaque_regions(self, op: Op) -> None:
+        for block in blocks_of(op):
+            self._data.extend(block.args)
+            if block.last_op is not None:
+                self._used_as_data.extend(terminator(block).inputs)
+
+    def _add_control_flow(self, op: Op) -> bool:
+        if isinstance(op, hlo.WhileOp):
+            condition, body = blocks_of(op)
+            for carried in (op.inputs, terminator(body).inputs):
+                for targets in (condition.args, body.args, op.outputs):
+                    self._connect(carried, targets)
+            self._used_as_data.extend(terminator(condition).inputs)
+        elif isinstance(op, hlo.IfOp | hlo.CaseOp):
+            for branch in blocks_of(op):
+                self._connect(terminator(branch).inputs, op.outputs)
+            self._used_as_data.extend(op.inputs)
+        elif isinstance(op, hlo.OptimizationBarrierOp):
+            self._connect(op.inputs, op.outputs)
+        else:
+            return False
+        return True
+
+    def _add_computation(self, op: Op) -> None:
+        shapes = shape_operands(op)
+        self._used_as_shape.extend(operand for index, operand in enumerate(op.inputs) if index in shapes)
+        operands = [operand for index, operand in enumerate(op.inputs) if index not in shapes]
+        if op.name in _SIZE_READERS or _is_assertion(op):
+            self._shape_ops.add(op)
+            self._sizes.extend(op.outputs)
+            self._used_as_data.extend(operands)
+        elif _is_always_data(op):
+            self._data.extend(op.outputs)
+            self._used_as_data.extend(operands)
+        else:
+            for operand in operands:
+                self._flows[operand].extend(op.outputs)
+            if shapes or not all(map(_is_small, op.outputs)):  # merely sized by a shape, or too large to be one
+                self._data.extend(op.outputs)
+            if not isinstance(op, hlo.ConstantOp):
+                self._candidates.append(op)
+
+    def _solve(self) -> None:
+        of_sizes = reachable(self._sizes, self._flows) - reachable(self._data, self._flows)
+        on_sizes = [op for op in self._candidates if op.outputs and of_sizes.issuperset(op.outputs)]
+        # What is made of sizes is a shape whatever it goes on to serve, so the search for data stops there.
+        sources = {value: found for value, found in reversed_edges(self._flows).items() if value not in of_sizes}
+        feeding_sizes = [operand for op in on_sizes for operand in op.inputs]
+        serve_data = reachable(self._used_as_data, sources)
+        self._shapes = of_sizes | (reachable(self._used_as_shape + feeding_sizes, sources) - serve_data)
+        self._shape_ops.update(
+            op
+            for op in self._candidates
+            if not self._shapes.isdisjoint(op.outputs)
+            and all(result in self._shapes or result.first_use is None for result in op.outputs)
+        )
+
+
+def _is_assertion(op: Op) -> bool:
+    return isinstance(op, hlo.CustomCallOp) and op.call_target_name.data == "shape_assertion"
+
+
+def _is_small(value: Value) -> bool:
+    """Types of other dialects, such as `index` and `!shape.shape`, hold no weights."""
+    type = value.type
+    return not isinstance(type, TensorType) or (type.is_static and type.size <= SMALL)
+
+
+def _is_always_data(op: Op) -> bool:
+    if op.has_effects or isinstance(op, (*_LAYERS, hlo.CustomCallOp, hlo.CompositeOp, CallOp)):
+        return True
+    return any(value.type.has_quantized for value in op.inputs + op.outputs) or any(map(_is_weight, op.inputs))
+
+
+def _is_weight(value: Value) -> bool:
+    op = producer(value)
+    if isinstance(op, hlo.UniformDequantizeOp):
+        return isinstance(producer(op.operand), hlo.ConstantOp)
+    return isinstance(op, hlo.ConstantOp) and not _is_small(value) and not op.value.is_splat
