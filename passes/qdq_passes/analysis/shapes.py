@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp, UnknownOp
+from qdq_dialect.dense import DenseAttr
 from qdq_dialect.func import CallOp, FuncOp
 from qdq_dialect.fused.base import FusedOp
 from qdq_dialect.ir import Op, Value, blocks_of, producer, terminator, walk
 from qdq_dialect.types import TensorType
-from qdq_passes.analysis.calls import callee_of, modules_in, symbols_in
+from qdq_passes.analysis.calls import modules_in, symbols_in
 from qdq_passes.analysis.constants import SMALL
+from qdq_passes.analysis.flow import passed_on
 from qdq_passes.analysis.graphs import reachable, reversed_edges
 
 # The first operand that is a shape. Those after it are shapes too.
@@ -33,7 +35,7 @@ def shape_operands(op: Op) -> Sequence[int]:
     if _is_assertion(op):
         return range(len(op.inputs))
     indices = op.attributes.get("indices_of_shape_operands")
-    return indices.array.ravel().tolist() if hasattr(indices, "array") else ()  # type: ignore[union-attr]
+    return list(indices.array.flat) if isinstance(indices, DenseAttr) else ()
 
 
 class ShapeAnalysis:
@@ -70,43 +72,22 @@ class ShapeAnalysis:
         for op in walk(function):
             if op is function or op.IS_TERMINATOR:
                 continue
-            callee = functions.get(callee_of(op) or "")
-            if callee is not None and len(blocks_of(callee)) == 1:
-                self._connect(op.inputs, callee.block.args)
-                self._connect(terminator(callee.block).inputs, op.outputs)
-            elif not self._add_control_flow(op):
+            if (pairs := passed_on(op, functions)) is not None:
+                for source, target in pairs:
+                    self._flows[source].append(target)
+                self._used_as_data.extend(_conditions(op))
+            else:
                 self._add_opaque_regions(op)
                 self._add_computation(op)
                 if isinstance(op, hlo.CustomCallOp | UnknownOp):
                     for name in filter(functions.__contains__, symbols_in(op)):
                         self._add_opaque_regions(functions[name])
 
-    def _connect(self, sources: Iterable[Value], targets: Iterable[Value]) -> None:
-        for source, target in zip(sources, targets, strict=False):
-            self._flows[source].append(target)
-
     def _add_opaque_regions(self, op: Op) -> None:
         for block in blocks_of(op):
             self._data.extend(block.args)
             if block.last_op is not None:
                 self._used_as_data.extend(terminator(block).inputs)
-
-    def _add_control_flow(self, op: Op) -> bool:
-        if isinstance(op, hlo.WhileOp):
-            condition, body = blocks_of(op)
-            for carried in (op.inputs, terminator(body).inputs):
-                for targets in (condition.args, body.args, op.outputs):
-                    self._connect(carried, targets)
-            self._used_as_data.extend(terminator(condition).inputs)
-        elif isinstance(op, hlo.IfOp | hlo.CaseOp):
-            for branch in blocks_of(op):
-                self._connect(terminator(branch).inputs, op.outputs)
-            self._used_as_data.extend(op.inputs)
-        elif isinstance(op, hlo.OptimizationBarrierOp):
-            self._connect(op.inputs, op.outputs)
-        else:
-            return False
-        return True
 
     def _add_computation(self, op: Op) -> None:
         shapes = shape_operands(op)
@@ -141,6 +122,12 @@ class ShapeAnalysis:
             if not self._shapes.isdisjoint(op.outputs)
             and all(result in self._shapes or result.first_use is None for result in op.outputs)
         )
+
+
+def _conditions(op: Op) -> Sequence[Value]:
+    if isinstance(op, hlo.WhileOp):
+        return terminator(op.cond.block).inputs
+    return op.inputs if isinstance(op, hlo.IfOp | hlo.CaseOp) else ()
 
 
 def _is_assertion(op: Op) -> bool:
