@@ -1,0 +1,46 @@
+"""Measuring the mean error of each layer, which its bias then makes up for."""
+
+import numpy as np
+
+from qdq.quantizer.layers import Layer
+from qdq.quantizer.ranges import round_trip
+from qdq.quantizer.weights import quantize_layer
+from qdq_dialect.interpreter import evaluate
+from qdq_dialect.quant import QuantizedType
+from qdq_dialect.scalars import Array
+
+
+class MeanError:
+    """Of one layer by itself, on the inputs that the float model gives it."""
+
+    def __init__(self, layer: Layer, weight_bits: int, activation: QuantizedType | None) -> None:
+        self._layer, self._activation = layer, activation
+        self._rounded = quantize_layer(layer, weight_bits).real()
+        self._count = 0
+        self._sum: Array = np.zeros(())
+        self._squares: Array = np.zeros(())
+
+    def add(self, operand: Array) -> None:
+        type = self._activation
+        rounded = operand if type is None else round_trip(operand, type.scale, type.zero_point, type.bits)
+        error = self._product(operand, self._layer.weights) - self._product(rounded, self._rounded)
+        others = tuple(dim for dim in range(error.ndim) if dim not in self._layer.channels.values())
+        total = error.sum(others, np.float64, keepdims=True)
+        self._count += error.size // total.size
+        self._sum = self._sum + total
+        self._squares = self._squares + np.square(error, dtype=np.float64).sum(others, keepdims=True)
+
+    def correction(self) -> Array | None:
+        """What to add to the result. It shrinks by as much as the mean could be chance, as it is with few samples."""
+        if self._count < 2:
+            return None
+        mean = self._sum / self._count
+        chance = (self._squares / self._count - np.square(mean)) / (self._count - 1)
+        # In units of each channel's own error, so that a large channel does not decide for a small one.
+        unit = np.maximum(self._squares / self._count, np.finfo(np.float64).tiny)
+        found, expected = (np.square(mean) / unit).sum(), (chance / unit).sum()
+        return np.asarray(mean * (1 - expected / found)) if found > expected else None
+
+    def _product(self, operand: Array, weights: Array) -> Array:
+        operands = [operand, weights] if self._layer.weight_side else [weights, operand]
+        return np.asarray(evaluate(self._layer.op, operands)[0])

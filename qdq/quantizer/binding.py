@@ -1,0 +1,215 @@
+"""Weights that are passed as arguments: turning them into constants, and noticing when the user has not."""
+
+from __future__ import annotations
+
+import os
+import re
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from qdq.array_files import SampleError, stored_arrays
+from qdq.files import StrPath
+from qdq.program import Program
+from qdq.quantizer.layers import Layer
+from qdq.quantizer.selection import as_path
+from qdq.samples import Sample, Samples, SamplesLike
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.attributes import ArrayAttr
+from qdq_dialect.dense import DenseAttr
+from qdq_dialect.errors import Error, QdqWarning
+from qdq_dialect.func import FuncOp
+from qdq_dialect.ir import Value, insert, ops_of, producer, replace_uses, type_of
+from qdq_dialect.location import Location, Origin
+from qdq_dialect.scalars import Array, ScalarType
+from qdq_dialect.suggestions import suggestion
+from qdq_dialect.types import TensorType
+from qdq_passes.analysis.constants import constant_array
+from qdq_passes.analysis.movement import moves_data
+
+HINT = "if it holds weights, bind them with --weights FILE (in Python, params=)"
+
+
+@dataclass(frozen=True)
+class Bound:
+    program: Program
+    places: tuple[int, ...]
+    """Where each argument that is left stood among the original ones."""
+    original_count: int
+
+    def samples(self, source: SamplesLike) -> Samples:
+        """They may hold the bound arguments or not, and number the others either way. All must be finite."""
+        return _RemainingSamples(source, self)
+
+
+class _RemainingSamples(Samples):
+    def __init__(self, source: SamplesLike, bound: Bound) -> None:
+        self._bound = bound
+        super().__init__(source, bound.program)
+
+    def _in_order(self, arrays: Mapping[str, Any], place: str) -> list[Any]:
+        keys = [f"arg{index}" for index in self._bound.places]
+        if len(keys) < self._bound.original_count and all(key in arrays for key in keys):
+            return [arrays[key] for key in keys]
+        return super()._in_order(arrays, place)
+
+    def _flatten(self, sample: Any) -> Sequence[Any]:
+        arrays = super()._flatten(sample)
+        return [arrays[index] for index in self._bound.places] if len(arrays) == self._bound.original_count else arrays
+
+    def _checked(self, samples: Iterable[tuple[str, Sequence[Any]]]) -> Iterator[Sample]:
+        def finite(place: str, arrays: Sequence[Any]) -> tuple[str, Sequence[Any]]:
+            (sample,) = Samples._checked(self, [(place, arrays)])
+            for index, array, type in zip(self._bound.places, sample, self.types, strict=True):
+                if type.stored.is_float and not (is_finite := np.isfinite(array)).all():
+                    what = "NaN" if np.isnan(array[~is_finite][0]) else "an infinity"
+                    raise SampleError(f"arg{index} of {place} holds {what}; calibration needs finite values")
+            return place, sample
+
+        return super()._checked(finite(*sample) for sample in samples)
+
+
+def bind(program: Program, params: Any = None, weights: StrPath | None = None) -> Bound:
+    """Turn arguments of `@main` into constants, in place. `params` is a tree of arrays, and `weights` a file."""
+    main = program.module.main
+    count = len(main.block.args)
+    if params is not None and weights is not None:
+        raise Error("give the weights as params= or as weights=, not both")
+    if (given := params if weights is None else weights) is None:
+        return Bound(program, tuple(range(count)), count)
+    names = program.jax.paths if program.jax else [as_path(_name_of(argument)) for argument in main.block.args]
+    if isinstance(given, str | os.PathLike):
+        arrays = _by_name(_read(given), names)
+    elif program.jax is None or (matched := program.jax.match(given)) is None:
+        arrays = _by_name(dict(_leaves(given)), names)
+    else:
+        arrays = matched
+    _make_constants(main, arrays, names)
+    bound = Program(program.module, program.jax and program.jax.without(arrays))
+    return Bound(bound, tuple(index for index in range(count) if index not in arrays), count)
+
+
+def refuse_unbound_weights(layers: Sequence[Layer], bound: Bound, samples: Samples | None) -> None:
+    """Raise if an operand of a layer is an argument that no sample varies. It also reads each sample once."""
+    arguments = bound.program.module.main.block.args
+    suspects = {
+        arguments.index(source): layer
+        for layer in reversed(layers)
+        if layer.weight_side is None
+        for edge in layer.activations
+        if (source := _moved_from(edge.value)) in arguments and len(arguments) > 1
+    }
+    if samples is None:
+        if suspects and all(layer.weight_side is None for layer in layers):
+            raise Error(f"no layer has constant weights, but one reads an argument; {HINT}", layers[0].op.location)
+        return
+    first: Sample = []
+    count = 0
+    for count, sample in enumerate(samples, 1):
+        first = sample if count == 1 else first
+        suspects = {index: layer for index, layer in suspects.items() if np.array_equal(sample[index], first[index])}
+    if suspects and count > 1:
+        index = min(suspects)
+        op = suspects[index].op
+        message = f"arg{bound.places[index]}, an operand of this {op.mnemonic}, is the same in every sample; {HINT}"
+        raise Error(message, op.location)
+
+
+def _moved_from(value: Value) -> Value:
+    """Look through data movement, converts and arithmetic with a constant."""
+    while (op := producer(value)) is not None and (moves_data(op) or isinstance(op, hlo.ElementwiseOp)):
+        data = op.inputs[:1] if moves_data(op) else [v for v in op.inputs if constant_array(v) is None]
+        if len(data) != 1 or not type_of(data[0]).stored.is_float:
+            break
+        value = data[0]
+    return value
+
+
+def _name_of(argument: Value) -> str:
+    origin = getattr(getattr(argument, "location", None), "origin", None)
+    return next((node.name for node in origin.nodes() if node.kind == "name"), "") if origin else ""
+
+
+def _read(path: StrPath) -> dict[str, Any]:
+    if not os.fspath(path).endswith(".safetensors"):
+        return dict(stored_arrays(path))
+    import ml_dtypes  # noqa: F401  (teaches NumPy the name of bf16)
+    from safetensors import SafetensorError
+    from safetensors.numpy import load_file
+
+    try:
+        return dict(load_file(path))
+    except (OSError, SafetensorError, TypeError) as error:
+        raise Error(f"cannot read '{os.fspath(path)}': {error}") from None
+
+
+def _leaves(tree: Any, path: str = "") -> Iterator[tuple[str, Any]]:
+    if isinstance(tree, Mapping | list | tuple):
+        for key, child in tree.items() if isinstance(tree, Mapping) else enumerate(tree):
+            yield from _leaves(child, f"{path}/{key}" if path else str(key))
+    else:
+        yield path, tree
+
+
+def _by_name(named: Mapping[str, Any], names: Sequence[str]) -> dict[int, Array]:
+    """A key is `argN` or `N`, or a path of which it or the name of just one argument is the end."""
+    by_leaf: dict[str, list[int]] = {}
+    for index, name in enumerate(names):
+        by_leaf.setdefault(name.rpartition("/")[2], []).append(index)
+    arrays, unused = {}, []
+    for key, array in named.items():
+        path = as_path(key)
+        related = [i for i in by_leaf.get(path.rpartition("/")[2], ()) if _share_an_end(path, names[i])]
+        found = [index for index in related if names[index] == path] or related
+        if number := re.fullmatch(r"arg(\d+)" if found else r"(?:arg)?(\d+)", key):
+            if (index := int(number[1])) >= len(names):
+                raise Error(f"the weights hold {key}, but the program takes {len(names)} arguments")
+            found = [index]
+        if len(found) > 1:
+            raise Error(f"the weight '{key}' could be {' or '.join(f'arg{i} ({names[i]})' for i in found[:3])}")
+        if found:
+            arrays[found[0]] = np.asarray(array)
+        else:
+            unused.append(key)
+    if not arrays:
+        known = [name or f"arg{index}" for index, name in enumerate(names)]
+        example = f", such as '{unused[0]}'{suggestion(unused[0], known)}" if unused else ""
+        raise Error(f"no argument (arg0, arg1, ... or its parameter path) is named by the weights{example}")
+    if unused:
+        warnings.warn(QdqWarning(f"{len(unused)} of the weights name no argument, such as '{unused[0]}'"), stacklevel=2)
+    return arrays
+
+
+def _share_an_end(first: str, second: str) -> bool:
+    return bool(first and second) and (f"/{first}".endswith(f"/{second}") or f"/{second}".endswith(f"/{first}"))
+
+
+def _make_constants(main: FuncOp, arrays: Mapping[int, Array], names: Sequence[str]) -> None:
+    block, start = main.block, ops_of(main.block)[0]
+    for index in sorted(arrays, reverse=True):
+        argument = block.args[index]
+        data = _as_data(arrays[index], type_of(argument), f"arg{index}{f' ({names[index]})' if names[index] else ''}")
+        # The names are there for --keep-float to match.
+        origin = Origin("name", names[index] or f"arg{index}", children=(Origin("name", f"arg{index}"),))
+        location = Location(main.location.source, main.location.offset, origin)
+        constant = hlo.ConstantOp.make((), [argument.type], {"value": data}, location=location)
+        insert(constant, block, start)
+        replace_uses(argument, constant.output)
+        block.erase_arg(argument)
+    if (attributes := main.arg_attrs) is not None:
+        main.properties["arg_attrs"] = ArrayAttr(a for index, a in enumerate(attributes.data) if index not in arrays)
+    main.update_signature()
+
+
+def _as_data(array: Array, type: TensorType, what: str) -> DenseAttr:
+    if not isinstance(type, TensorType) or array.shape != type.shape:
+        raise Error(f"the weights for {what} have shape {list(array.shape)}; expected {type}")
+    element = type.stored
+    if array.dtype.type is np.void and array.itemsize == element.dtype.itemsize:  # how NumPy saves bf16
+        array = array.view(element.dtype)
+    if array.dtype.kind in "OSU" or ScalarType.of(array.dtype).is_float != element.is_float:
+        raise Error(f"the weights for {what} are {array.dtype}; expected {type}")
+    return DenseAttr.of(array, element)

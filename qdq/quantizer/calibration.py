@@ -1,0 +1,41 @@
+"""Running the float model on the samples, one at a time."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+import numpy as np
+
+from qdq.quantizer.masks import MaskTracker
+from qdq.samples import Samples, with_progress
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.interpreter import Interpreter
+from qdq_dialect.ir import Value
+from qdq_dialect.scalars import Array
+
+Watcher = Callable[[Array], None]
+
+
+class Calibrator:
+    def __init__(self, module: ModuleOp, samples: Samples, shows_progress: bool) -> None:
+        self.module, self.samples, self.shows_progress = module, samples, shows_progress
+
+    def run(self, title: str, watchers: Iterable[tuple[Value, Watcher]]) -> set[Value]:
+        """Show each watcher every array that its value takes, masks left out. Returns the values that were reached."""
+        watching: dict[Value, list[Watcher]] = defaultdict(list)
+        for value, watcher in watchers:
+            watching[value].append(watcher)
+        masks, reached = MaskTracker(self.module), set()
+
+        def observe(value: Value, array: Array) -> None:
+            reached.add(value)
+            masks.observe(value, array)
+            if value in watching and array.size:
+                data = np.asarray(masks.clean(value, array))
+                for watcher in watching[value]:
+                    watcher(data)
+
+        interpreter = Interpreter(self.module)
+        for sample in with_progress(self.samples, title, self.shows_progress):
+            masks.reset()
+            interpreter.run(self.module.main.symbol, sample, observe)
+        return reached

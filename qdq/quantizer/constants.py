@@ -1,0 +1,123 @@
+"""Putting new float constants in place of old ones. A constant may have other users, so it is never edited."""
+
+import numpy as np
+
+from qdq.quantizer.layers import Edge, Layer, uses_of
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.ir import Op, Value, producer, replace_uses, set_operand, shape_of, type_of
+from qdq_dialect.scalars import Array, i32
+from qdq_dialect.types import DYNAMIC, TensorType
+from qdq_passes.rewriting import Builder, Expr
+from qdq_passes.rewriting.greedy import erase_with_feeders
+
+_SHAPED = (hlo.DynamicBroadcastInDimOp, hlo.DynamicReshapeOp)
+
+
+def set_constant(edge: Edge, array: Array) -> None:
+    """Make an operand of an elementwise op `array`, broadcast to the shape of the other one."""
+    model = edge.op.inputs[1 - edge.side]
+    replace_operand(edge, broadcast_like(Builder(edge.op), array, model).value)
+
+
+def set_weights(layer: Layer, array: Array) -> None:
+    edge = layer.weight_edge
+    replace_operand(edge, Builder(layer.op).constant(array, type_of(edge.value).stored).value)
+
+
+def replace_operand(edge: Edge, value: Value) -> None:
+    """The old operand goes at once if nothing else uses it, since weights are large."""
+    old = producer(edge.value)
+    set_operand(edge.op, edge.side, value)
+    if old is not None and all(result.first_use is None for result in old.outputs) and not old.regions:
+        erase_with_feeders(old)
+
+
+def append(op: Op, kind: type[Op], array: Array) -> None:
+    """Let the users of `op` read `kind(result, array)`."""
+    apply_to(op.output, uses_of(op.output), kind, array)
+
+
+def apply_to(value: Value, readers: list[Edge], kind: type[Op], array: Array) -> None:
+    """Let `readers` read `kind(value, array)`."""
+    build = after(value)
+    result = build.expr(value).apply(kind, broadcast_like(build, array, value)).value
+    for edge in readers:
+        set_operand(*edge, result)
+
+
+def broadcast_like(build: Builder, array: Array, model: Value) -> Expr:
+    """A constant of the type of `model`. Dynamic sizes are read further up, so that `model` gains no user."""
+    type = type_of(model)
+    if type.is_static:
+        return build.constant(array, type.stored, type.shape)
+    sizes = [_size(build, model, dim) for dim in range(type.rank)]
+    dims = [dim for dim, size in enumerate(array.shape) if size != 1]
+    operands = [build.constant(array.squeeze(), type.stored), build.concatenate(sizes, 0)]
+    return build.make(hlo.DynamicBroadcastInDimOp, operands, type, broadcast_dimensions=dims)
+
+
+def _size(build: Builder, value: Value, dim: int) -> Expr:
+    """The size of one dimension, as a vector of one element."""
+    while shape_of(value)[dim] == DYNAMIC and (op := producer(value)) is not None:
+        if isinstance(op, _SHAPED):
+            return build.expr(op.inputs[1]).slice([dim], [dim + 1]).to(i32)
+        if (source := _source_of_size(op, dim)) is None:
+            break
+        value, dim = source
+    if (size := shape_of(value)[dim]) != DYNAMIC:
+        return build.constant([size], i32)
+    return build.make(hlo.GetDimensionSizeOp, [value], TensorType((), i32), dimension=dim).reshape([1])
+
+
+def _source_of_size(op: Op, dim: int) -> tuple[Value, int] | None:
+    if isinstance(op, hlo.ElementwiseOp):
+        operands = [operand for operand in op.inputs if type_of(operand).rank]
+        return next((operand for operand in operands if isinstance(producer(operand), _SHAPED)), operands[0]), dim
+    if isinstance(op, hlo.TransposeOp):
+        return op.operand, op.permutation.data[dim]
+    if isinstance(op, hlo.DotGeneralOp | hlo.DotOp):
+        sources = [(op.inputs[0], batch) for batch in op.dimensions.lhs_batching_dimensions]
+        for side, operand in enumerate(op.inputs):
+            shared = op.dimensions[side] + op.dimensions[2 + side]
+            sources += [(operand, free) for free in range(type_of(operand).rank) if free not in shared]
+        return sources[dim]
+    if isinstance(op, hlo.ConvolutionOp) and op.get("batch_group_count") == 1:
+        numbers = op.dimension_numbers.data
+        return (op.lhs, numbers.input_batch_dimension) if dim == numbers.output_batch_dimension else None
+    return None
+
+
+def after(value: Value) -> Builder:
+    """A builder at the first place where `value` exists."""
+    source = producer(value)
+    following = value.owner.first_op if source is None else source.next_op  # type: ignore[union-attr]
+    assert isinstance(following, Op)
+    build = Builder(following)
+    if source is not None:
+        build.cursor = build.cursor._replace(location=source.location)
+    return build
+
+
+def pull_back(op: Op, array: Array) -> Array | None:
+    """An array that broadcasts against the result of a transpose or a reshape, laid out against its operand."""
+    source = shape_of(op.inputs[0])
+    if array.size == 1:
+        return array.reshape((1,) * len(source))
+    if isinstance(op, hlo.TransposeOp):
+        return array.transpose(np.argsort(op.permutation.data))
+    if not isinstance(op, hlo.ReshapeOp) or not type_of(op.inputs[0]).is_static:
+        return None
+    return _least(np.broadcast_to(array, shape_of(op.output)).reshape(source))
+
+
+def _least(array: Array) -> Array:
+    """`array` with size one along each dimension in which it does not vary."""
+    for dim in range(array.ndim):
+        first = array.take([0], dim)
+        array = first if (first == array).all() else array
+    return array
+
+
+def bypass(op: Op, value: Value) -> None:
+    replace_uses(op.output, value)
+    erase_with_feeders(op)

@@ -1,0 +1,92 @@
+"""Writing a plan out in QDQ form."""
+
+from qdq.quantizer.constants import after, append, replace_operand, set_constant
+from qdq.quantizer.islands import CONTROL_FLOW
+from qdq.quantizer.layers import Edge, Layer, is_layer, uses_of
+from qdq.quantizer.plan import Plan, Precisions
+from qdq.quantizer.selection import remove_marks
+from qdq.quantizer.weights import quantize_layer, quantize_table
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.ir import Op, Value, blocks_of, clone, producer, set_operand, set_type, terminator, type_of, walk
+from qdq_dialect.quant import QuantizedType
+from qdq_dialect.scalars import Array
+from qdq_passes.analysis.constants import constant_array
+from qdq_passes.graph.cleanup import merge_equal_ops, remove_dead_ops
+from qdq_passes.rewriting import Builder
+
+
+def emit(plan: Plan, precisions: Precisions) -> ModuleOp:
+    """A new module; that of the plan stays as it is."""
+    module = clone(plan.module)
+    assert isinstance(module, ModuleOp)
+    copy_of = dict(zip(walk(plan.module), walk(module), strict=True))
+    types = {
+        Edge(copy_of[op], side): plan.type_of(site, precisions) for (op, side), site in plan.reads(precisions).items()
+    }
+    # Biases go in first, so that what reads a layer reads its corrected result.
+    for op, precision in precisions.items():
+        if precision.weights is not None and not is_layer(op):
+            table = quantize_table(op, precision.weights).build(Builder(copy_of[op]))
+            replace_operand(Edge(copy_of[op], 0), table.value)
+        elif precision.weights is not None and Layer(op).weight_side is not None:
+            _quantize_weights(Layer(copy_of[op]), precision.weights, plan.corrections.get((op, precision)))
+    _quantize_operands(types, plan.is_integer_only)
+    if plan.is_integer_only:
+        for op in list(walk(module)):
+            if isinstance(op, CONTROL_FLOW):
+                _carry_integers(op)
+    remove_marks(module)
+    merge_equal_ops(module)
+    remove_dead_ops(module)
+    return module
+
+
+def _quantize_weights(layer: Layer, bits: int, correction: Array | None) -> None:
+    stored = quantize_layer(layer, bits)
+    if correction is not None:
+        if (bias := layer.bias) is None:
+            append(layer.op, hlo.AddOp, correction)
+        else:
+            set_constant(bias, constant_array(bias.value) + correction)
+    if stored.factor is not None:
+        append(layer.op, hlo.MultiplyOp, layer.along_result(stored.factor))
+    replace_operand(layer.weight_edge, stored.build(Builder(layer.op)).value)
+
+
+def _quantize_operands(types: dict[Edge, QuantizedType], is_integer_only: bool) -> None:
+    """One quantize for each value and type. Without floats, a second type has to come from the first, the widest."""
+    readers: dict[Value, dict[QuantizedType, list[Edge]]] = {}
+    for edge, type in types.items():
+        readers.setdefault(edge.value, {}).setdefault(type, []).append(edge)
+    for value, by_type in readers.items():
+        source, build = value, after(value)
+        for type in sorted(by_type, key=lambda type: -type.bits):
+            stored = build.make(hlo.UniformQuantizeOp, [source], type_of(value).with_element(type))
+            real = build.make(hlo.UniformDequantizeOp, [stored], type_of(value)).value
+            for edge in by_type[type]:
+                set_operand(*edge, real)
+            source = real if is_integer_only and source is value else source
+
+
+def _carry_integers(op: Op) -> None:
+    """Let a loop or a branch pass on the quantized values themselves, where each way brings one of the same type."""
+    blocks = blocks_of(op)
+    for index, result in enumerate(op.outputs):
+        if isinstance(op, hlo.WhileOp):
+            edges = [Edge(op, index), Edge(terminator(blocks[1]), index)]
+            receivers = [result, *(block.args[index] for block in blocks)]
+        else:
+            edges, receivers = [Edge(terminator(block), index) for block in blocks], [result]
+        sources = [producer(edge.value) for edge in edges]
+        stored = [source.operand for source in sources if isinstance(source, hlo.UniformDequantizeOp)]
+        if len(stored) < len(edges) or len({value.type for value in stored}) > 1:
+            continue
+        for edge, value in zip(edges, stored, strict=True):
+            set_operand(*edge, value)
+        for receiver in receivers:
+            uses, real_type = uses_of(receiver), type_of(receiver)
+            set_type(receiver, real_type.with_element(type_of(stored[0]).element))
+            real = after(receiver).make(hlo.UniformDequantizeOp, [receiver], real_type).value
+            for use in uses:
+                set_operand(*use, real)

@@ -1,0 +1,169 @@
+"""The dots and convolutions of a program, and how the dimensions of their operands and results correspond."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.ir import Op, Value, element_of, producer, shape_of, users, walk
+from qdq_dialect.scalars import Array, f32, f64
+from qdq_dialect.stablehlo.attributes import Dims
+from qdq_dialect.types import TensorType
+from qdq_passes.analysis.constants import constant_array
+from qdq_passes.analysis.movement import BROADCASTS, RESHAPES
+from qdq_passes.rewriting.expression import align
+
+PRODUCTS = (hlo.DotGeneralOp, hlo.DotOp, hlo.ConvolutionOp, hlo.DynamicConvOp)
+REARRANGEMENTS = (*BROADCASTS, *RESHAPES, hlo.TransposeOp, hlo.ReverseOp)
+
+
+class Edge(NamedTuple):
+    """One operand of one op."""
+
+    op: Op
+    side: int
+
+    @property
+    def value(self) -> Value:
+        return self.op.inputs[self.side]
+
+
+@dataclass(frozen=True)
+class Layer:
+    """A float dot or convolution. It holds nothing but the op, so it stays true while the graph is edited."""
+
+    op: Op
+
+    @property
+    def is_convolution(self) -> bool:
+        return isinstance(self.op, hlo.ConvolutionOp | hlo.DynamicConvOp)
+
+    @property
+    def weight_side(self) -> int | None:
+        """Which operand is constant; `None` for a product of two activations."""
+        sides = (1,) if self.is_convolution else (1, 0)
+        return next((side for side in sides if _weights_of(self.op.inputs[side]) is not None), None)
+
+    @property
+    def weight_edge(self) -> Edge:
+        side = self.weight_side
+        assert side is not None
+        return Edge(self.op, side)
+
+    @property
+    def weights(self) -> Array:
+        weights = _weights_of(self.weight_edge.value)
+        assert weights is not None
+        return weights
+
+    @property
+    def activations(self) -> list[Edge]:
+        return [Edge(self.op, side) for side in (0, 1) if side != self.weight_side]
+
+    def contracted(self, side: int) -> Dims:
+        """The channel dimensions of an operand that are summed over."""
+        if self.is_convolution:
+            numbers = self.op.get("dimension_numbers")
+            return (numbers.kernel_input_feature_dimension if side else numbers.input_feature_dimension,)
+        assert isinstance(self.op, hlo.DotGeneralOp | hlo.DotOp)
+        return self.op.dimensions[2 + side]
+
+    @property
+    def channels(self) -> dict[int, int]:
+        """Each dimension of the weights that is not summed over, and the dimension of the result that it becomes."""
+        if self.is_convolution:
+            numbers = self.op.get("dimension_numbers")
+            return {numbers.kernel_output_feature_dimension: numbers.output_feature_dimension}
+        assert isinstance(self.op, hlo.DotGeneralOp | hlo.DotOp)
+        side, rank = self.weight_edge.side, len(shape_of(self.op.output))
+        batch = self.op.dimensions[side]
+        free = [dim for dim in range(self.weights.ndim) if dim not in batch + self.contracted(side)]
+        first = rank - len(free) if side else len(batch)
+        return {dim: place for place, dim in enumerate(batch)} | {dim: first + place for place, dim in enumerate(free)}
+
+    def along_weights(self, per_channel: Array) -> Array | None:
+        """An array that broadcasts against the result, laid out against the weights, if it is per channel."""
+        channels = self.channels
+        others = tuple(dim for dim in range(per_channel.ndim) if dim not in channels.values())
+        if (least := collapse(per_channel, others)) is None:
+            return None
+        dims = sorted(channels, key=channels.__getitem__)
+        return align(least.squeeze(others), dims, self.weights.ndim)
+
+    def along_result(self, per_channel: Array) -> Array:
+        """The inverse of `along_weights`."""
+        channels = self.channels
+        summed = tuple(dim for dim in range(per_channel.ndim) if dim not in channels)
+        return align(
+            per_channel.squeeze(summed), [channels[d] for d in sorted(channels)], len(shape_of(self.op.output))
+        )
+
+    def spread_inputs(self, per_input: Array) -> Array:
+        """A vector over the flattened input channels, laid out against the weights."""
+        weights, side = self.weights, self.weight_edge.side
+        dims = self.contracted(side)
+        if not self.is_convolution or (groups := self.op.get("feature_group_count")) == 1:
+            return align(per_input.reshape([weights.shape[dim] for dim in dims]), dims, weights.ndim)
+        (outputs,) = self.channels
+        by_output = np.repeat(per_input.reshape(groups, -1), weights.shape[outputs] // groups, axis=0)
+        return align(by_output, (outputs, *dims), weights.ndim)
+
+    @property
+    def bias(self) -> Edge | None:
+        """The constant of an `add` that is all that reads the result."""
+        user = only_user(self.op.output)
+        if not isinstance(user, hlo.AddOp):
+            return None
+        edge = Edge(user, int(user.lhs is self.op.output))
+        return None if constant_array(edge.value) is None else edge
+
+
+def find_layers(module: ModuleOp) -> list[Layer]:
+    return [Layer(op) for op in walk(module) if is_layer(op)]
+
+
+def is_layer(op: Op | None) -> bool:
+    if not isinstance(op, PRODUCTS):
+        return False
+    values = (op.inputs[0], op.inputs[1], op.output)
+    return all(is_real(value) and 0 not in shape_of(value) for value in values)
+
+
+def is_real(value: Value) -> bool:
+    """Whether it is a tensor of a float type that can be quantized."""
+    return isinstance(value.type, TensorType) and element_of(value) in (f32, f64)
+
+
+def uses_of(value: Value) -> list[Edge]:
+    return [Edge(use.operation, use.index) for use in value.uses if isinstance(use.operation, Op)]
+
+
+def only_user(value: Value) -> Op | None:
+    """The op of the one use of `value`, if that is in the block that defines it."""
+    found = users(value)
+    source = producer(value)
+    return found[0] if len(found) == 1 and (source is None or source.parent is found[0].parent) else None
+
+
+def source_of(value: Value) -> Value:
+    """The value whose elements, all of them, `value` rearranges."""
+    while isinstance(op := producer(value), REARRANGEMENTS):
+        value = op.inputs[0]
+    return value
+
+
+def collapse(array: Array, dims: Dims) -> Array | None:
+    """`array` with size one along `dims`, if it does not vary along them."""
+    first = array[tuple(slice(1) if dim in dims else slice(None) for dim in range(array.ndim))]
+    return np.asarray(first) if first.shape == array.shape or (first == array).all() else None
+
+
+def _weights_of(value: Value) -> Array | None:
+    """A constant that is broadcast to a dynamic shape is data, not weights."""
+    if not value.type.is_static or (least := constant_array(value)) is None:
+        return None
+    return np.broadcast_to(least, shape_of(value))

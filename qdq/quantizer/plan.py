@@ -1,0 +1,115 @@
+"""What is quantized and how. A plan holds all that was measured, and gives a program for any choice of precisions."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from qdq.quantizer.bias import MeanError
+from qdq.quantizer.calibration import Calibrator
+from qdq.quantizer.islands import CONTROL_FLOW, crossings
+from qdq.quantizer.layers import Edge, Layer, is_layer, source_of
+from qdq.quantizer.placement import Reads, Site, extend_through_movement, layer_reads
+from qdq.quantizer.precision import Precision
+from qdq.quantizer.ranges import Histogram, RangeRule
+from qdq.quantizer.smoothing import Smoother, apply_factors
+from qdq.quantizer.weights import quantize_table
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.errors import QdqWarning
+from qdq_dialect.ir import Op, Value, parent_of, producer, type_of
+from qdq_dialect.quant import QuantizedType
+from qdq_dialect.scalars import Array
+
+Precisions = Mapping[Op, Precision]
+"""For layers and for the ops that read a table. One that is not listed stays float."""
+
+
+@dataclass
+class Plan:
+    module: ModuleOp
+    """The prepared float model."""
+    precisions: dict[Op, Precision]
+    rule: RangeRule
+    is_integer_only: bool = False
+    corrections: dict[tuple[Op, Precision], Array] = field(default_factory=dict)
+    _histograms: dict[Value, Histogram] = field(default_factory=dict)
+    _crossings: Reads = field(default_factory=dict)
+    _types: dict[Site, QuantizedType] = field(default_factory=dict)
+
+    def smooth(self, calibrator: Calibrator) -> None:
+        layers = [Layer(op) for op, precision in self.precisions.items() if precision.activations == 8]
+        smoother = Smoother([layer for layer in layers if layer.weight_side is not None and _reads_floats(layer)])
+        if watchers := list(smoother.watchers()):
+            apply_factors(smoother.choose(self.rule, calibrator.run("outliers", watchers)))
+
+    def measure_ranges(self, calibrator: Calibrator) -> None:
+        edges = crossings(self.module) if self.is_integer_only else {}
+        values = [site.value for site in layer_reads(_activation_bits(self.precisions)).values()]
+        histograms = {value: Histogram() for value in (*values, *map(_calibrated_value, edges))}
+        reached = calibrator.run("ranges", ((value, histogram.add) for value, histogram in histograms.items()))
+        self._histograms = {value: histogram for value, histogram in histograms.items() if value in reached}
+        for op, precision in list(self.precisions.items()):
+            if precision.activations and op.output not in reached:
+                message = f"no sample reaches this {op.mnemonic}, so it stays float"
+                warnings.warn(QdqWarning(message, op.location), stacklevel=2)
+                del self.precisions[op]
+        for edge, is_wide in edges.items():
+            if (value := _calibrated_value(edge)) in reached and not is_layer(edge.op):
+                is_narrow = not is_wide and self.rule.eight_bits_suffice(histograms[value])
+                self._crossings[edge] = Site(value, 8 if is_narrow else 16)
+
+    def measure_biases(self, calibrator: Calibrator, ladder: list[Precision]) -> None:
+        """For each precision that the layers may end up with. Wider weights have no error to speak of."""
+        errors = {}
+        for op in self.precisions:
+            # The padding of a dynamic convolution is an operand, which a layer by itself does not have.
+            if is_layer(op) and (layer := Layer(op)).weight_side is not None and len(op.inputs) == 2:
+                (edge,) = layer.activations
+                for precision in ladder:
+                    if precision.weights is not None and precision.weights <= 8:
+                        site = layer_reads(_activation_bits({op: precision})).get(edge)
+                        activation = site and self.type_of(site, self.precisions)
+                        errors[op, precision] = edge.value, MeanError(layer, precision.weights, activation)
+        if errors:
+            calibrator.run("biases", ((value, error.add) for value, error in errors.values()))
+        for key, (_, error) in errors.items():
+            if (correction := error.correction()) is not None and np.isfinite(correction).all():
+                self.corrections[key] = correction
+
+    def reads(self, precisions: Precisions) -> Reads:
+        """The operands that are quantized when the layers have `precisions`."""
+        reads = {edge: site for edge, site in self._crossings.items() if edge.side or edge.op not in precisions}
+        reads |= layer_reads(_activation_bits(precisions))
+        extend_through_movement(self.module, reads)
+        return reads
+
+    def type_of(self, site: Site, precisions: Precisions) -> QuantizedType:
+        """What comes straight from a table keeps the type of the table."""
+        source = producer(site.value)
+        if source is not None and not is_layer(source) and source in precisions:
+            bits = precisions[source].weights
+            if bits is not None and bits <= site.bits:
+                return quantize_table(source, bits).element
+        if site not in self._types:
+            self._types[site] = self.rule.type_for(self._histograms[site.value], site.bits, type_of(site.value).stored)
+        return self._types[site]
+
+
+def _activation_bits(precisions: Precisions) -> dict[Op, int]:
+    return {op: precision.activations for op, precision in precisions.items() if precision.activations}
+
+
+def _reads_floats(layer: Layer) -> bool:
+    return bool(layer_reads({layer.op: 8}))
+
+
+def _calibrated_value(edge: Edge) -> Value:
+    """All that control flow carries in one place has one type, which the value that receives it all decides."""
+    owner = parent_of(edge.op) if edge.op.IS_TERMINATOR else edge.op
+    if isinstance(owner, hlo.WhileOp):
+        return owner.regions[0].block.args[edge.side]
+    return owner.outputs[edge.side] if isinstance(owner, CONTROL_FLOW) else source_of(edge.value)

@@ -1,0 +1,38 @@
+"""From a float model as it was exported to one whose layers and weights are in plain view."""
+
+from collections.abc import Sequence
+
+
+from qdq.quantizer.affine import expand_batch_norms, fold_into_weights
+from qdq.quantizer.floats import widen_floats
+from qdq.quantizer.layers import PRODUCTS
+from qdq.quantizer.loops import hoist_invariants, unroll_layer_scans
+from qdq.quantizer.selection import mark_kept_layers
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.func import CallOp
+from qdq_dialect.ir import Op, walk
+from qdq_passes.graph.attention import DecomposeAttention
+from qdq_passes.graph.cleanup import remove_unused_functions
+from qdq_passes.graph.fold import Fold
+from qdq_passes.graph.inline import inline
+
+
+def prepare(module: ModuleOp, keep_float: Sequence[str] = ()) -> None:
+    """Change `module` in place. It computes the same, up to the rounding of floats."""
+    DecomposeAttention().run(module)
+    inline(module, lambda op: isinstance(op, CallOp) or _hides_a_layer(op, module))
+    remove_unused_functions(module)
+    hoist_invariants(module)
+    mark_kept_layers(module, keep_float)  # before folding, which loses the names of weights
+    widen_floats(module)
+    expand_batch_norms(module)
+    Fold().run(module)
+    while unroll_layer_scans(module):
+        Fold().run(module)
+    fold_into_weights(module)
+    Fold().run(module)
+
+
+def _hides_a_layer(composite: Op, module: ModuleOp) -> bool:
+    decomposition = module.functions.get(composite.get("decomposition"))
+    return decomposition is not None and any(isinstance(op, (*PRODUCTS, CallOp)) for op in walk(decomposition))

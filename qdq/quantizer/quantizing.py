@@ -1,0 +1,137 @@
+"""`qdq.quantize`: from a float model and a few samples to QDQ form."""
+
+from __future__ import annotations
+
+import math
+import warnings
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from qdq.files import StrPath
+from qdq.loading import ProgramLike, load_program
+from qdq.program import Program
+from qdq.quantizer.binding import bind, refuse_unbound_weights
+from qdq.quantizer.calibration import Calibrator
+from qdq.quantizer.emission import emit
+from qdq.quantizer.layers import find_layers, is_layer
+from qdq.quantizer.plan import Plan
+from qdq.quantizer.precision import FLOAT, SCHEMES, Precision, ladder
+from qdq.quantizer.prepare import prepare
+from qdq.quantizer.ranges import METHODS, RangeRule
+from qdq.quantizer.targets import find_targets
+from qdq.quantizer.widening import widen
+from qdq.samples import SamplesLike
+from qdq_dialect.errors import Error, QdqWarning
+from qdq_dialect.ir import Op
+from qdq_dialect.suggestions import suggestion
+
+
+@dataclass(frozen=True)
+class LayerChoice:
+    """What became of one dot, convolution or table."""
+
+    op: str
+    location: str
+    scheme: str
+    """Such as `w8a8`, `w16a16`, `w8` or `float`."""
+    is_widened: bool
+
+
+@dataclass(frozen=True, repr=False)
+class QuantizedProgram(Program):
+    layers: tuple[LayerChoice, ...] = ()
+    sqnr: float | None = None
+    """Of the worst output on the samples, in decibels. It is measured only for `min_sqnr`."""
+
+    @property
+    def summary(self) -> str:
+        counts = Counter((layer.op, layer.scheme) for layer in self.layers)
+        lines = [f"{op}: {count} in {scheme}" for (op, scheme), count in counts.items()]
+        lines += [f"widened {c.op} at {c.location} to {c.scheme}" for c in self.layers if c.is_widened]
+        if self.sqnr is not None:
+            lines.append(f"SQNR of the worst output on the samples: {self.sqnr:.1f} dB")
+        return "\n".join(lines)
+
+
+def quantize(
+    program: ProgramLike,
+    calibration: SamplesLike = None,
+    *,
+    params: Any = None,
+    weights: StrPath | None = None,
+    scheme: str = "w8a8",
+    symmetric: bool = False,
+    integer_only: bool = False,
+    keep_float: str | Sequence[str] = (),
+    min_sqnr: float | None = None,
+    ranges: str = METHODS[0],
+    smoothing: bool = True,
+    bias_correction: bool = True,
+    progress: bool = True,
+) -> QuantizedProgram:
+    """The model in QDQ form, which `lower` turns into integer dots and convolutions.
+
+    Args:
+        calibration: Samples of the arguments: an iterable, an `.npz` or a folder. `w8` and `w4` need none.
+        params: Weights that the function takes as an argument, as that tree or by name. They become constants.
+        weights: The same, from an `.npz` or a `.safetensors` file.
+        scheme: The bits of weights and activations: `w8a8`, `w8a16`, `w8` or `w4`.
+        symmetric: Give activations no zero point.
+        integer_only: Quantize everything between the layers too, for `lower(..., integer_only=True)`.
+        keep_float: Patterns over op names, source locations and parameter paths, for layers to leave alone.
+        min_sqnr: Widen the most harmful layers until each output has this many decibels on the samples.
+        ranges: How the range of an activation is chosen: `least-error`, `min-max` or `percentile`.
+        smoothing: Move the outliers of activations into the weights.
+        bias_correction: Let each bias make up for the mean error of its layer.
+        progress: Show a bar on standard error, if that is a terminal.
+    """
+    precision = _check_options(scheme, ranges, integer_only, min_sqnr, calibration is not None)
+    bound = bind(load_program(program), params, weights)
+    module = bound.program.module
+    samples = None if calibration is None else bound.samples(calibration)
+    prepare(module, [keep_float] if isinstance(keep_float, str) else list(keep_float or ()))
+    layers = find_layers(module)
+    refuse_unbound_weights(layers, bound, samples)
+    plan = Plan(module, find_targets(module, precision), RangeRule(ranges, symmetric), integer_only)
+    if not plan.precisions and not integer_only:
+        warnings.warn(QdqWarning("there is no dot, convolution or table to quantize"), stacklevel=2)
+
+    chosen, sqnr = plan.precisions, None
+    if samples is not None:
+        calibrator = Calibrator(module, samples, progress)
+        if smoothing:
+            plan.smooth(calibrator)
+        if precision.activations:
+            plan.measure_ranges(calibrator)
+        if bias_correction:
+            plan.measure_biases(calibrator, [precision] if min_sqnr is None else ladder(precision, False))
+        if min_sqnr is not None:
+            chosen, sqnr = widen(plan, calibrator, min_sqnr)
+    ops = [layer.op for layer in layers] + [op for op in chosen if not is_layer(op)]
+    choices = tuple(_choice(op, plan.precisions.get(op, FLOAT), chosen.get(op, FLOAT)) for op in ops)
+    return QuantizedProgram(emit(plan, chosen), bound.program.jax, choices, sqnr)
+
+
+def _check_options(
+    scheme: str, ranges: str, integer_only: bool, min_sqnr: float | None, has_samples: bool
+) -> Precision:
+    if scheme not in SCHEMES:
+        raise Error(f"unknown scheme '{scheme}'; choose from {', '.join(SCHEMES)}")
+    if ranges not in METHODS:
+        raise Error(f"unknown kind of ranges '{ranges}'{suggestion(ranges, METHODS)}")
+    precision = SCHEMES[scheme]
+    if integer_only and not precision.activations:
+        raise Error(f"--integer-only needs quantized activations, and {scheme} quantizes only weights")
+    if min_sqnr is not None and not math.isfinite(min_sqnr):
+        raise Error(f"--min-sqnr must be a number of decibels, not {min_sqnr}")
+    if not has_samples and precision.activations:
+        raise Error(f"{scheme} needs samples: pass --calibration, or choose w8 or w4, which quantize only weights")
+    if not has_samples and min_sqnr is not None:
+        raise Error("--min-sqnr needs samples to measure on: pass --calibration")
+    return precision
+
+
+def _choice(op: Op, planned: Precision, final: Precision) -> LayerChoice:
+    return LayerChoice(op.mnemonic, str(op.location), str(final), final != planned)

@@ -1,0 +1,115 @@
+"""The values that an activation takes, in fixed memory, and the quantized type that suits them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import ceil, log2
+
+import numpy as np
+
+from qdq.quantizer.weights import LEAST_SCALE
+from qdq_dialect.quant import QuantizedType
+from qdq_dialect.scalars import Array, ScalarType
+
+METHODS = ("least-error", "min-max", "percentile")
+PERCENTILE = 99.99
+_BINS = 1 << 13
+_SHRINKINGS = np.geomspace(1, 1 / 16, 65)
+_ENOUGH_DECIBELS, _ENOUGH_VALUES = 40, 4096
+_HEADROOM = 2
+"""With 16 bits, one is better spent on values beyond those of the samples."""
+
+
+class Histogram:
+    """Equal bins from `-reach` to `reach`. The reach is a power of two, so when it grows, bins merge exactly."""
+
+    def __init__(self) -> None:
+        self.low = self.high = self._reach = 0.0
+        self._counts = np.zeros(_BINS, np.int64)
+
+    def add(self, values: Array) -> None:
+        """`values` are finite. Zeros are left out: every type holds them exactly."""
+        values = values[values != 0]
+        if not values.size:
+            return
+        self.low, self.high = min(self.low, float(values.min())), max(self.high, float(values.max()))
+        self._grow(2.0 ** ceil(log2(max(-self.low, self.high))))
+        bins = np.floor(values * np.float64(_BINS / 2 / self._reach)).astype(np.intp) + _BINS // 2
+        self._counts += np.bincount(np.minimum(bins, _BINS - 1), minlength=_BINS)
+
+    def _grow(self, reach: float) -> None:
+        if 0 < self._reach < reach:
+            merged = np.floor((np.arange(_BINS) - _BINS // 2) * (self._reach / reach)).astype(np.intp) + _BINS // 2
+            self._counts = np.bincount(merged, self._counts, _BINS).astype(np.int64)
+        self._reach = reach
+
+    def points(self) -> tuple[Array, Array]:
+        """The centre and the count of each bin that is not empty."""
+        (bins,) = self._counts.nonzero()
+        centres = (bins - (_BINS - 1) / 2) * (2 * self._reach / _BINS)
+        return centres.clip(self.low, self.high), self._counts[bins]
+
+
+@dataclass(frozen=True)
+class RangeRule:
+    """How activations get their types."""
+
+    method: str
+    is_symmetric: bool
+
+    def type_for(self, histogram: Histogram, bits: int, expressed: ScalarType) -> QuantizedType:
+        if bits > 8:
+            # Without a zero point, sums of 16-bit products need no correction.
+            peak = _HEADROOM * max(-histogram.low, histogram.high)
+            low, high = -peak, peak
+        elif self.method == "min-max" or histogram.low == histogram.high:
+            low, high = histogram.low, histogram.high
+        else:
+            low, high = self._least_error(histogram) if self.method == "least-error" else _percentiles(histogram)
+        scale, zero_point = self.parameters(low, high, bits)
+        return QuantizedType(ScalarType.integer(bits), scale, zero_point, expressed=expressed)
+
+    def parameters(self, low: float, high: float, bits: int = 8) -> tuple[float, int]:
+        """The scale and zero point that cover `low` to `high`, and zero."""
+        half = 1 << (bits - 1)
+        low, high = (min(low, 0), max(high, 0)) if low or high else (-1, 1)
+        if self.is_symmetric or low == -high:
+            return _as_scale(max(-low, high) / (half - 1)), 0
+        scale = _as_scale((high - low) / (2 * half - 1))
+        return scale, min(round(-low / scale) - half, half - 1)
+
+    def rounded(self, values: Array, low: float, high: float) -> Array:
+        """`values` after a round trip through eight bits."""
+        return round_trip(values, *self.parameters(low, high), 8)
+
+    def eight_bits_suffice(self, histogram: Histogram) -> bool:
+        """Whether they add less noise than a layer does, and enough values were seen to do without headroom."""
+        centres, counts = histogram.points()
+        noise = counts @ np.square(self.rounded(centres, histogram.low, histogram.high) - centres)
+        return bool(counts.sum() >= _ENOUGH_VALUES and noise * 10 ** (_ENOUGH_DECIBELS / 10) <= counts @ centres**2)
+
+    def _least_error(self, histogram: Histogram) -> tuple[float, float]:
+        centres, counts = histogram.points()
+
+        def error(ends: tuple[float, float]) -> float:
+            return float(counts @ np.square(self.rounded(centres, *ends) - centres))
+
+        low, high = min(((histogram.low * by, histogram.high * by) for by in _SHRINKINGS), key=error)
+        low, high = min(((histogram.low * by, high) for by in _SHRINKINGS), key=error)
+        return min(((low, histogram.high * by) for by in _SHRINKINGS), key=error)
+
+
+def round_trip(values: Array, scale: float, zero_point: int, bits: int) -> Array:
+    half = 1 << (bits - 1)
+    return np.asarray(np.rint(values / scale).clip(-half - zero_point, half - 1 - zero_point) * scale)
+
+
+def _percentiles(histogram: Histogram) -> tuple[float, float]:
+    centres, counts = histogram.points()
+    shares = np.cumsum(counts) / counts.sum()
+    low, high = centres[np.searchsorted(shares, [1 - PERCENTILE / 100, PERCENTILE / 100])]
+    return float(low), float(high)
+
+
+def _as_scale(scale: float) -> float:
+    return float(np.float32(np.clip(scale, LEAST_SCALE, np.finfo(np.float32).max)))

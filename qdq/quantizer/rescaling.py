@@ -1,0 +1,84 @@
+"""Scaling the channels of a value for free, by changing the constants that it is computed from."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from qdq.quantizer.constants import pull_back, set_constant, set_weights
+from qdq.quantizer.layers import Edge, Layer, is_layer, only_user
+from qdq.quantizer.selection import is_kept
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.ir import Op, Value, producer, users
+from qdq_dialect.scalars import Array
+from qdq_passes.analysis.constants import constant_array, constant_number
+from qdq_passes.analysis.movement import RESHAPES, reducer_of
+
+_REACH = 32  # ops looked at for one value
+
+
+class Rescale(NamedTuple):
+    """Multiply a constant operand by `factors`."""
+
+    edge: Edge
+    factors: Array
+
+    def apply(self) -> None:
+        if is_layer(self.edge.op):
+            layer = Layer(self.edge.op)
+            set_weights(layer, layer.weights * self.factors)
+        else:
+            set_constant(self.edge, constant_array(self.edge.value) * self.factors)
+
+
+def find_rescaling(value: Value, factors: Array) -> list[Rescale] | None:
+    """The edits that multiply `value` by positive `factors` and change nothing else, if there are any."""
+    paths: list[tuple[Value, Array, list[Rescale]]] = [(value, factors, [])]
+    for _ in range(_REACH):
+        if not paths:
+            break
+        value, factors, edits = paths.pop()
+        if (op := producer(value)) is None:
+            continue
+        if (last := _absorbed(op, factors)) is not None:
+            return [*edits, last]
+        paths += [(v, moved, edits + more) for v, moved, more in _passed_on(op, factors) if only_user(v) is op]
+    return None
+
+
+def _absorbed(op: Op, factors: Array) -> Rescale | None:
+    if is_layer(op) and (layer := Layer(op)).weight_side is not None:
+        along = layer.along_weights(factors)
+        is_free = len(users(layer.weight_edge.value)) == 1 and not is_kept(op)
+        return Rescale(layer.weight_edge, along) if along is not None and is_free else None
+    for side in (0, 1) if isinstance(op, hlo.MultiplyOp) else ():
+        # A single number is left single: a function of one value is a table, and one for each channel is not.
+        if (constant := constant_array(op.inputs[side])) is not None and constant.size > 1:
+            return Rescale(Edge(op, side), factors)
+    return None
+
+
+def _passed_on(op: Op, factors: Array) -> list[tuple[Value, Array, list[Rescale]]]:
+    """Each operand that could be scaled in place of the result, with its factors and the edits that go with that."""
+    if isinstance(op, (*RESHAPES, hlo.TransposeOp)):
+        moved = pull_back(op, factors)
+        return [] if moved is None else [(op.inputs[0], moved, [])]
+    if isinstance(op, hlo.MultiplyOp | hlo.DivideOp):
+        return [(operand, factors, []) for operand in op.inputs[: 2 if isinstance(op, hlo.MultiplyOp) else 1]]
+    if reducer_of(op) in (hlo.AddOp, hlo.MaximumOp) and constant_number(op.inputs[1]) in (0, -np.inf):
+        if isinstance(op, hlo.ReduceOp):
+            return [(op.inputs[0], np.expand_dims(factors, op.dimensions.data), [])]
+        return [(op.inputs[0], factors, [])] if _pools_within_channels(op, factors) else []
+    for side in (0, 1) if isinstance(op, hlo.AddOp | hlo.SubtractOp | hlo.MaximumOp) else ():
+        other = op.inputs[1 - side]
+        if constant_number(op.inputs[side]) == 0:
+            return [(other, factors, [])]
+        if not isinstance(op, hlo.MaximumOp) and constant_array(op.inputs[side]) is not None:
+            return [(other, factors, [Rescale(Edge(op, side), factors)])]
+    return []
+
+
+def _pools_within_channels(op: Op, factors: Array) -> bool:
+    assert isinstance(op, hlo.ReduceWindowOp)
+    window = op.window
+    steps = zip(op.window_dimensions.data, window.strides, window.base_dilations, window.padding, strict=True)
+    return all(size == 1 or step == (1, 1, 1, (0, 0)) for size, step in zip(factors.shape, steps, strict=True))

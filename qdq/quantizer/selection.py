@@ -1,0 +1,80 @@
+"""Which layers and tables the user keeps in float."""
+
+import re
+from collections.abc import Sequence
+
+from qdq.quantizer.layers import PRODUCTS
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.attributes import UnitAttr
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.errors import Error
+from qdq_dialect.ir import Op, Value, producer, walk
+from qdq_dialect.suggestions import suggestion
+
+# An attribute, since it has to follow the op through copying and folding.
+_MARK = "qdq.keep_float"
+_READERS = (*PRODUCTS, hlo.GatherOp, hlo.DynamicGatherOp)
+
+
+def mark_kept_layers(module: ModuleOp, patterns: Sequence[str]) -> None:
+    """Mark each layer that a pattern names, or whose weights or bias it names."""
+    if not patterns:
+        return
+    names = {op: _names(op) for function in module.functions.values() for op in list(walk(function))[1:]}
+    matched = {op for pattern in patterns for op in _matches(pattern, names)}
+    constants: set[Value] = set()
+    chosen: set[Value] = set()
+    for op in names:
+        data = op.inputs[:1] if isinstance(op, hlo.DynamicSliceOp | hlo.DynamicBroadcastInDimOp) else op.inputs
+        is_named = op in matched or not chosen.isdisjoint(data)
+        if is_named and isinstance(op, _READERS):
+            op.attributes[_MARK] = UnitAttr()
+        elif constants.issuperset(data):
+            constants.update(op.outputs)
+            if is_named and not _is_single_number(op):
+                chosen.update(op.outputs)
+        elif isinstance(op, hlo.AddOp) and not chosen.isdisjoint(data):
+            for source in map(producer, data):
+                if isinstance(source, PRODUCTS):
+                    source.attributes[_MARK] = UnitAttr()
+
+
+def is_kept(op: Op) -> bool:
+    return _MARK in op.attributes
+
+
+def remove_marks(module: ModuleOp) -> None:
+    for op in walk(module):
+        op.attributes.pop(_MARK, None)
+
+
+def _is_single_number(op: Op) -> bool:
+    """Exporters share these among all layers, under the name of whichever came first."""
+    return isinstance(op, hlo.ConstantOp) and op.output.type.rank == 0
+
+
+def _names(op: Op) -> list[str]:
+    names = [op.name, op.location.place]
+    if op.location.origin is not None:
+        names += [node.name + node.position for node in op.location.origin.nodes() if node.kind in ("name", "file")]
+    return names + [as_path(name) for name in names if "[" in name]
+
+
+def as_path(name: str) -> str:
+    """`params['a']['kernel']` and `params.a.kernel` are both `params/a/kernel`."""
+    return "/".join(re.findall(r"[^\[\]'\"./]+", name))
+
+
+def _matches(pattern: str, names: dict[Op, list[str]]) -> list[Op]:
+    """Whole words with wildcards come first, so that `Dense_1` does not take `Dense_10` along."""
+    glob = re.escape(pattern).replace(r"\*", ".*").replace(r"\?", ".")
+    for reading in (rf"(?<![^\W_]){glob}(?![^\W_])", glob, pattern) if pattern else ():
+        try:
+            search = re.compile(reading).search
+        except re.error:
+            break
+        if found := [op for op, known in names.items() if any(map(search, known))]:
+            return found
+    known = {name for op, own in names.items() if isinstance(op, (*_READERS, hlo.ConstantOp)) for name in own[2:]}
+    known |= {op.mnemonic for op in names if isinstance(op, _READERS)}
+    raise Error(f"--keep-float '{pattern}' matches no op name, location or parameter{suggestion(pattern, known)}")

@@ -1,0 +1,194 @@
+"""Moving the outliers of activations into weights, as in SmoothQuant (Xiao et al., 2023).
+
+Input channel `c` of a layer is divided by a factor and its weights are multiplied by it. The factor is
+`peak(x_c) ** strength / peak(w_c) ** (1 - strength)`, at the strength that measures the least error.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from math import prod
+
+import numpy as np
+
+from qdq.quantizer.calibration import Watcher
+from qdq.quantizer.constants import apply_to, set_weights
+from qdq.quantizer.layers import Edge, Layer, uses_of
+from qdq.quantizer.ranges import RangeRule
+from qdq.quantizer.rescaling import Rescale, find_rescaling
+from qdq.quantizer.weights import per_channel
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.dense import DenseAttr
+from qdq_dialect.ir import Op, Value, shape_of
+from qdq_dialect.scalars import Array, f32
+from qdq_dialect.stablehlo.attributes import Dims
+from qdq_dialect.types import DYNAMIC
+from qdq_passes.rewriting.expression import align
+
+ATTRIBUTE = "qdq.smoothing"
+"""Holds the factors of a layer, so that a report can smooth the float model alike."""
+
+STRENGTHS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
+_KEPT_ROWS = 256
+# The share of the error that must go. A multiply costs time, and between convolutions it also ends a run of int8.
+_GAIN_IF_FOLDED, _GAIN_FOR_DOTS, _GAIN_FOR_CONVOLUTIONS = 0.1, 0.2, 0.75
+# A channel that is quiet in a few samples may not be in the next: its peak leans toward that of the typical channel.
+_DOUBT_ROWS = 16
+
+
+class Input:
+    """A value that layers with weights read, all summing over the same dimensions."""
+
+    def __init__(self, value: Value, dims: Dims) -> None:
+        self.value, self.dims = value, dims
+        self.layers: list[Layer] = []
+
+    def laid_out(self, per_channel: Array) -> Array:
+        shape = shape_of(self.value)
+        return align(per_channel.reshape([shape[dim] for dim in self.dims]), self.dims, len(shape))
+
+    @property
+    def edges(self) -> list[Edge]:
+        return [edge for layer in self.layers for edge in layer.activations]
+
+
+class Channels:
+    """The extremes of each channel, and a fixed number of rows drawn evenly from all that were seen."""
+
+    def __init__(self, count: int, dims: Dims) -> None:
+        self.dims, self.seen = dims, 0
+        self.low, self.high = np.zeros(count), np.zeros(count)
+        self.rows, self._lots = np.zeros((0, count), np.float32), np.zeros(0)
+        self._random = np.random.default_rng(0)
+
+    def add(self, array: Array) -> None:
+        rows = np.moveaxis(array, self.dims, range(-len(self.dims), 0)).reshape(-1, len(self.low))
+        self.seen += len(rows)
+        self.low, self.high = np.minimum(self.low, rows.min(0)), np.maximum(self.high, rows.max(0))
+        lots = np.concatenate([self._lots, self._random.random(len(rows))])
+        drawn = np.sort(np.argsort(lots)[:_KEPT_ROWS])
+        old, new = drawn[drawn < len(self._lots)], drawn[drawn >= len(self._lots)] - len(self._lots)
+        self.rows, self._lots = np.concatenate([self.rows[old], rows[new]]), lots[drawn]
+
+
+class Smoother:
+    """Inputs that meet the same weights share their factors, so that shared weights stay shared."""
+
+    def __init__(self, layers: Sequence[Layer]) -> None:
+        self._groups: dict[object, tuple[list[Input], Channels]] = {}
+        for found in _inputs_of(layers):
+            count = prod(shape_of(found.value)[dim] for dim in found.dims)
+            key = (found.dims, count, *((layer.weight_edge.value, *layer.channels) for layer in found.layers))
+            self._groups.setdefault(key, ([], Channels(count, found.dims)))[0].append(found)
+
+    def watchers(self) -> Iterator[tuple[Value, Watcher]]:
+        return ((found.value, channels.add) for inputs, channels in self._groups.values() for found in inputs)
+
+    def choose(self, rule: RangeRule, reached: set[Value]) -> dict[Op, Array]:
+        """The factors of each layer that they help enough."""
+        chosen: dict[Op, Array] = {}
+        for inputs, channels in self._groups.values():
+            layers = [layer for found in inputs for layer in found.layers if layer.op.output in reached]
+            if not layers or not (channels.high - channels.low).any():
+                continue
+            factors, gain = _best_factors(inputs[0].layers, channels, rule)
+            if all(_folding(found, factors) is not None for found in inputs):
+                needed = _GAIN_IF_FOLDED
+            else:
+                needed = _GAIN_FOR_CONVOLUTIONS if layers[0].is_convolution else _GAIN_FOR_DOTS
+            if gain >= needed:
+                chosen |= {layer.op: factors for layer in layers}
+        return chosen
+
+
+def apply_factors(factors: Mapping[Op, Array]) -> None:
+    """Smooth these layers in place. The float model computes the same as before."""
+    layers = [Layer(op) for op in factors]
+    counts = Counter(layer.weight_edge.value for layer in layers)
+    shared = {layer.op for layer in layers if counts[layer.weight_edge.value] > 1}
+    for found in _inputs_of(layers):
+        vector = factors[found.layers[0].op]
+        for layer in found.layers:
+            set_weights(layer, layer.weights * layer.spread_inputs(vector))
+            layer.op.attributes[ATTRIBUTE] = DenseAttr.of(vector, f32)
+        edits = _folding(found, vector)
+        if edits is None or any(edit.edge.op in shared for edit in edits):
+            apply_to(found.value, found.edges, hlo.MultiplyOp, found.laid_out(1 / vector))
+        else:
+            for edit in edits:
+                edit.apply()
+
+
+def _inputs_of(layers: Sequence[Layer]) -> list[Input]:
+    inputs: dict[tuple[Value, Dims], Input] = {}
+    for layer in layers:
+        if layer.weight_side is None or layer.op.get("batch_group_count", 1) != 1:
+            continue
+        (edge,) = layer.activations
+        dims = layer.contracted(edge.side)
+        sizes = [shape_of(edge.value)[dim] for dim in dims]
+        if DYNAMIC not in sizes and prod(sizes) > 1:
+            inputs.setdefault((edge.value, dims), Input(edge.value, dims)).layers.append(layer)
+    return list(inputs.values())
+
+
+def _folding(found: Input, factors: Array) -> list[Rescale] | None:
+    if set(uses_of(found.value)) != set(found.edges):
+        return None
+    return find_rescaling(found.value, found.laid_out(1 / factors))
+
+
+def _best_factors(layers: Sequence[Layer], channels: Channels, rule: RangeRule) -> tuple[Array, float]:
+    """The best factors, and the share of the error that they remove."""
+    count = len(channels.low)
+    matrices = [_ByInput(layer, count) for layer in layers]
+    peaks = np.maximum(-channels.low, channels.high)
+    peaks = peaks + np.median(peaks[peaks > 0]) * max(_DOUBT_ROWS / (_DOUBT_ROWS + channels.seen), 1 / 32)
+    weight_peaks = np.max([matrix.peaks for matrix in matrices], axis=0)
+    weight_peaks = np.maximum(weight_peaks, weight_peaks.max() * 2.0**-40) if weight_peaks.any() else np.ones(count)
+    rows = channels.rows.astype(np.float64)
+    variances = rows.var(0) if len(rows) > 1 else np.square(rows[0])
+
+    def error(factors: Array) -> float:
+        """The power of the error in the results, relative to theirs, taking the channels to be uncorrelated."""
+        rounded = rule.rounded(rows / factors, (channels.low / factors).min(), (channels.high / factors).max())
+        noise = np.square(rounded * factors - rows).mean(0)
+        return sum(noise @ matrix.powers + variances @ matrix.rounding_errors(factors) for matrix in matrices)
+
+    choices = [np.ones(count, np.float32)]
+    for strength in STRENGTHS:
+        factors = peaks**strength / weight_peaks ** (1 - strength)
+        choices.append((factors / np.exp(np.log(factors).mean())).clip(2.0**-40, 2.0**40).astype(np.float32))
+    errors = [error(factors) for factors in choices]
+    best = int(np.argmin(errors))
+    return choices[best], 1 - errors[best] / errors[0] if errors[0] else 0
+
+
+class _ByInput:
+    """Sums over the weights of a layer, for each input channel."""
+
+    def __init__(self, layer: Layer, count: int) -> None:
+        self._layer, self._count = layer, count
+        self._inputs = layer.spread_inputs(np.arange(count))
+        self._others = tuple(dim for dim, size in enumerate(self._inputs.shape) if size == 1)
+        # Scaling an output channel changes no rounding, so it must not change a peak either.
+        sizes = np.abs(layer.weights)
+        summed = tuple(dim for dim in range(sizes.ndim) if dim not in layer.channels)
+        sizes = sizes / np.maximum(sizes.max(summed, keepdims=True), np.finfo(np.float32).tiny)
+        self.peaks = np.zeros(count)
+        np.maximum.at(self.peaks, self._inputs, sizes.max(self._others, keepdims=True))
+        self._norm = float(np.abs(layer.weights).max()) or 1.0
+        self.powers = self._squares(layer.weights)
+        self._total = self.powers.sum() or 1.0
+        self.powers /= self._total
+
+    def rounding_errors(self, factors: Array) -> Array:
+        layer = self._layer
+        smoothed = layer.weights * layer.spread_inputs(factors)
+        errors = self._squares(per_channel(smoothed, tuple(layer.channels), 8).real() - smoothed)
+        return np.asarray(errors / np.square(factors, dtype=np.float64) / self._total)
+
+    def _squares(self, weights: Array) -> Array:
+        sums = np.square(weights / self._norm).sum(self._others, np.float64)
+        return np.bincount(self._inputs.ravel(), sums.ravel(), self._count)

@@ -1,0 +1,66 @@
+"""Finding what to quantize in a prepared model: layers, and tables that are read by index."""
+
+import warnings
+
+import numpy as np
+
+from qdq.quantizer.layers import Layer, is_layer, is_real, source_of
+from qdq.quantizer.masks import holds_fill
+from qdq.quantizer.precision import Precision
+from qdq.quantizer.selection import is_kept
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.errors import QdqWarning
+from qdq_dialect.ir import Op, Value, producer, type_of, walk
+from qdq_passes.analysis.constants import constant_array
+from qdq_passes.analysis.shapes import ShapeAnalysis
+
+TABLE = Precision(8, None)
+_GATHERS = (hlo.GatherOp, hlo.DynamicGatherOp, hlo.TorchIndexSelectOp)
+_SLICES = (hlo.DynamicSliceOp, hlo.RealDynamicSliceOp)
+
+
+def find_targets(module: ModuleOp, scheme: Precision) -> dict[Op, Precision]:
+    """Each op to quantize, in order, with its precision."""
+    shapes = ShapeAnalysis(module)
+    ops = [op for op in walk(module) if not shapes.is_shape_op(op)]
+    layers = [Layer(op) for op in ops if is_layer(op) and not is_kept(op)]
+    chosen = {layer.op for layer in layers if _is_quantizable(layer, scheme)}
+    # Weights that are picked at run time, such as those of an expert, are a table too.
+    operands = {source_of(edge.value) for layer in layers for edge in layer.activations}
+    targets = {}
+    for op in ops:
+        if op in chosen:
+            targets[op] = scheme
+        elif (isinstance(op, _GATHERS) or (isinstance(op, _SLICES) and op.output in operands)) and _reads_table(op):
+            targets[op] = TABLE
+    return targets
+
+
+def _is_quantizable(layer: Layer, scheme: Precision) -> bool:
+    op = layer.op
+    if all(map(_is_discrete, op.inputs[:2])):
+        return False
+    if layer.weight_side is None:
+        return scheme.activations is not None
+    if not np.isfinite(layer.weights).all():
+        message = f"the weights of this {op.mnemonic} are not all finite, so it stays float"
+        warnings.warn(QdqWarning(message, op.location), stacklevel=2)
+        return False
+    return True
+
+
+def _is_discrete(value: Value) -> bool:
+    """Masks and indices: a product of two such operands counts something, and has to stay exact."""
+    if (constant := constant_array(value)) is not None:
+        return bool(np.isin(constant.flat[:64], (0, 1)).all() and np.isin(constant, (0, 1)).all())
+    op = producer(source_of(value))
+    if isinstance(op, hlo.ConvertOp):
+        return not type_of(op.operand).stored.is_float
+    return isinstance(op, hlo.IotaOp | hlo.DynamicIotaOp)
+
+
+def _reads_table(op: Op) -> bool:
+    value = op.inputs[0]
+    table = constant_array(value) if is_real(value) and not is_kept(op) else None
+    return table is not None and table.ndim > 1 and table.shape == type_of(value).shape and not holds_fill(table)
