@@ -2,8 +2,15 @@
 
 from typing import Any
 
+from qdq_passes.lowering.layers.chains import ChainTable
+from qdq_passes.lowering.layers.normalization import IntegerNorm
+from qdq_passes.lowering.layers.softmax import IntegerSoftmax
+from qdq_passes.lowering.layers.sums import ExactPool, RescaledSum
 from qdq_passes.rewriting import Lowering
+
+__all__ = ["patterns"]
 
 
 def patterns(target: str, integer_only: bool) -> list[Lowering[Any]]:
-    return []
+    """Which layers there are depends on the target, but not how they are lowered."""
+    return [RescaledSum(), ExactPool(), ChainTable(), *((IntegerSoftmax(), IntegerNorm()) if integer_only else ())]

@@ -1,0 +1,223 @@
+"""A dot or convolution, with all that follows it up to the next rounding, becomes a `qdq.contract`."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from qdq_dialect import func
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.attributes import FloatAttr
+from qdq_dialect.dense import DenseAttr
+from qdq_dialect.fused import ContractOp
+from qdq_dialect.ir import Op, Value, element_of, producer, quantized, replace_uses, set_operand, type_of, users
+from qdq_dialect.quant import QuantizedType
+from qdq_dialect.scalars import Array, f64
+from qdq_dialect.types import TensorType
+from qdq_passes.graph.group.affine import Affine, after, loses_precision, may_be_affine
+from qdq_passes.graph.group.exact import Exact, is_whole, type_holding
+from qdq_passes.graph.group.hoisting import Hoister, pull_back
+from qdq_passes.graph.group.outline import Input, Outline, real_value
+from qdq_passes.graph.values import (
+    before_converts,
+    centered_reach,
+    element_like,
+    is_constant,
+    is_float,
+    real_constant,
+    sole_user,
+    squeezed,
+)
+from qdq_passes.lowering.contract.geometry import depth, refusal, sides
+from qdq_passes.rewriting import Builder, Declined
+from qdq_passes.rewriting.greedy import erase_with_feeders
+
+_MOST_MOVES = 8
+
+
+class _Accumulator(NamedTuple):
+    """The product of two quantized operands: integers of magnitude up to `bound`, times `scales`."""
+
+    scales: Array
+    bound: int
+
+    @staticmethod
+    def of(product: Op, types: list[TensorType]) -> _Accumulator | None:
+        scales, bound = np.ones(()), depth(product)
+        for type, side in zip(types, sides(product), strict=True):
+            if not isinstance(element := type.element, QuantizedType):
+                return None
+            scales, bound = scales * side.along_result(element.scales, element.axis), bound * centered_reach(element)
+        return _Accumulator(scales, bound)
+
+
+class _Stage(NamedTuple):
+    """A value that follows the product, and how: the product is the first term, and an addend may be the second."""
+
+    value: Value
+    form: Affine
+
+
+class ContractionGrouper:
+    def __init__(self, exact: Exact, hoister: Hoister, integer_only: bool) -> None:
+        self._exact, self._hoister, self._integer_only = exact, hoister, integer_only
+
+    def group(self, product: Op) -> Declined | None:
+        """Says why, if the product stays in float. One with quantized types and nothing to take in is left alone."""
+        if not all(is_float(x) or quantized(x) for x in (*product.inputs, product.output)):
+            return None
+        types = self._operand_types(product)
+        if isinstance(types, Declined):
+            return types
+        accumulator = _Accumulator.of(product, types)
+        stages = self._follow(product, accumulator)
+        end, form = stages[-1]
+        if self._integer_only and is_float(end) and not all(isinstance(op, func.ReturnOp) for op in users(end)):
+            rounded = [stage for stage in stages if quantized(stage.value)]
+            if not rounded and accumulator and self._keep_accumulator(product, accumulator):
+                return None
+            end, form = (rounded or stages)[-1]
+        if quantized(product.output) and end is product.output:
+            return None
+        pairs = zip(product.inputs, types, strict=True)
+        inputs = [self._exact.input(x) if type.has_quantized else Input(x, x) for x, type in pairs]
+        inputs += map(self._exact.input, list(form.terms)[1:])
+        location, properties = product.location, _properties(form, type_of(end).rank)
+        _outline(product, end, inputs).replace(ContractOp, location, **properties)
+        return None
+
+    def _operand_types(self, product: Op) -> list[TensorType] | Declined:
+        """Both operands quantized if that can be; else only the weights."""
+        given = [type_of(x) for x in product.inputs]
+        exact = [element_like(x, self._exact.element(x) or element_of(x)) for x in product.inputs]
+        is_weights = is_constant(before_converts(product.inputs[0]))
+        choices = [exact, [given[0], exact[1]], *([[exact[0], given[1]]] if is_weights else [])]
+        if not exact[1].has_quantized and exact[0].has_quantized and not is_weights and not given[0].has_quantized:
+            return Declined(_why_float(product.inputs[1], "rhs"))
+        reasons = []
+        for types in choices:
+            if (why := refusal(product, *types)) is None:
+                return types
+            reasons.append(why)
+        return Declined(reasons[0] if exact != given else _why_float(product.inputs[0], "lhs"))
+
+    def _follow(self, product: Op, accumulator: _Accumulator | None) -> list[_Stage]:
+        stages = [_Stage(product.output, Affine({product.output: np.ones(())}))]
+        while _keeps_values(stages[-1], accumulator):
+            value, form = stages[-1]
+            user = sole_user(value)
+            if isinstance(user, hlo.ReshapeOp | hlo.TransposeOp) and is_float(value):
+                user = self._lift(value, form)
+            if user is None or not may_be_affine(user):
+                break
+            following = after(user, [form if x is value else Affine.of(x) for x in user.inputs])
+            if following is None or (following := self._as_contract(following, product.output)) is None:
+                break
+            stages.append(_Stage(user.output, following))
+            if loses_precision(user) and not self._integer_only:
+                break
+        return stages
+
+    def _as_contract(self, form: Affine, product: Value) -> Affine | None:
+        """`form` with the product first, if the op can hold it: one clamp for all elements, and one plain addend."""
+        addends = [value for value in form.terms if value is not product]
+        if form.low.ndim or form.high.ndim or len(addends) > 1:
+            return None
+        for addend in addends:
+            factor = form.terms[addend]
+            is_alike = type_of(addend).shape == type_of(product).shape
+            if factor.ndim or factor != 1 or not is_alike or self._exact.element(addend) is None:
+                return None
+        return form._replace(terms={value: form.terms[value] for value in (product, *addends)})
+
+    def _lift(self, value: Value, form: Affine) -> Op | None:
+        """Bring up the bias, factor, clamp or quantize that stands behind the reshapes and transposes of `value`."""
+        moves: list[Op] = []
+        op = sole_user(value)
+        while isinstance(op, hlo.ReshapeOp | hlo.TransposeOp) and len(moves) < _MOST_MOVES:
+            moves.append(op)
+            op = sole_user(op.output)
+        if isinstance(op, hlo.UniformQuantizeOp):
+            self._hoister.hoist(op)
+            return sole_user(value)
+        type, moved = type_of(value), moves[-1].output
+        if not isinstance(op, hlo.ElementwiseOp) or not may_be_affine(op) or not type.is_static:
+            return None
+        if type_of(op.output).element is not type.element:
+            return None
+        arrays = {x: real_constant(x) for x in op.inputs if x is not moved}
+        for move in reversed(moves):
+            arrays = {x: None if array is None else pull_back(array, move) for x, array in arrays.items()}
+        known = {x: array for x, array in arrays.items() if array is not None}
+        if len(known) < len(arrays) or not after(op, [Affine({}, known[x]) if x in known else form for x in op.inputs]):
+            return None
+        build = Builder(moves[0])
+        operands = [build.constant(known[x], type.stored, type.shape) if x in known else value for x in op.inputs]
+        lifted = build.like(op, operands, [type])  # type: ignore[arg-type]
+        set_operand(moves[0], 0, lifted.output)
+        replace_uses(op.output, moved)
+        erase_with_feeders(op)
+        return lifted
+
+    def _keep_accumulator(self, product: Op, accumulator: _Accumulator) -> bool:
+        """Give the product as the integers that it is, so that whatever follows can be grouped by itself."""
+        scales, real = accumulator.scales, type_of(product.output).stored
+        axes = [axis for axis, size in enumerate(scales.shape) if size > 1]
+        bounds = (-accumulator.bound, accumulator.bound)
+        if len(axes) > 1 or not (element := type_holding(bounds, scales.ravel(), real, *axes)):
+            return False
+        inputs = [self._exact.input(x) for x in product.inputs]
+        total = _outline(product, product.output, inputs).beside(ContractOp, element)
+        replace_uses(product.output, real_value(Builder(product), total, real))
+        erase_with_feeders(product)
+        return True
+
+
+def _keeps_values(stage: _Stage, accumulator: _Accumulator | None) -> bool:
+    """Whether the type of the value neither rounds nor saturates it."""
+    element, form = quantized(stage.value), stage.form
+    if element is None:
+        return True
+    if accumulator is None or len(form.terms) > 1 or element.bits < 16:
+        return False
+    scales, _ = element.parameters(type_of(stage.value).rank)
+    (factor,) = form.terms.values()
+    steps, bias = factor * accumulator.scales / scales, form.bias / scales
+    if not (is_whole(steps) and is_whole(bias)):
+        return False
+    if form.is_clamped and not (is_whole(form.low / scales) and is_whole(form.high / scales)):
+        return False
+    reach = np.abs(steps).max() * accumulator.bound + np.abs(bias).max()
+    if form.is_clamped:
+        reach = max(reach, form.low / scales.min(), -form.high / scales.min())
+    zero_points = element.zero_points
+    return bool(element.storage_min <= zero_points.min() - reach and zero_points.max() + reach <= element.storage_max)
+
+
+def _outline(product: Op, end: Value, inputs: list[Input]) -> Outline:
+    outline = Outline(end, inputs)
+    copy = producer(outline.copies[product.output])
+    assert copy is not None
+    for index in (0, 1):  # one value may be given twice, as in `x + conv(x)`
+        set_operand(copy, index, outline.entries[index])
+    return outline
+
+
+def _properties(form: Affine, rank: int) -> dict[str, Any]:
+    properties: dict[str, Any] = {}
+    for name, array, neutral in (("factor", next(iter(form.terms.values())), 1), ("bias", form.bias, 0)):
+        array = squeezed(array)
+        if array.ndim or array != neutral:
+            properties[name] = DenseAttr.of(array, f64, array.shape or (1,) * rank)
+    for name, limit, neutral_limit in (("low", form.low, -np.inf), ("high", form.high, np.inf)):
+        if limit != neutral_limit:
+            properties[name] = FloatAttr(float(limit), f64)
+    return properties
+
+
+def _why_float(operand: Value, side: str) -> str:
+    op = producer(before_converts(operand))
+    if op is None or is_constant(operand):
+        return f"the {side} is a float {'argument' if op is None else 'constant'}"
+    return f"the {side} is the float result of {op.name}, and no quantized type holds its values"

@@ -1,0 +1,135 @@
+"""The phase of `qdq-lower` that finds whole layers."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import prod
+from typing import ClassVar
+
+import numpy as np
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.fused import FusedOp
+from qdq_dialect.ir import Op, blocks_of, ops_of, producer, quantized, type_of
+from qdq_dialect.types import TensorType
+from qdq_passes.graph.cleanup import remove_dead_ops
+from qdq_passes.graph.fuse import fuse_op
+from qdq_passes.graph.group.chains import find_chain
+from qdq_passes.graph.group.contractions import ContractionGrouper
+from qdq_passes.graph.group.exact import Exact
+from qdq_passes.graph.group.hoisting import Hoister
+from qdq_passes.graph.group.normalization import group_norm
+from qdq_passes.graph.group.softmax import group_softmax
+from qdq_passes.graph.group.sums import group_sum
+from qdq_passes.graph.values import is_discrete, is_float
+from qdq_passes.lowering.contract.geometry import PRODUCTS
+from qdq_passes.passes import Decision, Journal, Pass
+
+
+@dataclass(frozen=True)
+class Group(Pass):
+    """Make one fused op of each layer, so that it is rounded only where the source rounds."""
+
+    name: ClassVar[str] = "qdq-group"
+
+    target: str = "portable"
+    integer_only: bool = False
+
+    def run(self, module: ModuleOp, journal: Journal | None = None) -> None:
+        with np.errstate(all="ignore"):
+            _Grouper(self.target, self.integer_only, journal).run(module)
+
+
+class _Grouper:
+    def __init__(self, target: str, integer_only: bool, journal: Journal | None) -> None:
+        self._integer_only, self._journal = integer_only, journal
+        self._likes_tables = integer_only or target != "portable"
+        self._exact, self._hoister = Exact(integer_only), Hoister(integer_only)
+
+    def run(self, module: ModuleOp) -> None:
+        ops = _outside_layers(module)
+        for op in ops:
+            if isinstance(op, hlo.UniformQuantizeOp) and _has_ranked_types(op):
+                self._hoister.hoist(op)
+        contractions = ContractionGrouper(self._exact, self._hoister, self._integer_only)
+        for op in ops:
+            if isinstance(op, PRODUCTS) and op.parent and _has_ranked_types(op) and (why := contractions.group(op)):
+                self._explain(op, why.reason)
+
+        # From last to first, so that a chain is met at its end.
+        pending = [op for op in _outside_layers(module) if isinstance(op, hlo.ElementwiseOp) or op.regions]
+        has_work = False
+        while pending:
+            op = pending.pop()
+            if op.parent is not None and op.outputs and _has_ranked_types(op):
+                pending += self._group_ending_at(op)
+                has_work = True
+        if has_work:
+            remove_dead_ops(module)
+
+    def _group_ending_at(self, op: Op) -> list[Op]:
+        """Returns any new ops that are to be looked at."""
+        if isinstance(op, hlo.UniformQuantizeOp) and is_float(op.operand):
+            return self._group_before_quantize(op)
+        if isinstance(op, hlo.ElementwiseOp) and quantized(op.output):
+            self._group_function(op, least_length=2)
+        elif self._integer_only and _leaves_floats(op) and not fuse_op(op) and isinstance(op, hlo.ElementwiseOp):
+            self._group_any_chain(op)
+        return []
+
+    def _group_before_quantize(self, quantize: hlo.UniformQuantizeOp) -> list[Op]:
+        exact, integer_only = self._exact, self._integer_only
+        if integer_only and (group_softmax(quantize, exact) or group_norm(quantize, exact)):
+            return []
+        if group_sum(quantize, exact, integer_only) or self._group_function(quantize, least_length=1):
+            return []
+        if (source := producer(quantize.operand)) and not isinstance(source, PRODUCTS) and fuse_op(source):
+            return []
+        if not integer_only or self._group_any_chain(quantize):
+            return []
+        return [op for op in self._hoister.hoist(quantize, above_choice=True) if op is not quantize]
+
+    def _group_function(self, root: Op, least_length: int) -> bool:
+        """A function of one value, where a table is the best form for it."""
+        chain = find_chain(root, self._exact, 16 if self._integer_only else 8) if self._likes_tables else None
+        if chain is None or chain.length < least_length or prod(chain.channels) > 1:
+            return False
+        if is_wanted := chain.is_costly or (self._integer_only and chain.bits <= 8):
+            chain.group(self._exact)
+        return is_wanted
+
+    def _group_any_chain(self, root: Op) -> bool:
+        """The last resort without floats: any function of up to 16 bits."""
+        chain = find_chain(root, self._exact, 16) or find_chain(root, self._exact, 16, most_inputs=2)
+        if chain is not None:
+            chain.group(self._exact)
+        return chain is not None
+
+    def _explain(self, product: Op, reason: str) -> None:
+        if self._journal is not None:
+            self._journal.decisions.append(
+                Decision(product.name, product.location, None, (("group", reason),), "float")
+            )
+
+
+def _leaves_floats(op: Op) -> bool:
+    """A comparison, a conversion to integers, or an argmax."""
+    return any(map(is_float, op.inputs)) and any(map(is_discrete, op.outputs))
+
+
+def _has_ranked_types(op: Op) -> bool:
+    return all(isinstance(type_of(value), TensorType) for value in op.inputs + op.outputs)
+
+
+def _outside_layers(module: ModuleOp) -> list[Op]:
+    """In the order of the text."""
+    found: list[Op] = []
+    stack = ops_of(module.block)[::-1]
+    while stack:
+        op = stack.pop()
+        if not isinstance(op, FusedOp):
+            found.append(op)
+            for block in reversed(blocks_of(op)) if op.regions else ():
+                stack += reversed(ops_of(block))
+    return found

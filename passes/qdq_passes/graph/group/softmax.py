@@ -1,0 +1,150 @@
+"""Finds a softmax, with the scale and the masks of its scores."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from math import inf
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.fused import SoftmaxOp
+from qdq_dialect.ir import Op, Value, ops_of, producer
+from qdq_passes.analysis.movement import BROADCASTS, RESHAPES, reducer_of
+from qdq_passes.graph.group.exact import Exact
+from qdq_passes.graph.group.outline import Input, Outline
+from qdq_passes.graph.group.rows import own_places, places_before, reduced_places
+from qdq_passes.graph.values import (
+    before_converts,
+    is_constant,
+    is_discrete,
+    is_float,
+    is_float_convert,
+    ops_behind,
+    real_constant,
+    real_number,
+    real_variables,
+    variables,
+)
+
+_REACH = 64  # ops between a statistic and its use, and between the scores and the logits
+_VIEWS = (*BROADCASTS, *RESHAPES, hlo.TransposeOp)
+
+
+@dataclass(frozen=True)
+class Softmax:
+    source: Value
+    """The scores."""
+    masks: list[Value]
+    """The integers and booleans from which penalties are computed, or by which scores are selected."""
+    logits: Value
+    dimensions: tuple[int, ...]
+    ops: list[Op]
+    """All that it is made of, but for constants."""
+
+
+def match_softmax(op: Op) -> Softmax | None:
+    """The softmax that ends at `op`: `e / sum(e)`, where `e` is `exp(logits)` or `exp(logits - max(logits))`."""
+    if not isinstance(op, hlo.DivideOp | hlo.MultiplyOp) or not is_float(op.output):
+        return None
+    for powers, other in (op.inputs, op.inputs[::-1])[: 1 + isinstance(op, hlo.MultiplyOp)]:
+        exponential = producer(before_converts(powers))
+        if isinstance(exponential, hlo.ExponentialOp):
+            total = _statistic(other, hlo.AddOp, 0, inverted=isinstance(op, hlo.MultiplyOp))
+            return total and _match_rows(op, exponential, total)
+    return None
+
+
+def _match_rows(root: Op, exponential: hlo.ExponentialOp, total: hlo.ReduceOp) -> Softmax | None:
+    logits = before_converts(exponential.operand)
+    if isinstance(shift := producer(logits), hlo.SubtractOp) and (top := _statistic(shift.rhs, hlo.MaximumOp, -inf)):
+        logits = before_converts(shift.lhs)
+        if top.dimensions != total.dimensions or not _is_all_of(top.inputs[0], logits, logits, -inf):
+            return None
+    if not _is_all_of(total.inputs[0], exponential.result, logits, 0) or (found := _split(logits)) is None:
+        return None
+    source, masks = found
+    behind = ops_behind(root.output, lambda op: None if source in op.outputs else real_variables(op))
+    return behind and Softmax(source, masks, logits, total.dimensions.data, behind[0])
+
+
+def _statistic(value: Value, reducer: type[Op], initial: float, inverted: bool = False) -> hlo.ReduceOp | None:
+    """The reduction of the rows that `value` repeats along them, or whose reciprocal it does."""
+    places = own_places(value)
+    for _ in range(_REACH):
+        if (op := producer(value)) is None:
+            return None
+        if isinstance(op, hlo.ReduceOp):
+            is_plain = reducer_of(op) is reducer and real_number(op.inputs[1]) == initial
+            return op if is_plain and not inverted and places == reduced_places(op) else None
+        if (moved := places_before(op, places)) is not None:
+            value, places = op.inputs[0], moved
+        elif is_float_convert(op):
+            value = op.inputs[0]
+        elif inverted and isinstance(op, hlo.DivideOp) and real_number(op.lhs) == 1:
+            value, inverted = op.rhs, False
+        elif isinstance(op, hlo.MaximumOp) and -inf in (numbers := [real_number(x) for x in op.inputs]):
+            value = op.inputs[1 - numbers.index(-inf)]
+        else:
+            return None
+    return None
+
+
+def _is_all_of(reduced: Value, whole: Value, logits: Value, neutral: float) -> bool:
+    """Whether `reduced` is `whole`, or leaves out only elements whose logit is minus infinity."""
+    reduced = before_converts(reduced)
+    if reduced is whole:
+        return True
+    choice, mask = producer(reduced), producer(logits)
+    if not (isinstance(choice, hlo.SelectOp) and isinstance(mask, hlo.SelectOp) and choice.pred is mask.pred):
+        return False
+    fills = real_number(choice.on_false), real_number(mask.on_false)
+    return before_converts(choice.on_true) is whole and fills == (neutral, -inf)
+
+
+def _logit_sources(op: Op) -> list[Value] | None:
+    """The operands of an op that scales, shifts, selects or lines up real values; `None` for any other op."""
+    if isinstance(op, hlo.ConvertOp):
+        return [op.operand] if is_float_convert(op) or (is_float(op.result) and is_discrete(op.operand)) else None
+    if not op.outputs or not is_float(op.outputs[0]):
+        return None
+    if isinstance(op, _VIEWS):
+        return [op.inputs[0]]
+    if isinstance(op, hlo.MultiplyOp | hlo.DivideOp):
+        factors = op.inputs if isinstance(op, hlo.MultiplyOp) else op.inputs[1:]
+        return variables(op) if any(0 < abs(real_number(x) or 0) < inf for x in factors) else None
+    if not isinstance(op, hlo.AddOp | hlo.SubtractOp | hlo.NegateOp | hlo.SelectOp):
+        return None
+    is_known = all(real_constant(x) is not None for x in op.inputs if is_constant(x))
+    return variables(op) if is_known else None
+
+
+def _masks_of(value: Value) -> list[Value] | None:
+    """The integers and booleans behind `value`, if it is computed from nothing else."""
+    found = ops_behind(value, _logit_sources)
+    return found[1] if found and all(map(is_discrete, found[1])) else None
+
+
+def _split(logits: Value) -> tuple[Value, list[Value]] | None:
+    """The one real input of the logits, and their masks."""
+    source, masks = logits, []
+    for _ in range(_REACH):
+        op = producer(source)
+        operands = (op and _logit_sources(op)) or []
+        found = {x: _masks_of(x) for x in operands}
+        if len(scores := [x for x in operands if found[x] is None]) != 1:
+            return source, list(dict.fromkeys(masks))
+        masks += (mask for behind in found.values() for mask in behind or ())
+        (source,) = scores
+    return None
+
+
+def group_softmax(quantize: Op, exact: Exact) -> bool:
+    root = producer(before_converts(quantize.inputs[0]))
+    found = root and match_softmax(root)
+    if not found or (element := exact.element(found.source)) is None or element.is_per_axis:
+        return False
+    outline = Outline(quantize.output, [exact.input(found.source), *(Input(mask, mask) for mask in found.masks)])
+    logits = producer(outline.copies[found.logits])
+    assert logits is not None and logits.parent is not None
+    location, position = root.location if root else None, ops_of(logits.parent).index(logits)
+    outline.replace(SoftmaxOp, location, dimensions=found.dimensions, logits=position)
+    return True

@@ -1,0 +1,161 @@
+"""Small questions about values that fusing and grouping ask."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from math import prod
+
+import numpy as np
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.ir import Op, Value, producer, quantized, shape_of, type_of
+from qdq_dialect.quant import QuantizedType
+from qdq_dialect.scalars import Array, ScalarType
+from qdq_dialect.types import DYNAMIC, Shape, TensorType
+from qdq_passes.analysis.constants import constant_array, constant_chain
+from qdq_passes.analysis.movement import reducer_of
+from qdq_passes.graph.constants import build_constant
+from qdq_passes.rewriting import Builder
+
+MOST_SHARED = 128
+"""How many values with several users one match may look through. It keeps the pass linear in the program."""
+
+
+def is_float(value: Value) -> bool:
+    """Floats of fewer than 16 bits do not count: converting to one is a quantization of its own."""
+    type = value.type
+    return isinstance(type, TensorType) and type.stored.is_float and type.stored.bits >= 16
+
+
+def is_discrete(value: Value) -> bool:
+    """Whether it is a tensor of plain integers or booleans."""
+    type = value.type
+    return isinstance(type, TensorType) and not type.has_quantized and (type.stored.is_integer or type.stored.is_bool)
+
+
+def is_shared(value: Value) -> bool:
+    return value.first_use is not None and not value.has_one_use()
+
+
+def sole_user(value: Value) -> Op | None:
+    """The op of the only use, if that is in the same block."""
+    use, op = value.first_use, producer(value)
+    if use is None or op is None or not value.has_one_use() or use.operation.parent is not op.parent:
+        return None
+    assert isinstance(use.operation, Op)
+    return use.operation
+
+
+def is_float_convert(op: Op | None) -> bool:
+    return isinstance(op, hlo.ConvertOp) and is_float(op.operand) and is_float(op.result)
+
+
+def before_converts(value: Value) -> Value:
+    """`value` as it was before it went from one float type to another."""
+    while is_float_convert(op := producer(value)) and op is not None:
+        value = op.inputs[0]
+    return value
+
+
+def dequantized(value: Value) -> Value | None:
+    """The operand of the dequantize that gives `value`."""
+    op = producer(value)
+    return op.operand if isinstance(op, hlo.UniformDequantizeOp) else None
+
+
+def is_constant(value: Value) -> bool:
+    return bool(constant_chain(dequantized(value) or value))
+
+
+def real_constant(value: Value) -> Array | None:
+    """The real numbers of a constant, quantized or not, in f64: a scalar, or a compact array of the value's rank."""
+    source = dequantized(value) or value
+    array = constant_array(source)
+    if array is None or array.dtype.kind == "c" or not array.size:
+        return None
+    array = array.astype(np.float64)
+    if element := quantized(source):
+        scales, zero_points = element.parameters(array.ndim)
+        array = (array - zero_points) * scales
+    return squeezed(array)
+
+
+def squeezed(array: Array) -> Array:
+    """A scalar, if all elements are equal."""
+    if not array.ndim:
+        return array
+    first: Array = array.flat[0]
+    return first if first == array.flat[-1] and (array == first).all() else array
+
+
+def real_number(value: Value) -> float | None:
+    array = real_constant(value)
+    return None if array is None or array.ndim else float(array)
+
+
+def summed_count(op: Op) -> int | None:
+    """How many elements go into each result, if `op` is a `reduce` or `reduce_window` that adds them to zero."""
+    if reducer_of(op) is not hlo.AddOp or real_number(op.inputs[1]) != 0:
+        return None
+    shape = shape_of(op.inputs[0])
+    sizes = [shape[dim] for dim in op.dimensions.data] if isinstance(op, hlo.ReduceOp) else op.get("window_dimensions")
+    return None if DYNAMIC in sizes else prod(sizes)
+
+
+def centered_range(element: QuantizedType) -> tuple[int, int]:
+    """The bounds of a stored integer less its zero point."""
+    return element.storage_min - int(element.zero_points.max()), element.storage_max - int(element.zero_points.min())
+
+
+def centered_reach(element: QuantizedType) -> int:
+    return max(map(abs, centered_range(element)))
+
+
+def quantized_constant(build: Builder, real: Array, shape: Shape, element: QuantizedType) -> Value:
+    """The constant nearest to `real`, which holds no NaN."""
+    scales, zero_points = element.parameters(len(shape))
+    with np.errstate(over="ignore"):
+        stored = np.rint(np.clip(real / scales + zero_points, element.storage_min, element.storage_max))
+    return build_constant(build, np.asarray(stored, np.int64), TensorType(shape, element))
+
+
+def ops_behind(root: Value, sources: Callable[[Op], Iterable[Value] | None]) -> tuple[list[Op], list[Value]] | None:
+    """The ops that `root` is computed by, each after those that feed it, and the values at which they start.
+
+    `sources` gives the operands of an op to go on with, or `None` to stop at its result.
+    There is no answer where more than `MOST_SHARED` values on the way have other users.
+    """
+    ops: list[Op] = []
+    starts: list[Value] = []
+    seen: set[Value] = set()
+    stack: list[Value | Op] = [root]
+    shared = 0
+    while stack:
+        item = stack.pop()
+        if isinstance(item, Op):
+            ops.append(item)
+        elif item not in seen:
+            seen.add(item)
+            op = producer(item)
+            if op is None or (operands := sources(op)) is None:
+                starts.append(item)
+                continue
+            shared += is_shared(item)
+            if shared > MOST_SHARED:
+                return None
+            stack.append(op)
+            stack += reversed(list(operands))
+    return ops, starts
+
+
+def variables(op: Op) -> list[Value]:
+    """The operands that are not constants."""
+    return [operand for operand in op.inputs if not is_constant(operand)]
+
+
+def real_variables(op: Op) -> list[Value]:
+    return [operand for operand in variables(op) if not is_discrete(operand)]
+
+
+def element_like(value: Value, element: QuantizedType | ScalarType) -> TensorType:
+    return type_of(value).with_element(element)
