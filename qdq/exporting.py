@@ -11,8 +11,9 @@ from qdq.lowering import lower
 from qdq.program import Program
 from qdq_dialect.attribute import Type
 from qdq_dialect.errors import Error
-from qdq_dialect.ir import blocks_of, walk
+from qdq_dialect.ir import walk
 from qdq_dialect.types import TensorType
+from qdq_passes.lowering.legalize import is_legal
 
 try:
     import jax
@@ -31,7 +32,7 @@ def to_jax(program: ProgramLike) -> Any:
     Otherwise it takes the arguments of `@main`, and gives one array or a tuple.
     """
     loaded = program if isinstance(program, Program) else load_program(program)
-    if _is_quantized(loaded):
+    if not all(map(is_legal, walk(loaded.module))):
         loaded = lower(loaded, target="xla-cpu" if jax.default_backend() == "cpu" else "portable")
     main = loaded.module.main
     if main.symbol != "main":
@@ -42,14 +43,6 @@ def to_jax(program: ProgramLike) -> Any:
     except jax_bytecode.Unreadable as error:
         raise Error(f"JAX cannot take the program: {error}") from None
     return _exported(signature, artifact, main.signature.inputs, main.signature.outputs)
-
-
-def _is_quantized(program: Program) -> bool:
-    return any(
-        value.type.has_quantized
-        for op in walk(program.module)
-        for value in (*op.outputs, *(argument for block in blocks_of(op) for argument in block.args))
-    )
 
 
 def _flat_signature(inputs: Sequence[Type], outputs: Sequence[Type]) -> JaxSignature:
