@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from xdsl.ir import Attribute
-from xdsl.irdl import BaseAttr, ConstraintContext
+from xdsl.irdl import BaseAttr, VerificationContext
 from xdsl.utils.exceptions import VerifyException
 
 from qdq_dialect.attributes import ArrayAttr
@@ -23,7 +23,7 @@ class Kind(BaseAttr[A]):
     def accepts(self, attr: object) -> bool:
         return isinstance(attr, self.attr) and self.test(attr)
 
-    def verify(self, attr: Attribute, constraint_context: ConstraintContext) -> None:
+    def verify(self, attr: Attribute, constraint_context: VerificationContext) -> None:
         if not self.accepts(attr):
             raise VerifyException(f"{attr} is not {self.description}")
 

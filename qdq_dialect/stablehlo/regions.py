@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from xdsl.ir import Region
 
 from qdq_dialect.attribute import Type
-from qdq_dialect.ir import Op, terminator
+from qdq_dialect.ir import Op, terminator, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.scalars import i1
 from qdq_dialect.stablehlo.checks import Ints, shapes_agree, sizes_agree
@@ -19,8 +19,7 @@ def signature_of(op: Op, region: Region) -> FunctionType:
         raise op.fault("", f"a region must have one block, not {len(region.blocks)}")
     if block.last_op is None or block.last_op.name != "stablehlo.return":
         raise op.fault("", "a region must end in stablehlo.return")
-    taken, returned = ([value.type for value in values] for values in (block.args, terminator(block).inputs))
-    return FunctionType(taken, returned)
+    return FunctionType(map(type_of, block.args), map(type_of, terminator(block).inputs))
 
 
 def tensors(op: Op, label: str, types: Sequence[Type]) -> list[TensorType]:
