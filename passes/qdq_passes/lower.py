@@ -5,16 +5,18 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from qdq_dialect.builtin import ModuleOp
-from qdq_passes.graph.cleanup import remove_dead_ops
+from qdq_passes.graph.attention import DecomposeAttention
+from qdq_passes.graph.cleanup import merge_equal_ops, remove_dead_ops
 from qdq_passes.graph.fold import Fold
 from qdq_passes.graph.group import Group
 from qdq_passes.graph.importer import Import
 from qdq_passes.graph.inline import Inline
+from qdq_passes.graph.layout import keep_channels_last
 from qdq_passes.graph.quantized_io import move_quantization_out
 from qdq_passes.graph.sink import SinkDequantize
 from qdq_passes.graph.strip import Strip
 from qdq_passes.lowering.legalize import LegalizeQuantToMath
-from qdq_passes.lowering.targets import Target
+from qdq_passes.lowering.targets import Target, check_target
 from qdq_passes.passes import Journal, Pass
 from qdq_passes.rewriting import Lowering
 
@@ -31,14 +33,16 @@ class Lower(Pass):
     quantized_io: bool = False
     patterns: Sequence[Lowering[Any]] = ()
 
+    def __post_init__(self) -> None:
+        check_target(self.target)
+
     def prepare(self, module: ModuleOp, journal: Journal | None = None) -> None:
         """The phases before legalization. They leave quantized ops and fused layers."""
-        Import().run(module, journal)
-        Inline(composites=True).run(module, journal)
-        if self.strip_bits is not None:
-            Strip(self.strip_bits).run(module, journal)
-        Fold().run(module, journal)
-        SinkDequantize().run(module, journal)
+        # Inlining comes first, so that the importer sees weights that are passed to a call.
+        phases: list[Pass] = [Inline(), Import(), DecomposeAttention()]
+        phases += [] if self.strip_bits is None else [Strip(self.strip_bits)]
+        for phase in (*phases, Fold(), SinkDequantize(), Fold()):
+            phase.run(module, journal)
         if self.quantized_io:
             moved = move_quantization_out(module)
             if journal is not None:
@@ -48,4 +52,7 @@ class Lower(Pass):
     def run(self, module: ModuleOp, journal: Journal | None = None) -> None:
         self.prepare(module, journal)
         LegalizeQuantToMath(self.target, self.integer_only, self.patterns).run(module, journal)
+        if self.target != "portable":
+            keep_channels_last(module)
+        merge_equal_ops(module)
         remove_dead_ops(module)

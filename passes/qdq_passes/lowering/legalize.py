@@ -5,11 +5,9 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.errors import Error
 from qdq_dialect.func import FuncOp
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op
-from qdq_dialect.suggestions import suggestion
 from qdq_passes.lowering import (
     arithmetic,
     conversions,
@@ -24,14 +22,13 @@ from qdq_passes.lowering import (
 from qdq_passes.lowering.contract import patterns as contracts
 from qdq_passes.lowering.integer_only import NoFallback, float_ops
 from qdq_passes.lowering.recording import Recorder
-from qdq_passes.lowering.targets import TARGETS, Target
+from qdq_passes.lowering.targets import TARGETS, Target, check_target
 from qdq_passes.passes import Journal, Pass
 from qdq_passes.rewriting import Lowering, LoweringError, convert
 
 
 def lowering_patterns(target: Target = "portable", integer_only: bool = False) -> list[Lowering[Any]]:
-    if target not in TARGETS:
-        raise Error(f"unknown target '{target}'{suggestion(target, TARGETS)}")
+    check_target(target)
     families = (conversions, arithmetic, ordering, movement, structure, reductions, contracts)
     patterns = [*TARGETS[target], *layers.patterns(target, integer_only)]
     patterns += [pattern for family in families for pattern in family.PATTERNS]

@@ -47,6 +47,8 @@ class MoveStored(Lowering[Op]):
                 operands.append(build.stored(operand))
             if source:
                 data.append(operands[-1])
+        if isinstance(op, hlo.ReverseOp):
+            return [operands[0].reverse(op.dimensions.data)]
         if operands[0].known is not None and (folded := _move_constant(op, operands[0])) is not None:
             return [folded]
         moved = [build.expr(result) for result in build.like(op, operands, stored_result_types(op)).outputs]

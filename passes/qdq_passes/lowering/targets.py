@@ -2,7 +2,9 @@
 
 from typing import Any, Literal
 
-from qdq_passes.lowering.contract.patterns import PatchesAndDot, ShiftedMultiplyAdds
+from qdq_dialect.errors import Error
+from qdq_dialect.suggestions import suggestion
+from qdq_passes.lowering.contract.patterns import PatchesAndDot, ProductOfBytes, ShiftedMultiplyAdds
 from qdq_passes.lowering.tables import SmallTable
 from qdq_passes.rewriting import Lowering
 
@@ -10,6 +12,11 @@ Target = Literal["portable", "xla-cpu", "iree-cpu"]
 
 TARGETS: dict[str, list[Lowering[Any]]] = {
     "portable": [],
-    "xla-cpu": [SmallTable(), PatchesAndDot(), ShiftedMultiplyAdds()],
+    "xla-cpu": [SmallTable(), ProductOfBytes(), PatchesAndDot(), ShiftedMultiplyAdds()],
     "iree-cpu": [SmallTable(), PatchesAndDot(), ShiftedMultiplyAdds()],
 }
+
+
+def check_target(target: str) -> None:
+    if target not in TARGETS:
+        raise Error(f"unknown target '{target}'{suggestion(target, TARGETS)}")

@@ -11,7 +11,7 @@ from xdsl.ir import Block, Region
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.attribute import Attr, Type
-from qdq_dialect.attributes import BoolAttr, I64Array, IntAttr, StringAttr
+from qdq_dialect.attributes import ArrayAttr, BoolAttr, I64Array, IntAttr, StringAttr
 from qdq_dialect.dense import DenseAttr, compact
 from qdq_dialect.ir import Op, Value, insert, producer, region_of, type_of
 from qdq_dialect.location import Location
@@ -162,9 +162,12 @@ class Builder:
         choices = [model.like(on_true), model.like(on_false)]
         return self.make(hlo.SelectOp, [condition, *choices], model.type).within_union(choices)
 
-    def dot(self, lhs: Expr, rhs: Expr, dimensions: DotDimensions, element: ScalarType) -> Expr:
+    def dot(
+        self, lhs: Expr, rhs: Expr, dimensions: DotDimensions, element: ScalarType, precision: ArrayAttr | None = None
+    ) -> Expr:
         type = TensorType(shapes.dot_general(lhs.shape, rhs.shape, dimensions), element)
-        return self.make(hlo.DotGeneralOp, [lhs, rhs], type, dot_dimension_numbers=DotDimensionsAttr(dimensions))
+        numbers = DotDimensionsAttr(dimensions)
+        return self.make(hlo.DotGeneralOp, [lhs, rhs], type, dot_dimension_numbers=numbers, precision_config=precision)
 
     def reducer(self, kind: type[Op], element: ScalarType) -> Region:
         """The body that applies one binary op to two scalars."""

@@ -235,6 +235,9 @@ class Expr:
     def reverse(self, dimensions: Sequence[int]) -> Expr:
         if not (dims := tuple(dimensions)):
             return self
+        if self.element.is_unsigned and self.known is None:  # which IREE cannot reverse
+            signed = self.apply(hlo.BitcastConvertOp, element=ScalarType.integer(self.element.bits))
+            return signed.reverse(dims).apply(hlo.BitcastConvertOp, element=self.element).within_union([self])
         return self._moved(hlo.ReverseOp, self.shape, lambda array: np.flip(array, dims), dimensions=dims)
 
     def slice(self, start: Sequence[int], limit: Sequence[int], strides: Sequence[int] | None = None) -> Expr:

@@ -1,6 +1,6 @@
 """Ways to multiply two tensors as a dot or convolution does. Each gives the same integers."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import reduce
 from itertools import product as combinations
 from math import prod
@@ -11,21 +11,17 @@ from qdq_dialect.dense import DenseAttr
 from qdq_dialect.ir import Op, shape_of
 from qdq_dialect.scalars import ScalarType, i64
 from qdq_dialect.stablehlo import shapes
-from qdq_dialect.stablehlo.attributes import DotDimensions
+from qdq_dialect.stablehlo.attributes import ConvDimensions, ConvDimensionsAttr, DotDimensions
 from qdq_dialect.types import TensorType
 from qdq_passes.rewriting import Expr
 
 
 def direct(product: Op, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
     """The op itself."""
-    if not isinstance(product, hlo.ConvolutionOp):
-        assert isinstance(product, hlo.DotGeneralOp | hlo.DotOp)
-        result = lhs.build.dot(lhs, rhs, product.dimensions, wide)
-    else:
-        result = _convolve(product, lhs, rhs, padding, wide)
-    if wide.is_float and (precision := product.properties.get("precision_config")):
-        result.value.owner.properties["precision_config"] = precision  # type: ignore[union-attr]
-    return result
+    if isinstance(product, hlo.ConvolutionOp):
+        return _convolve(product, lhs, rhs, padding, wide)
+    assert isinstance(product, hlo.DotGeneralOp | hlo.DotOp)
+    return lhs.build.dot(lhs, rhs, product.dimensions, wide, product.precision_config if wide.is_float else None)
 
 
 def _convolve(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
@@ -33,7 +29,11 @@ def _convolve(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, wide: S
     groups = op.feature_group_count.data, op.batch_group_count.data
     rhs = _unreversed(op, rhs)
     window = window._replace(reversal=(False,) * len(window.reversal))
-    if padding and (padded := _padded(op, lhs, padding)) is not lhs:
+    # IREE mixes up spatial dimensions that are not in order.
+    is_reordered = any(list(spatial) != sorted(spatial) for spatial in dims[2::3])
+    if is_reordered:
+        lhs, rhs, dims = *_to_channels_last(op, lhs, rhs), _channels_last_dimensions(lhs.rank)
+    if padding and (padded := _padded(op, lhs, padding, dims.input_spatial_dimensions)) is not lhs:
         # IREE would fuse what made `lhs`, the pad and the convolution into one kernel, past its stack limit.
         lhs = build.make(hlo.OptimizationBarrierOp, [padded], padded.type)
         window = window._replace(padding=((0, 0),) * len(window.padding), base_dilations=(1,) * len(window.padding))
@@ -44,18 +44,20 @@ def _convolve(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, wide: S
     def unless_all(values: tuple[int, ...], default: int) -> tuple[int, ...] | None:
         return None if all(value == default for value in values) else values
 
-    return build.make(
+    result = build.make(
         hlo.ConvolutionOp,
         [lhs, rhs],
         TensorType(shapes.convolution(lhs.shape, rhs.shape, dims, window, *groups), wide),
-        dimension_numbers=op.dimension_numbers,
+        dimension_numbers=ConvDimensionsAttr(dims),
         feature_group_count=groups[0],
         batch_group_count=groups[1],
         window_strides=unless_all(window.strides, 1),
         padding=DenseAttr.of(window.padding, i64) if any(map(any, window.padding)) else None,
         lhs_dilation=unless_all(window.base_dilations, 1),
         rhs_dilation=unless_all(window.window_dilations, 1),
+        precision_config=op.precision_config if wide.is_float else None,
     )
+    return _to_output_layout(op, result) if is_reordered else result
 
 
 def is_depthwise(op: hlo.ConvolutionOp) -> bool:
@@ -73,20 +75,29 @@ def _unreversed(op: hlo.ConvolutionOp, rhs: Expr) -> Expr:
     return rhs.reverse([dim for dim, is_reversed in zip(spatial, op.window.reversal, strict=True) if is_reversed])
 
 
-def _padded(op: hlo.ConvolutionOp, lhs: Expr, fill: int, spatial: tuple[int, ...] | None = None) -> Expr:
+def _padded(op: hlo.ConvolutionOp, lhs: Expr, fill: int, spatial: Sequence[int]) -> Expr:
     """Padding and the holes of dilation stand for real zero, so they hold the zero point."""
     low, high, interior = ([0] * lhs.rank for _ in range(3))
-    spatial, window = spatial or op.dimension_numbers.data.input_spatial_dimensions, op.window
+    window = op.window
     for dim, edges, dilation in zip(spatial, window.padding, window.base_dilations, strict=True):
         (low[dim], high[dim]), interior[dim] = edges, dilation - 1
     return lhs.pad(fill, low, high, interior)
 
 
-def _channels_last(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int) -> tuple[Expr, Expr]:
-    """The padded input as (batch, space, feature), and the kernel as (space, input, output)."""
+def _to_channels_last(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr) -> tuple[Expr, Expr]:
+    """The input as (batch, space, feature), and the kernel as (space, input, output)."""
     batch, feature, spatial, kernel_in, kernel_out, kernel_spatial = op.dimension_numbers.data[:6]
-    image = _padded(op, lhs.transpose([batch, *spatial, feature]), padding, tuple(range(1, lhs.rank - 1)))
-    return image, _unreversed(op, rhs).transpose([*kernel_spatial, kernel_in, kernel_out])
+    return lhs.transpose([batch, *spatial, feature]), rhs.transpose([*kernel_spatial, kernel_in, kernel_out])
+
+
+def _channels_last_dimensions(rank: int) -> ConvDimensions:
+    space = tuple(range(1, rank - 1))
+    return ConvDimensions(0, rank - 1, space, rank - 2, rank - 1, tuple(range(rank - 2)), 0, rank - 1, space)
+
+
+def _image_and_kernel(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int) -> tuple[Expr, Expr]:
+    image, kernel = _to_channels_last(op, lhs, _unreversed(op, rhs))
+    return _padded(op, image, padding, range(1, lhs.rank - 1)), kernel
 
 
 def _to_output_layout(op: hlo.ConvolutionOp, result: Expr) -> Expr:
@@ -119,7 +130,7 @@ def why_not_sliced(product: Op) -> str | None:
 
 def patches_and_dot(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
     """One row for each window, and one matrix product. For a convolution without groups."""
-    build, (image, kernel) = lhs.build, _channels_last(op, lhs, rhs, padding)
+    build, (image, kernel) = lhs.build, _image_and_kernel(op, lhs, rhs, padding)
     patches = build.concatenate([seen for _, seen in _windows(op, image, kernel)], image.rank - 1)
     *places, depth = patches.shape
     rows, columns = patches.reshape([prod(places), depth]), kernel.reshape([depth, kernel.shape[-1]])
@@ -129,7 +140,7 @@ def patches_and_dot(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, w
 
 def shifted_multiply_adds(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
     """One elementwise product for each tap. For a depthwise convolution."""
-    image, kernel = _channels_last(op, lhs, rhs, padding)
+    image, kernel = _image_and_kernel(op, lhs, rhs, padding)
     outputs = kernel.shape[-1]
     if (copies := outputs // image.shape[-1]) > 1:
         image = image.broadcast([*image.shape, copies], range(image.rank)).reshape([*image.shape[:-1], outputs])

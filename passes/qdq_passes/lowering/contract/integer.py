@@ -87,7 +87,12 @@ class IntegerProduct(Lowering[ContractOp]):
     def rewrite(self, op: ContractOp, product: Op, build: ConversionBuilder) -> Expr:
         bits = max(8, *(type_of(x).stored.bits for x in op.inputs[:2]))
         a, b = (Operand.of(build, x, side, bits) for x, side in zip(op.inputs, sides(product), strict=False))
-        bound = _bound(a, b, depth(product))
+        total = self.accumulate(product, a, b)
+        return finish(op, Term(total, a.scale_along_result * b.scale_along_result), build)
+
+    def accumulate(self, product: Op, a: Operand, b: Operand) -> Expr:
+        """The product of the two less their zero points, in a type that holds it."""
+        bound = sum_bound(a, b, depth(product))
         wide = intervals.accumulator(bound) or i64
         is_convolution = isinstance(product, hlo.ConvolutionOp)
         padding = int(a.zero_points[0]) if is_convolution else 0
@@ -101,7 +106,7 @@ class IntegerProduct(Lowering[ContractOp]):
             total = total - lhs_sums * b.zero_along_result
         if a.zero_points.any():
             total = total - _centered_sums(b, wide, total) * a.zero_along_result
-        return finish(op, Term(total.within(-bound, bound), a.scale_along_result * b.scale_along_result), build)
+        return total.within(-bound, bound)
 
     def _window_sums(self, product: Any, lhs: Expr, rhs: Expr, padding: int, total: Expr) -> Expr:
         """The sum of each window of `lhs`: a convolution with ones, of one channel where the channels agree."""
@@ -119,7 +124,7 @@ def _centered_sums(b: Operand, wide: ScalarType, result: Expr) -> Expr:
     return b.sums(wide, result)
 
 
-def _bound(a: Operand, b: Operand, terms: int) -> int:
+def sum_bound(a: Operand, b: Operand, terms: int) -> int:
     """A bound on the accumulator and on each partial sum of it."""
     bound = terms * a.reach * b.reach
     if bound > i32.max // 2 and b.values.known is not None and compact(b.values.known).size == b.values.known.size > 0:
