@@ -12,11 +12,13 @@ import numpy as np
 from qdq_dialect.dense import DenseAttr
 from qdq_dialect.errors import ParseError
 from qdq_dialect.scalars import ScalarType
-from qdq_dialect.syntax.numbers import NUMBER, read_numbers, spell_numbers
+from qdq_dialect.syntax.numbers import NUMBER, check_has_values, read_numbers, spell_numbers
 from qdq_dialect.types import Shape, TensorType
 
 MOST_LISTED = 100
 """A constant of more elements is printed in hexadecimal."""
+_MOST_CAPITALIZED = 1 << 16
+"""MLIR prints capitals, which take as long again. Nobody compares longer runs by eye."""
 _CHUNK = 1 << 20
 _ELEMENT = re.compile(f"{NUMBER}|true|false", re.ASCII)
 _COMMENT = re.compile(r"//[^\n]*")
@@ -39,6 +41,7 @@ def read_hex(text: str, start: int, end: int) -> bytes:
 def from_bytes(data: bytes, type: TensorType) -> DenseAttr:
     """The constant that MLIR stores as `data`: all of its elements, or one for a splat."""
     element, size = type.stored, type.size
+    check_has_values(element)
     width = (element.bits + 7) // 8
     if element.is_bool and len(data) == (size + 7) // 8 > 1:
         # Older versions of MLIR pack eight booleans in a byte.
@@ -59,8 +62,7 @@ def _widened(data: bytes, element: ScalarType) -> bytes:
     padded = np.zeros((len(raw) // width, itemsize), np.uint8)
     padded[:, :width] = raw.reshape(-1, width)
     spare = 8 * itemsize - element.bits
-    shifted = padded.view(f"u{itemsize}") << spare
-    return (shifted if element.is_float else shifted.view(element.dtype) >> spare).tobytes()
+    return ((padded.view(f"u{itemsize}") << spare).view(element.dtype) >> spare).tobytes()
 
 
 def _is_masked(element: ScalarType) -> bool:
@@ -80,12 +82,20 @@ def from_literal(literal: str, type: TensorType) -> DenseAttr:
     element = type.stored
     if "/" in literal:
         literal = _COMMENT.sub("", literal)
-    literals = _ELEMENT.findall(literal)
-    skeleton = _ELEMENT.sub("0", literal).translate(_NO_SPACE)
-    leaf = "(0,0)" if element.is_complex else "0"
+    skeleton = "".join(_ELEMENT.sub("0", chunk).translate(_NO_SPACE) for chunk in _split_at_commas(literal))
+    leaf, part = ("(0,0)", element.part) if element.is_complex else ("0", element)
     if skeleton != leaf and (skeleton or type.size) and not _is_nest(skeleton, leaf, type.shape):
         raise ParseError(f"expected one element, or lists of elements in the shape of {type}")
-    return _collapsed(read_numbers(literals, element.part if element.is_complex else element).tobytes(), type)
+    vectors = (read_numbers(_ELEMENT.findall(chunk), part) for chunk in _split_at_commas(literal))
+    return _collapsed(b"".join(vector.tobytes() for vector in vectors), type)
+
+
+def _split_at_commas(literal: str) -> Iterator[str]:
+    start = 0
+    while (end := literal.find(",", start + _CHUNK)) >= 0:
+        yield literal[start:end]
+        start = end
+    yield literal[start:]
 
 
 def _is_nest(skeleton: str, leaf: str, shape: Shape) -> bool:
@@ -101,14 +111,15 @@ def spell_dense(attribute: DenseAttr) -> str:
 
 
 def dense_chunks(attribute: DenseAttr) -> Iterator[str]:
-    """The spelling, in pieces of a bounded size."""
+    """The spelling, with the digits of weights in pieces."""
     type, data = attribute.type, attribute.data
     element = type.stored
     count = len(data) // element.dtype.itemsize
     if count > MOST_LISTED and _has_portable_bytes(element):
         yield 'dense<"0x'
         for start in range(0, len(data), _CHUNK):
-            yield data[start : start + _CHUNK].hex().upper()
+            digits = data[start : start + _CHUNK].hex()
+            yield digits.upper() if len(data) <= _MOST_CAPITALIZED else digits
         yield f'"> : {type}'
         return
     items = spell_numbers(np.frombuffer(data, element.dtype), element)

@@ -19,8 +19,13 @@ def read_numbers(literals: Sequence[str], type: ScalarType) -> Array:
     """The vector that literals spell. Each is `true`, `false` or a match of `NUMBER`."""
     if type.is_float:
         return _read_floats(literals, type)
-    patterns = np.array([read_typed_integer(literal, type) for literal in literals], _widest(type))
-    return patterns.astype(type.dtype)
+    dtype, widest = type.dtype, np.uint64 if type.is_unsigned else np.int64
+    return np.array([read_typed_integer(literal, type) for literal in literals], widest).astype(dtype)
+
+
+def check_has_values(type: ScalarType) -> None:
+    if str(type) == "tf32":
+        raise ParseError("tf32 names a precision, and has no values of its own; use f32")
 
 
 def read_typed_integer(literal: str, type: ScalarType) -> int:
@@ -41,11 +46,8 @@ def read_typed_integer(literal: str, type: ScalarType) -> int:
     raise ParseError(f"{literal[:40]} is out of range for {type}")
 
 
-def _widest(type: ScalarType) -> type[np.integer]:
-    return np.uint64 if type.is_unsigned else np.int64
-
-
 def _read_floats(literals: Sequence[str], type: ScalarType) -> Array:
+    check_has_values(type)
     patterns = {i: _read_bits(literal, type) for i, literal in enumerate(literals) if "." not in literal}
     decimals = ["0" if i in patterns else literal for i, literal in enumerate(literals)] if patterns else literals
     values = _round(np.array(list(map(float, decimals))), type)
@@ -59,12 +61,7 @@ def _read_bits(literal: str, type: ScalarType) -> int:
         raise ParseError(f"expected a float of type {type}, with a point or in hexadecimal, not {literal[:40]}")
     if (bits := read_integer(literal)) is None or bits >> type.bits:
         raise ParseError(f"{literal[:40]} has too many bits for {type}")
-    return bits << _spare_bits(type)
-
-
-def _spare_bits(type: ScalarType) -> int:
-    """`tf32` is held in the high bits of an `f32`."""
-    return 13 if str(type) == "tf32" else 0
+    return bits
 
 
 def _round(doubles: Array, type: ScalarType) -> Array:
@@ -105,7 +102,7 @@ def _spell_floats(values: Array, type: ScalarType) -> list[str]:
     literals = []
     for index, value in enumerate(doubles):
         if not math.isfinite(value):
-            literals.append(f"0x{int(bits_of(values)[index]) >> _spare_bits(type):0{(type.bits + 3) // 4}X}")
+            literals.append(f"0x{int(bits_of(values)[index]):0{(type.bits + 3) // 4}X}")
         elif reread[index] == value:
             literals.append(short[index].replace("e", "0e"))
         elif "." in (literal := format(value, precision)):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import cache
-from typing import Any
 
 from qdq_dialect.attributes import BoolArray, I64Array
 from qdq_dialect.builtin import UnknownOp
@@ -13,11 +12,11 @@ from qdq_dialect.limits import MAX_RANK
 
 
 @cache
-def declared_properties(kind: type[Op]) -> dict[str, Any]:
-    """The classes that each property of an op may have."""
+def declared_properties(kind: type[Op]) -> dict[str, type | None]:
+    """The class of each property of an op, if it has just one."""
     if issubclass(kind, UnknownOp):
         return {}
-    return {name: slot.constr.get_bases() or () for name, slot in kind.get_irdl_definition().properties.items()}
+    return {name: getattr(slot.constr, "attr", None) for name, slot in kind.get_irdl_definition().properties.items()}
 
 
 def settle(kind: type[Op], properties: Attributes, attributes: Attributes) -> None:
@@ -28,8 +27,8 @@ def settle(kind: type[Op], properties: Attributes, attributes: Attributes) -> No
             properties[name] = attributes.pop(name)
     for name, value in properties.items():
         if type(value) is DenseAttr and value.type.rank <= 1 and value.type.size <= MAX_RANK:
-            classes, element = declared.get(name, ()), value.type.stored
-            if I64Array in classes and element.is_integer:
+            wanted, element = declared.get(name), value.type.stored
+            if wanted is I64Array and element.is_integer:
                 properties[name] = I64Array(value.array.ravel().tolist())
-            elif BoolArray in classes and element.is_bool:
+            elif wanted is BoolArray and element.is_bool:
                 properties[name] = BoolArray(value.array.ravel().tolist())
