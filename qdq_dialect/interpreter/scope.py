@@ -19,7 +19,8 @@ from qdq_dialect.location import Location
 from qdq_dialect.scalars import Array
 from qdq_dialect.types import DYNAMIC, TensorType
 
-Observer = Callable[[Value, Array], None]
+Observer = Callable[[Value, Array], Array | None]
+"""Sees each tensor as it is made. An array that it returns takes the tensor's place."""
 
 
 @dataclass(slots=True)
@@ -53,8 +54,8 @@ class Scope:
     def _define(self, names: Sequence[Value], values: Sequence[Any]) -> None:
         for name, value in zip(names, values, strict=True):
             self.values[name] = value
-            if self.observe is not None and isinstance(value, np.ndarray):
-                self.observe(name, value)
+            if self.observe and isinstance(value, np.ndarray) and (other := self.observe(name, value)) is not None:
+                self.values[name] = other
 
     def execute(self, op: Op, kernel: Kernel, operands: Sequence[Any], is_dynamic: bool = False) -> list[Any]:
         """The results of one op. An error gains the op's name and place."""
