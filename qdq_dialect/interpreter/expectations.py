@@ -81,9 +81,3 @@ def _ulps_between(lhs: Array, rhs: Array) -> Array:
     bits = ScalarType.of(lhs.dtype).bits
     a, b = (to_bits(np.asarray(np.abs(x)), bits).astype(np.uint64) for x in (lhs, rhs))
     return np.where(np.signbit(widen(lhs)) == np.signbit(widen(rhs)), np.maximum(a, b) - np.minimum(a, b), a + b)
-
-
-@structural("interpreter.print interpreter.probe")
-def probe(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
-    """Upstream's debugging ops pass their operand on. An observer is the way to see values here."""
-    return list(operands[: len(op.outputs)])

@@ -22,7 +22,7 @@ _UFUNCS = {
     "or": np.bitwise_or,
     "xor": np.bitwise_xor,
 }
-_SHORT = 64
+SHORT = 64
 """Up to this many elements are folded from left to right: NumPy is slow over short axes."""
 
 
@@ -43,7 +43,7 @@ def known_reducer(body: Region) -> Reducer | None:
 
 def fold_known(reducer: Reducer, operand: Array, initial: Array, axes: Sequence[int]) -> Array:
     sizes = [operand.shape[axis] for axis in axes]
-    if prod(sizes) > _SHORT:
+    if prod(sizes) > SHORT:
         return np.asarray(reducer.combine(initial, reducer.ufunc.reduce(operand, tuple(axes), operand.dtype)))
     slices = np.moveaxis(operand, axes, range(len(axes)))
     result = expand(initial, slices.shape[len(axes) :])
@@ -58,7 +58,7 @@ def fold(scope: Scope, body: Region, inputs: Sequence[Array], initial: Sequence[
     rows = [np.moveaxis(x, axes, range(len(axes))) for x in inputs]
     shape = rows[0].shape[len(axes) :]
     rows = [x.reshape(count, *shape) for x in rows]
-    while count > _SHORT:
+    while count > SHORT:
         even = count - count % 2
         pairs = scope.apply(body, [x[0:even:2] for x in rows] + [x[1:even:2] for x in rows])
         rows = [np.concatenate([pair, x[even:]]) for pair, x in zip(pairs, rows, strict=True)]

@@ -9,7 +9,7 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.interpreter.elements import load, recast, store
 from qdq_dialect.interpreter.indexing import scatter_flat
 from qdq_dialect.interpreter.kernels import structural
-from qdq_dialect.interpreter.reducers import fold, fold_known, known_reducer
+from qdq_dialect.interpreter.reducers import SHORT, fold, fold_known, known_reducer
 from qdq_dialect.interpreter.scope import Scope
 from qdq_dialect.interpreter.windows import windows
 from qdq_dialect.ir import Op, type_of
@@ -17,9 +17,14 @@ from qdq_dialect.scalars import Array
 
 
 def _reduce(
-    scope: Scope, op: Op, operands: Sequence[Array], view: Callable[[Array, Array], Array], axes: Sequence[int]
+    scope: Scope,
+    op: Op,
+    operands: Sequence[Array],
+    view: Callable[[Array, Array], Array],
+    axes: Sequence[int],
+    terms: int,
 ) -> list[Array]:
-    """Fold `view(input, init_value)` over `axes`.
+    """Fold `view(input, init_value)` over `axes`, which hold `terms` elements.
 
     A known reducer over quantized values works on the real ones and rounds once: the specification leaves the order
     open, and no partial sum should saturate.
@@ -27,7 +32,9 @@ def _reduce(
     body, count = op.regions[0], len(op.outputs)
     types = [type_of(value) for value in op.inputs]
     inner = [type_of(value) for value in body.block.args[:count]] * 2
-    if reducer := known_reducer(body):
+    # A short fold of narrow floats rounds at each step, as its region says. A long one would drown in those errors.
+    rounds_each_step = inner[0].stored.is_float and inner[0].stored.bits < 32 and terms <= SHORT
+    if not rounds_each_step and (reducer := known_reducer(body)):
         if not inner[0].has_quantized:
             operands, types = list(map(recast, operands, types, inner)), inner
         operand, initial = map(load, operands, types)
@@ -40,14 +47,15 @@ def _reduce(
 
 @structural("reduce")
 def reduce(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
-    return _reduce(scope, op, operands, lambda operand, initial: operand, sorted(op.get("dimensions")))
+    axes = sorted(op.get("dimensions"))
+    return _reduce(scope, op, operands, lambda operand, _: operand, axes, prod(operands[0].shape[d] for d in axes))
 
 
 @structural("reduce_window")
 def reduce_window(scope: Scope, op: hlo.ReduceWindowOp, operands: Sequence[Array]) -> list[Array]:
     sizes, window = op.get("window_dimensions"), op.window
     offsets = range(len(sizes), 2 * len(sizes))
-    return _reduce(scope, op, operands, lambda operand, initial: windows(operand, initial, sizes, window), offsets)
+    return _reduce(scope, op, operands, lambda x, initial: windows(x, initial, sizes, window), offsets, prod(sizes))
 
 
 @structural("select_and_scatter")
