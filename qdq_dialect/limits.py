@@ -9,8 +9,9 @@ MAX_RANK = 32
 MAX_CONSTANT_ELEMENTS = 2**56
 """Elements of a constant. A splat holds one of them whatever its shape, but NumPy must be able to address them all."""
 
-MAX_ALIAS_CHARACTERS = 2**24
-"""What an alias may gain by spelling out the aliases inside it, which can double with each line."""
+MAX_ALIAS_CHARACTERS = 2**25
+MAX_ALIAS_GROWTH = 16
+"""Spelled out, a file's aliases may take so many characters, plus so many times the file's length."""
 
 MAX_ELEMENTS = 2**30
 """Elements of a tensor that the interpreter makes, a splat included."""

@@ -7,11 +7,13 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from qdq_dialect.attribute import Attr
-from qdq_dialect.limits import MAX_ALIAS_CHARACTERS
+from qdq_dialect.limits import MAX_ALIAS_CHARACTERS, MAX_ALIAS_GROWTH
 from qdq_dialect.location import Source
 from qdq_dialect.syntax.scanner import SPACE, STRING, SUFFIX, Scanner, token
 
 SIGIL_NAME = token(f"([#!]{SUFFIX})")
+DIALECT_NAME = re.compile(r"[A-Za-z_][\w$]*+(?:\.[A-Za-z_][\w$.-]*+)?", re.ASCII)
+"""A dialect, and perhaps one of its ops, types or attributes."""
 _OPAQUE_MARK = re.compile(
     rf'{STRING}|->|>=(?=\s*\d)|[][<>(){{}}"]|[#!]{SUFFIX}(?!<)|(?<![ \t\r])[ \t\r]*+(?=\n|//){SPACE}', re.ASCII
 )
@@ -29,21 +31,22 @@ class AliasScanner(Scanner):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         self._aliases: dict[str, _Alias] = {}
-        self.aliased_characters = 0
+        self._expansion = 0
+        """The characters that all uses of aliases so far stand for."""
 
     def define_alias(self, name: str, start: int, read: Callable[[], Attr[Any]]) -> None:
         if name in self._aliases:
             self.fail(f"redefinition of alias '{name}'", start)
-        self.aliased_characters = self.deepest = 0
+        self.deepest, before = 0, self._expansion
         value = read()
-        if self.aliased_characters > MAX_ALIAS_CHARACTERS:
-            self.fail(f"alias '{name}' stands for more than {MAX_ALIAS_CHARACTERS} characters", start)
-        self._aliases[name] = _Alias(value, self.aliased_characters + self.position - start, self.deepest)
+        self._aliases[name] = _Alias(value, self._expansion - before + self.position - start, self.deepest)
 
     def _resolve(self, name: str, start: int) -> Attr[Any]:
         if (alias := self._aliases.get(name)) is None:
             self.fail(f"undefined alias '{name}'; it must be defined before it is used", start)
-        self.aliased_characters += alias.characters
+        self._expansion += alias.characters
+        if self._expansion > (limit := MAX_ALIAS_CHARACTERS + MAX_ALIAS_GROWTH * len(self.text)):
+            self.fail(f"the aliases in this text stand for more than {limit} characters", start)
         self.descend(alias.depth)
         self.depth -= alias.depth
         return alias.value
@@ -53,7 +56,11 @@ class AliasScanner(Scanner):
         start = self.position
         found = self.require(SIGIL_NAME, "a name")
         name = found[1]
-        return name if "." in name or self.text.startswith("<", found.end(1)) else self._resolve(name, start)
+        if "." not in name and not self.text.startswith("<", found.end(1)):
+            return self._resolve(name, start)
+        if not DIALECT_NAME.fullmatch(name, 1):
+            self.fail(f"'{name[:40]}' is not the name of a dialect's type or attribute", start)
+        return name
 
     def opaque(self, name: str) -> str:
         """`name`, which was just read, with the `<...>` that may follow it."""
@@ -66,7 +73,6 @@ class AliasScanner(Scanner):
             self.fail("expected '<'")
         parts: list[str] = []
         awaited: list[str] = []
-        aliased_before = self.aliased_characters
         for mark in _OPAQUE_MARK.finditer(self.text, start):
             spelling = mark[0]
             if spelling in _CLOSING:
@@ -78,10 +84,7 @@ class AliasScanner(Scanner):
                     self.skip_to(mark.end())
                     return "".join([*parts, self.text[copied : mark.end()]])
             elif spelling in self._aliases:
-                value = self._resolve(spelling, mark.start())
-                if self.aliased_characters - aliased_before > MAX_ALIAS_CHARACTERS:
-                    self.fail(f"the aliases here stand for more than {MAX_ALIAS_CHARACTERS} characters", start)
-                parts += self.text[copied : mark.start()], str(value)
+                parts += self.text[copied : mark.start()], str(self._resolve(spelling, mark.start()))
                 copied = mark.end()
             elif spelling[0] in " \t\r\n/":
                 parts += self.text[copied : mark.start()], " "

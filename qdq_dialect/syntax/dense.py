@@ -11,7 +11,7 @@ import numpy as np
 
 from qdq_dialect.dense import DenseAttr
 from qdq_dialect.errors import ParseError
-from qdq_dialect.scalars import ScalarType
+from qdq_dialect.scalars import Array, ScalarType
 from qdq_dialect.syntax.numbers import NUMBER, check_has_values, read_numbers, spell_numbers
 from qdq_dialect.types import Shape, TensorType
 
@@ -55,14 +55,15 @@ def _widened(data: bytes, element: ScalarType) -> bytes:
     """Elements that do not fill their place in an array, with the spare bits as NumPy and ml_dtypes want them."""
     raw = np.frombuffer(data, np.uint8)
     if element.is_bool:
-        return (raw != 0).tobytes()
+        return raw.astype(np.bool_).tobytes()
     if _is_masked(element):
         return (raw & ((1 << element.bits) - 1)).tobytes()
     itemsize, width = element.dtype.itemsize, (element.bits + 7) // 8
     padded = np.zeros((len(raw) // width, itemsize), np.uint8)
     padded[:, :width] = raw.reshape(-1, width)
     spare = 8 * itemsize - element.bits
-    return ((padded.view(f"u{itemsize}") << spare).view(element.dtype) >> spare).tobytes()
+    extended: Array = (padded.view(f"u{itemsize}") << spare).view(element.dtype) >> spare
+    return extended.tobytes()
 
 
 def _is_masked(element: ScalarType) -> bool:

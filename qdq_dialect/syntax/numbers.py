@@ -8,6 +8,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from qdq_dialect.errors import ParseError
+from qdq_dialect.quant.uniform import spell_float
 from qdq_dialect.scalars import Array, ScalarType
 from qdq_dialect.syntax.scanner import read_integer
 
@@ -17,6 +18,7 @@ NUMBER = rf"(?:{FLOAT}|-?0x[0-9a-fA-F]++|-?\d++)"
 
 def read_numbers(literals: Sequence[str], type: ScalarType) -> Array:
     """The vector that literals spell. Each is `true`, `false` or a match of `NUMBER`."""
+    check_has_values(type)
     if type.is_float:
         return _read_floats(literals, type)
     dtype, widest = type.dtype, np.uint64 if type.is_unsigned else np.int64
@@ -24,8 +26,8 @@ def read_numbers(literals: Sequence[str], type: ScalarType) -> Array:
 
 
 def check_has_values(type: ScalarType) -> None:
-    if str(type) == "tf32":
-        raise ParseError("tf32 names a precision, and has no values of its own; use f32")
+    if str(type) == "tf32" or not type.bits:
+        raise ParseError(f"values of type {type} are not supported")
 
 
 def read_typed_integer(literal: str, type: ScalarType) -> int:
@@ -47,7 +49,6 @@ def read_typed_integer(literal: str, type: ScalarType) -> int:
 
 
 def _read_floats(literals: Sequence[str], type: ScalarType) -> Array:
-    check_has_values(type)
     patterns = {i: _read_bits(literal, type) for i, literal in enumerate(literals) if "." not in literal}
     decimals = ["0" if i in patterns else literal for i, literal in enumerate(literals)] if patterns else literals
     values = _round(np.array(list(map(float, decimals))), type)
@@ -94,19 +95,19 @@ def spell_numbers(values: Array, type: ScalarType) -> list[str]:
 
 
 def _spell_floats(values: Array, type: ScalarType) -> list[str]:
-    """As MLIR does: six digits where they give the value back, else all that the type needs, or else its bits."""
-    doubles = values.tolist()
-    short = [f"{value:.5e}" for value in doubles]
+    """As MLIR does: six digits where they give the value back, and else all that the type needs."""
+    doubles = tuple(values.tolist())
+    short = ("%.5e " * len(doubles) % doubles).replace("e", "0e").split()
+    full = (
+        (("%.17G " if type.bits > 32 else "%.9G ") * len(doubles) % doubles).replace("E-0", "E-").replace("E+0", "E+")
+    )
     reread = _round(np.array(list(map(float, short))), type).tolist()
-    precision = ".17G" if type.bits > 32 else ".9G"
-    literals = []
-    for index, value in enumerate(doubles):
-        if not math.isfinite(value):
-            literals.append(f"0x{int(bits_of(values)[index]):0{(type.bits + 3) // 4}X}")
-        elif reread[index] == value:
-            literals.append(short[index].replace("e", "0e"))
-        elif "." in (literal := format(value, precision)):
-            literals.append(literal.replace("E-0", "E-").replace("E+0", "E+"))
-        else:
-            literals.append(f"{value:.16e}" if "E" in literal else f"{literal}.0")
-    return literals
+    literals = [s if r == value else f for value, r, s, f in zip(doubles, reread, short, full.split(), strict=True)]
+    return [s if "." in s else _spell_pointless(values, index, type) for index, s in enumerate(literals)]
+
+
+def _spell_pointless(values: Array, index: int, type: ScalarType) -> str:
+    """An infinity, a NaN, or a round number whose digits came out without the point that MLIR needs."""
+    if math.isfinite(value := float(values[index])):
+        return spell_float(value)
+    return f"0x{int(bits_of(values)[index]):0{(type.bits + 3) // 4}X}"

@@ -14,7 +14,7 @@ from qdq_dialect.ir import Op, Value, block_of, insert, region_of
 from qdq_dialect.location import Location, Source
 from qdq_dialect.registry import op_class
 from qdq_dialect.suggestions import suggestion
-from qdq_dialect.syntax.aliases import SIGIL_NAME
+from qdq_dialect.syntax.aliases import DIALECT_NAME, SIGIL_NAME
 from qdq_dialect.syntax.attribute_parser import AttributeParser
 from qdq_dialect.syntax.formats import FORMATS, GENERIC
 from qdq_dialect.syntax.formats.base import Argument, Draft, Syntax
@@ -109,7 +109,7 @@ class Parser(AttributeParser):
         name = spelling[1:-1] if is_generic else spelling
         if name in _UNPREFIXED and not is_generic:
             name = f"{_UNPREFIXED[name]}.{name}"
-        if "." not in name or "\\" in name:
+        if "." not in name or not DIALECT_NAME.fullmatch(name):
             self.fail(f"expected an op, not '{name[:40]}'", start)
         if (kind := op_class(name)) is None:
             known = [getattr(member, "name", "") for member in vars(stablehlo).values()]

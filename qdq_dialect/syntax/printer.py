@@ -20,7 +20,8 @@ from qdq_dialect.syntax.origins import OriginWriter
 _BUFFERED_PARTS = 4096
 _STREAMED_BYTES = 4096
 """A constant with more data is written as it is spelled."""
-_UNPREFIXED = {"func.call": "call", "func.return": "return"}
+_SHORT_NAMES = {"builtin.module": "module"}
+_SHORT_NAMES_IN_FUNCTION = {"func.call": "call", "func.return": "return"}
 
 
 class Printer:
@@ -35,7 +36,7 @@ class Printer:
         self._constants: dict[tuple[Any, bytes], str] = {}
 
     def print(self) -> None:
-        self._operation(self._root, "", {})
+        self._operation(self._root, "", _SHORT_NAMES)
         self._parts += (f"\n{definition}" for definition in self._origins.definitions())
         self._flush()
 
@@ -53,7 +54,7 @@ class Printer:
             if (syntax := self._formats.get(name)) is None:
                 raise Inexpressible
             parts = syntax.spell(self, op)
-            head += "module" if name == "builtin.module" else short_names.get(name, name)
+            head += short_names.get(name, name)
         except Inexpressible:
             parts = GENERIC.spell(self, op)
             head += f'"{name}"'
@@ -115,7 +116,7 @@ class Printer:
                 arguments = ", ".join(map(self.argument, block.args))
                 self._parts.append(f"{self.indent}^bb0{f'({arguments})' if arguments else ''}:")
             in_function = not labelled and region.parent is not None and region.parent.name == "func.func"
-            self._block(block, _UNPREFIXED if in_function else {})
+            self._block(block, _SHORT_NAMES_IN_FUNCTION if in_function else _SHORT_NAMES)
         self._parts.append(f"{self.indent}}}")
 
     def _block(self, block: Block, short_names: dict[str, str]) -> None:

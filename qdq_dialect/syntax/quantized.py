@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 _STORAGE = token(r"(i|si|ui|u)([1-9]\d?)\b")
 _NUMBER = token(f"({NUMBER})")
-_COMMON = re.compile(r"!quant\.uniform<([\w<>:-]++), \{([-+.:, eE\d]++)\}>", re.ASCII)
+_COMMON = re.compile(r"!quant\.uniform<([\w<>:-]++), \{([^}]*+)\}>", re.ASCII)
 """A per-axis type as printers write it."""
 
 Parameters = tuple[ArrayLike, ArrayLike]
@@ -110,7 +110,7 @@ def _split(listed: str) -> Parameters | None:
         else:
             pairs = [pair.partition(":") for pair in listed.split(",")]
             values, zero_points = [float(p[0]) for p in pairs], [int(p[2]) if p[1] else 0 for p in pairs]
-        if listed.count(".") == len(values):
+        if listed.count(".") == len(values) and listed.isascii() and "_" not in listed:  # Python reads more than MLIR
             return np.array(values), np.array(zero_points, np.int64) if any(zero_points) else 0
     except (ValueError, OverflowError):
         pass

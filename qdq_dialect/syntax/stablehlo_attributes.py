@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 _ENUMS = {kind.mnemonic: kind for kind in EnumAttr.__subclasses__()}
 _STRUCTS = {f"#stablehlo.{kind.mnemonic}": kind for kind in StructAttr.__subclasses__()}
+_OPAQUE = {"channel_handle", "dot_algorithm", "output_operand_alias", "result_accuracy", "result_accuracy_mode"}
+_OPAQUE |= {"axis_ref", "mesh", "mesh_axis", "replica_group_mesh_axes", "sub_axis_info"}
 
 
 def read_stablehlo_attribute(parser: AttributeParser, name: str, start: int) -> Attr[Any]:
@@ -29,9 +31,11 @@ def read_stablehlo_attribute(parser: AttributeParser, name: str, start: int) -> 
         attribute = _struct(parser, _STRUCTS[name], start)
     elif name in ("#stablehlo.bounds", "#stablehlo.type_extensions"):
         attribute = _bounds(parser, is_named=name != "#stablehlo.bounds")
-    else:
+    elif (mnemonic := name.partition(".")[2] or parser.peek_word()) in _OPAQUE:
         parser.position = opening
         return OpaqueAttr(parser.opaque(name))
+    else:
+        parser.fail(f"StableHLO has no attribute '{mnemonic[:40]}' that is spelled this way", start)
     parser.expect(">")
     return attribute
 
@@ -50,7 +54,7 @@ def _struct(parser: AttributeParser, kind: Any, start: int) -> Attr[Any]:
     if isinstance(attribute, ConvDimensionsAttr):
         data = attribute.data
         for first, second, spatial in (data[:3], data[3:6], data[6:]):
-            if sorted([first, second, *spatial]) != list(range(len(spatial) + 2)):  # type: ignore[misc,arg-type]
+            if sorted([first, second, *spatial]) != list(range(len(spatial) + 2)):
                 parser.fail("the dimensions of each side of a convolution must be a permutation", start)
     return attribute
 

@@ -119,8 +119,8 @@ class TypeParser(AliasScanner):
             if not all(isinstance(type, TensorType) for type in types):
                 self.fail("a future holds ranked tensors", start)
             return OpaqueType(f"{name}<{', '.join(map(str, types))}>")
-        if name.partition(".")[0] == "!stablehlo":
-            self.fail(f"unknown type '{name}'", start)
+        if name.partition(".")[0] in ("!stablehlo", "!quant") and name not in ("!quant.any", "!quant.calibrated"):
+            self.fail(f"unknown type '{name[:40]}'", start)
         return OpaqueType(self.opaque(name))
 
     def _tensor_body(self) -> Type:

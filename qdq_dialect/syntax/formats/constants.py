@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+from qdq_dialect.attribute import Attr, Type
+from qdq_dialect.attributes import BoolAttr
 from qdq_dialect.ir import Op
+from qdq_dialect.scalars import i1
 from qdq_dialect.syntax.formats.base import Dictionary, Draft, Inexpressible, Part, Syntax
 from qdq_dialect.syntax.formats.generic import GENERIC
 from qdq_dialect.syntax.formats.signatures import types_of
@@ -26,17 +29,21 @@ class Constant(Syntax):
         self._dictionary.parse(parser, draft)
         start = parser.position
         draft.properties["value"] = value = parser.attribute()
-        if (type := getattr(value, "type", None)) is None:
+        if (type := _type_of(value)) is None:
             parser.fail("expected a value with its type, such as dense<1.0> : tensor<f32>", start)
         draft.types = [type]
 
     def spell(self, printer: Printer, op: Op) -> list[Part]:
         value = op.properties.get("value")
-        if value is not None and not op._operands and types_of(op.results) == [getattr(value, "type", None)]:
+        if value is not None and not op._operands and types_of(op.results) == [_type_of(value)]:
             return [self._dictionary.spell(printer, op), " ", printer.attribute(value)]
         if op.name != "stablehlo.constant":
             raise Inexpressible
         return GENERIC.spell(printer, op)
+
+
+def _type_of(value: Attr[Any]) -> Type | None:
+    return i1 if isinstance(value, BoolAttr) else getattr(value, "type", None)
 
 
 FORMATS: dict[str, Syntax] = {f"{dialect}.constant": Constant() for dialect in ("stablehlo", "chlo", "sdy", "arith")}

@@ -10,7 +10,7 @@ from qdq_dialect.limits import MAX_RANK
 from qdq_dialect.scalars import ScalarType, i1
 from qdq_dialect.syntax.formats.base import DICTIONARY, Draft, Format, Inexpressible, Piece, Syntax, rows
 from qdq_dialect.syntax.formats.functions import FUNCTION_RETURN
-from qdq_dialect.syntax.formats.pieces import OPERANDS, Body, Property, numbered_case, string
+from qdq_dialect.syntax.formats.pieces import OPERANDS, Body, Property, boolean, integer, numbered_case, string
 from qdq_dialect.syntax.formats.signatures import (
     ALWAYS_SAME,
     RESULTS,
@@ -137,11 +137,13 @@ FORMATS: dict[str, Syntax] = {
     "builtin.unrealized_conversion_cast": Format(OPERANDS, Arrow("to"), DICTIONARY),
     **rows("quant", "dcast qcast scast", _CAST),
     **rows("shape", "add any broadcast div get_extent max min mul num_elements rank shape_of", _plain(Arrow())),
-    "shape.to_extent_tensor": _plain(Arrow()),
+    **rows("shape", "concat dim to_extent_tensor", _plain(Arrow())),
     "shape.assuming": Format(OPERANDS, _Yielded(), Body(labelled=True), DICTIONARY),
     "shape.assuming_all": _plain(_Implied(_WITNESS)),
     "shape.assuming_yield": FUNCTION_RETURN,
     "shape.const_shape": Format(DICTIONARY, " ", _EXTENTS, RESULTS),
+    "shape.const_size": Format(" ", integer("value", _INDEX), DICTIONARY, _Implied(OpaqueType("!shape.size"))),
+    "shape.const_witness": Format(" ", boolean("passing"), DICTIONARY, _Implied(_WITNESS)),
     "shape.cstr_require": Format(OPERANDS, ", ", string("msg"), DICTIONARY, _Implied(_WITNESS)),
     **rows("shape", "cstr_broadcastable cstr_eq", _plain(_listed(_WITNESS))),
     **rows("shape", "is_broadcastable shape_eq", _plain(_listed(i1))),
