@@ -1,0 +1,91 @@
+"""The layers of a quantized program that is grouped for lowering, and what can be told of each without running it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from xdsl.ir import BlockArgument
+
+from qdq.loading import load
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.fused import ContractOp, FusedOp
+from qdq_dialect.fused.contract import CONTRACTIONS
+from qdq_dialect.ir import Op, Value, parent_of, producer, quantized, terminator, type_of, walk
+from qdq_passes.analysis.movement import data_operands, is_max_pool, moves_data
+from qdq_passes.lowering.legalize import LegalizeQuantToMath
+from qdq_passes.passes import Journal
+
+_CONVERSIONS = (hlo.UniformQuantizeOp, hlo.UniformDequantizeOp, hlo.ConvertOp)
+_CONTAINERS = ("func.func", "stablehlo.while", "stablehlo.if", "stablehlo.case")
+
+
+def find_layers(module: ModuleOp) -> list[Op]:
+    """Each op that adds noise, and each dot or convolution, in the order of the network."""
+    return [op for op in walk(module.main) if _is_layer(op) and (up := parent_of(op)) and up.name in _CONTAINERS]
+
+
+def _is_layer(op: Op) -> bool:
+    if isinstance(op, FusedOp) or op.name in CONTRACTIONS:
+        return True
+    if len(op.outputs) != 1 or not quantized(op.output) or isinstance(op, _CONVERSIONS) or is_max_pool(op):
+        return False
+    if isinstance(op, hlo.GatherOp):  # a look-up in an embedding table
+        return bool(weights_of(op))
+    return isinstance(op, hlo.ElementwiseOp | hlo.ReduceOp | hlo.ReduceWindowOp)
+
+
+def title_of(layer: Op) -> str:
+    return (layer.product if isinstance(layer, ContractOp) else layer).mnemonic
+
+
+def input_roundings(layer: Op) -> list[Op]:
+    """The `uniform_quantize` ops that stand apart from any layer and feed this one."""
+    found, seen, pending = [], set(), list(reversed(layer.inputs))
+    while pending:
+        op = producer(pending.pop())
+        if op is None or op in seen:
+            continue
+        seen.add(op)
+        if isinstance(op, hlo.UniformQuantizeOp):
+            found.append(op)
+        elif isinstance(op, _CONVERSIONS) or is_max_pool(op):
+            pending.append(op.inputs[0])
+        else:
+            pending += reversed(data_operands(op))
+    return found
+
+
+def weights_of(layer: Op) -> list[hlo.ConstantOp]:
+    """The constants that the layer takes, behind conversions, data movement and loops that only carry them."""
+    sources = map(_constant_behind, data_operands(layer) or layer.inputs)
+    return list(dict.fromkeys(source for source in sources if source is not None))
+
+
+def size_of(layer: Op) -> int:
+    types = [type_of(constant.output) for constant in weights_of(layer) if not constant.value.is_splat]
+    return sum(-(-type.size * type.stored.bits // 8) for type in types)
+
+
+def _constant_behind(value: Value) -> hlo.ConstantOp | None:
+    while not isinstance(op := producer(value), hlo.ConstantOp):
+        if op is not None and (moves_data(op) or isinstance(op, _CONVERSIONS)):
+            value = op.inputs[0]
+        elif isinstance(value, BlockArgument) and isinstance(loop := value.block.parent_op(), hlo.WhileOp):
+            if terminator(value.block).inputs[value.index :][:1] != (value,):
+                return None
+            value = loop.inputs[value.index]
+        else:
+            return None
+    return op
+
+
+def forms_of(module: ModuleOp, layers: Sequence[Op]) -> list[str]:
+    """How each layer is computed, found by lowering a copy."""
+    for layer in layers:
+        layer.location = replace(layer.location)  # inlined copies share one, and a decision is known by it
+    journal = Journal()
+    LegalizeQuantToMath().run(load(module), journal)
+    forms = {decision.location: decision.form for decision in journal.decisions[::-1]}
+    return [forms.get(layer.location, "float") for layer in layers]

@@ -1,0 +1,122 @@
+"""`qdq.report`: the order of the steps."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from qdq.files import StrPath
+from qdq.loading import ProgramLike, load, load_program
+from qdq.quantizer import smoothing
+from qdq.quantizer.binding import bind
+from qdq.quantizer.prepare import MARK, prepare
+from qdq.reports.findings import Layer, Report
+from qdq.reports.layers import find_layers, forms_of, size_of, title_of
+from qdq.reports.measuring import Measurement, Probe
+from qdq.reports.runs import Runner
+from qdq.reports.twins import find_twins, pair_contractions
+from qdq.samples import SamplesLike, with_progress
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.errors import Error
+from qdq_dialect.ir import Op, walk
+from qdq_dialect.location import Origin
+from qdq_passes.graph.attention import DecomposeAttention
+from qdq_passes.graph.fold import Fold
+from qdq_passes.graph.importer import Import
+from qdq_passes.graph.inline import Inline
+from qdq_passes.lower import Lower
+from qdq_passes.lowering.legalize import is_legal
+
+
+def report(
+    model: ProgramLike,
+    quantized: ProgramLike,
+    samples: SamplesLike,
+    *,
+    params: Any = None,
+    weights: StrPath | None = None,
+    progress: bool = False,
+) -> Report:
+    """Where `quantized` loses accuracy against the float `model`. `str` of the result is a table, worst layer first.
+
+    Args:
+        quantized: In QDQ form or with quantized types, from any producer, and not yet lowered.
+        params: The tree of weights that `quantize` was given, if any. `weights` is the same as a file.
+        progress: Show a bar on standard error.
+    """
+    bound = bind(load_program(model), params, weights)
+    floating, grouped = bound.program.module, load(quantized)
+    _require_same_interface(floating, grouped)
+    inputs = bound.samples(samples)
+    _bring_into_line(floating, grouped)
+    layers = find_layers(grouped)
+    if not layers or all(map(is_legal, walk(grouped))):
+        message = "the second program has no quantized layer; give the float model first, and lower neither"
+        raise Error(message, grouped.main.location)
+    runners = Runner(floating), Runner(grouped)
+    twins = find_twins(*runners, layers, next(iter(inputs)))
+    measurement = Measurement(*runners, layers, twins)
+    for sample in with_progress(inputs, "comparing", progress):
+        measurement.add(sample)
+    described = zip(measurement.probes, forms_of(grouped, layers), strict=True)
+    rows = [_row(index, probe, form) for index, (probe, form) in enumerate(described, 1)]
+    rows.sort(key=lambda row: math.inf if row.sqnr is None else row.sqnr)
+    results = tuple(noise.sqnr for noise in measurement.results.values())
+    return Report(tuple(rows), results, measurement.samples, _name_of(grouped))
+
+
+def _require_same_interface(floating: ModuleOp, quantized: ModuleOp) -> None:
+    ours, theirs = floating.main.signature, quantized.main.signature
+    for what, expected, found in (("argument", ours.inputs, theirs.inputs), ("result", ours.outputs, theirs.outputs)):
+        if len(expected) != len(found):
+            message = f"the float model has {len(expected)} {what}s and the quantized one {len(found)}"
+            if what == "argument" and len(expected) > len(found):
+                message += "; give the weights that it was quantized with (--weights, or params=)"
+            raise Error(message, quantized.main.location)
+        for index, (first, second) in enumerate(zip(expected, found, strict=True)):
+            if getattr(first, "shape", None) != getattr(second, "shape", None):
+                message = f"{what} {index} is {first} in the float model and {second} in the quantized one"
+                raise Error(message, quantized.main.location)
+
+
+def _bring_into_line(floating: ModuleOp, quantized: ModuleOp) -> None:
+    """Change the float model as our quantizer did, if it was ours, and group the quantized one into layers."""
+    if MARK in quantized.attributes:
+        prepare(floating)
+    for step in (Inline(), Import(), DecomposeAttention(), Fold()):
+        step.run(floating)
+        step.run(quantized)
+    pairs = pair_contractions(floating, quantized)
+    for op, partner in pairs:
+        if not str(partner.location.origin or ""):
+            partner.location = replace(partner.location, origin=_origin_of(op))
+    smoothed = ((op, partner.attributes.get(smoothing.ATTRIBUTE)) for op, partner in pairs)
+    smoothing.apply_factors({op: factors.array for op, factors in smoothed if factors is not None})
+    Lower().prepare(quantized)
+
+
+def _row(index: int, probe: Probe, form: str) -> Layer:
+    layer = probe.layer
+    return Layer(
+        index=index,
+        op=title_of(layer),
+        location=layer.location.place,
+        origin=str(layer.location.origin or ""),
+        sqnr=probe.own.sqnr,
+        accumulated_sqnr=probe.accumulated.sqnr,
+        size=size_of(layer),
+        form=form,
+        histograms=probe.histograms,
+    )
+
+
+def _origin_of(op: Op) -> Origin | None:
+    """What the float model says of its own source; failing that, the place in its file."""
+    location = op.location
+    return location.origin if str(location.origin or "") or not location.source else Origin("file", location.place)
+
+
+def _name_of(module: ModuleOp) -> str:
+    source = module.main.location.source
+    return source.name if source and not source.name.startswith("<") else str(module.get("sym_name", "model"))

@@ -1,0 +1,51 @@
+"""A report as text, and how its figures are spelled."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator
+
+from qdq.explaining import count
+from qdq.reports.findings import Layer, Report
+
+_HEADINGS = ("#", "layer", "own dB", "accumulated dB", "clipped", "size", "runs as", "location")
+_FLUSH_LEFT = ("layer", "runs as", "location")
+
+
+def table(report: Report) -> Iterator[str]:
+    rows = [_HEADINGS, *map(_row, report.layers)]
+    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
+    pads = [str.ljust if heading in _FLUSH_LEFT else str.rjust for heading in _HEADINGS]
+    for row in rows:
+        yield "  ".join(pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True)).rstrip()
+    in_integers = sum(layer.in_integers for layer in report.layers)
+    results = ", ".join(f"result{i} {decibels(sqnr, ' dB')}" for i, sqnr in enumerate(report.results))
+    yield ""
+    yield f"In integers: {in_integers:,} of {count(len(report.layers), 'layer')}."
+    yield f"SQNR over {count(report.samples, 'sample')}: {results}."
+
+
+def _row(layer: Layer) -> tuple[str, ...]:
+    place = f"{layer.location} ({layer.origin})" if layer.origin else layer.location
+    figures = decibels(layer.sqnr), decibels(layer.accumulated_sqnr), percentage(layer.clipped), size(layer.size)
+    return str(layer.index), layer.op, *figures, layer.form, printable(place)
+
+
+def decibels(sqnr: float | None, unit: str = "") -> str:
+    return "-" if sqnr is None else "exact" if sqnr == math.inf else f"{sqnr:.1f}{unit}"
+
+
+def percentage(share: float) -> str:
+    return "0%" if not share else "<0.01%" if share < 1e-4 else f"{share:.2%}"
+
+
+def size(bytes_: int) -> str:
+    for unit, factor in (("GB", 1e9), ("MB", 1e6), ("kB", 1e3)):
+        if bytes_ >= factor:
+            return f"{bytes_ / factor:.1f} {unit}"
+    return f"{bytes_} B" if bytes_ else "-"
+
+
+def printable(name: str) -> str:
+    """A name from the model, with control characters and bytes that are not UTF-8 spelled out."""
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in name)

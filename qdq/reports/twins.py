@@ -1,0 +1,103 @@
+"""For each quantized layer, the value of the float model that it stands for.
+
+Names and locations may be missing, so none is used. The dots and convolutions of the two programs are paired by order
+and shape. A layer's twin is one of the float values of its shape that follow the same dot, and one sample tells which:
+the product, the sum with the bias, the activation, and so on.
+"""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from difflib import SequenceMatcher
+
+import numpy as np
+
+from qdq.reports.runs import Runner, real, stored
+from qdq.reports.statistics import Noise
+from qdq.samples import Sample
+from qdq_dialect.attributes import IntAttr
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.fused.contract import CONTRACTIONS
+from qdq_dialect.ir import Op, Value, blocks_of, ops_of, shape_of, type_of, walk
+from qdq_dialect.scalars import Array
+from qdq_dialect.types import Shape, TensorType
+
+_STAGE = "qdq.stage"
+_AFTER_NO_DOT = 0
+
+
+def pair_contractions(floating: ModuleOp, quantized: ModuleOp) -> list[tuple[Op, Op]]:
+    """Pair the dots and convolutions, and give both of a pair one stage. It is an attribute, so grouping keeps it."""
+    ours, theirs = ([op for op in walk(m.main) if op.name in CONTRACTIONS] for m in (floating, quantized))
+    matcher = SequenceMatcher(None, list(map(_outline, ours)), list(map(_outline, theirs)), autojunk=False)
+    pairs = [(ours[i + k], theirs[j + k]) for i, j, length in matcher.get_matching_blocks() for k in range(length)]
+    for stage, pair in enumerate(pairs, _AFTER_NO_DOT + 1):
+        for op in pair:
+            op.attributes[_STAGE] = IntAttr(stage)
+    return pairs
+
+
+def find_twins(floating: Runner, quantized: Runner, layers: Sequence[Op], sample: Sample) -> dict[Op, Value]:
+    """A layer whose dot has no partner has no twin."""
+    float_stages, stages = _stages(floating.module), _stages(quantized.module)
+    keys = {
+        layer.output: (stages[layer.output], shape_of(layer.output))
+        for layer in layers
+        if layer.output in stages and all(_STAGE in op.attributes for op in walk(layer) if op.name in CONTRACTIONS)
+    }
+    wanted = set(keys.values())
+    candidates: defaultdict[tuple[int, Shape], dict[Value, Array]] = defaultdict(dict)
+    twins: dict[Value, Value] = {}
+
+    def collect(value: Value, array: Array) -> None:
+        if (key := (float_stages.get(value, -1), shape_of(value))) in wanted and type_of(value).stored.is_float:
+            candidates[key].setdefault(value, array)
+
+    def choose(value: Value, array: Array) -> Array | None:
+        """The run goes on from the twin, so that a bad layer does not blur the choice for those after it."""
+        if value not in keys or value in twins:
+            return None
+        fitting = {twin: x for twin, x in candidates[keys[value]].items() if x.shape == array.shape}
+        if not fitting:
+            return None
+        twins[value] = min(reversed(fitting), key=lambda twin: _distance(fitting[twin], value, array))
+        return stored(fitting[twins[value]], value)
+
+    floating.run(sample, collect)
+    quantized.run(sample, choose)
+    return {layer: twins[layer.output] for layer in layers if layer.output in twins}
+
+
+def _outline(contraction: Op) -> tuple[Shape, ...]:
+    """Producers lay weights out as they like."""
+    return *(tuple(sorted(shape_of(operand))) for operand in contraction.inputs), shape_of(contraction.output)
+
+
+def _distance(candidate: Array, value: Value, array: Array) -> tuple[float, float]:
+    """First once the candidate too is rounded and clipped, so that a bad range does not lead to another candidate."""
+    actual, rounded, plain = real(array, value), Noise(), Noise()
+    rounded.add(actual, real(stored(candidate, value), value))
+    plain.add(actual, np.asarray(candidate))
+    return rounded.noise, plain.noise
+
+
+def _stages(module: ModuleOp) -> dict[Value, int]:
+    """For each tensor that depends on an argument, the stage of the last dot that it depends on."""
+    stages: dict[Value, int] = {}
+
+    def mark(values: Iterable[Value], stage: int) -> None:
+        if stage >= _AFTER_NO_DOT:
+            stages.update((value, stage) for value in values if isinstance(value.type, TensorType))
+
+    def visit(op: Op, around: int) -> int:
+        stage = max((stages.get(operand, -1) for operand in op.inputs), default=around)
+        latest = max(stage, op.get(_STAGE, -1))
+        for block in blocks_of(op):
+            mark(block.args, stage)
+            latest = max(latest, *(visit(inner, -1) for inner in ops_of(block)))
+        mark(op.outputs, latest)
+        return latest
+
+    visit(module.main, _AFTER_NO_DOT)
+    return stages
