@@ -6,7 +6,6 @@ import numpy as np
 
 from qdq.backends.loading import BackendError, Model
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect import syntax
 from qdq_dialect.attributes import StringAttr, SymbolRef
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.errors import Error
@@ -16,8 +15,8 @@ from qdq_dialect.limits import MAX_ELEMENTS
 from qdq_dialect.scalars import Array, ScalarType, f32, i8, ui8
 from qdq_dialect.types import FunctionType, Shape, TensorType
 
-Compiler = Callable[[str, bool], Model]
-"""Takes the text of a program whose `@main` has static arguments, and whether there are dynamic shapes inside."""
+Compiler = Callable[[ModuleOp, Sequence[Array] | None], Model]
+"""Takes a program whose `@main` has static arguments and, if there are dynamic shapes inside, a sample of them."""
 
 
 class CompiledModel:
@@ -38,10 +37,10 @@ class CompiledModel:
 
     def __call__(self, arguments: Sequence[Array]) -> list[Array]:
         shapes = tuple(x.shape for x in arguments)
+        plain = [x.astype(_plain(t.stored).dtype, copy=False) for x, t in zip(arguments, self._inputs, strict=True)]
         try:
             if shapes not in self._models:
-                self._models[shapes] = self._compile(self._text(shapes), self._is_dynamic)
-            plain = [x.astype(_plain(t.stored).dtype, copy=False) for x, t in zip(arguments, self._inputs, strict=True)]
+                self._models[shapes] = self._compile(self._wrapped(shapes), plain if self._is_dynamic else None)
             results = self._models[shapes](plain)
         except Error:
             raise
@@ -51,7 +50,7 @@ class CompiledModel:
         # IREE has no unsigned buffers, so the bits are taken as they are.
         return [np.asarray(x).view(_plain(t.stored).dtype).astype(t.stored.dtype, copy=False) for x, t in pairs]
 
-    def _text(self, shapes: Sequence[Shape]) -> str:
+    def _wrapped(self, shapes: Sequence[Shape]) -> ModuleOp:
         """The program behind a new `@main`, which takes these shapes and only types that NumPy itself has."""
         module = clone(self._module)
         assert isinstance(module, ModuleOp)
@@ -82,7 +81,7 @@ class CompiledModel:
         added(ReturnOp.make(list(map(converted, call.outputs, outputs)), []))
         properties = {"sym_name": StringAttr("main"), "function_type": FunctionType(inputs, outputs)}
         insert(FuncOp.make([], [], properties, [body]), module.block)
-        return syntax.to_text(module)
+        return module
 
 
 def _plain(element: ScalarType) -> ScalarType:

@@ -6,6 +6,9 @@ import numpy as np
 from iree import compiler, runtime
 
 from qdq.backends.loading import Model
+from qdq.backends.specializing import specialize
+from qdq_dialect import syntax
+from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.scalars import Array
 
 FLAGS = [
@@ -18,12 +21,15 @@ FLAGS = [
 ]
 
 
-def compile_program(text: str, is_dynamic: bool) -> Model:
+def compile_program(module: ModuleOp, dynamic_sample: Sequence[Array] | None) -> Model:
+    if dynamic_sample is not None:  # IREE takes few of the dynamic ops
+        specialize(module, dynamic_sample)
+    text = syntax.to_text(module)
     binary = compiler.compile_str(text, input_type="stablehlo", target_backends=["llvm-cpu"], extra_args=FLAGS)
-    module = runtime.load_vm_flatbuffer(binary, driver="local-task")
+    loaded = runtime.load_vm_flatbuffer(binary, driver="local-task")
 
     def model(arguments: Sequence[Array]) -> list[Array]:
-        results = module.main(*[np.asarray(x, order="C") for x in arguments])
+        results = loaded.main(*[np.asarray(x, order="C") for x in arguments])
         results = () if results is None else results if isinstance(results, tuple | list) else (results,)
         return [np.array(result.to_host()) for result in results]
 

@@ -8,15 +8,15 @@ from jax.extend import backend, mlir
 from jaxlib import xla_client
 
 from qdq.backends.loading import Model
+from qdq_dialect import syntax
+from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.scalars import Array
 
 
-def compile_program(text: str, is_dynamic: bool) -> Model:
-    program: str | bytes = text
-    if is_dynamic:  # XLA needs every shape, and they all follow from those of the arguments
-        program = mlir.refine_polymorphic_shapes(
-            text.encode(), enable_shape_assertions=True, validate_static_shapes=True
-        )
+def compile_program(module: ModuleOp, dynamic_sample: Sequence[Array] | None) -> Model:
+    program = syntax.to_text(module).encode()
+    if dynamic_sample is not None:  # XLA needs every shape, and they all follow from those of the arguments
+        program = mlir.refine_polymorphic_shapes(program, enable_shape_assertions=True, validate_static_shapes=True)
     client = backend.get_backend("cpu")
     device = client.local_devices()[0]
     executable = client.compile_and_load(program, xla_client.DeviceList((device,)), xla_client.CompileOptions())

@@ -7,17 +7,17 @@ from itertools import islice, product
 import numpy as np
 
 from qdq_dialect.func import FuncOp
+from qdq_dialect.fused import FusedOp
 from qdq_dialect.interpreter.elements import convert, load, store
 from qdq_dialect.ir import Value, quantized, type_of, users, walk
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.scalars import Array
 from qdq_dialect.types import TensorType
+from qdq_passes.analysis.shapes import shape_operands
 
 _ELEMENTS_TO_TRY, _LEAST_ROUNDS, _MOST_ROUNDS = 1 << 15, 1, 8
 _MOST_CORNERS = 9
 _USUAL_REACH = 4.0
-_TAKING_SIZES = ("dynamic_broadcast_in_dim", "dynamic_conv", "dynamic_iota", "dynamic_pad", "dynamic_reshape")
-_TAKING_SIZES += ("real_dynamic_slice", "set_dimension_size", "dynamic_gather")  # type: ignore[assignment]
 
 
 @dataclass(frozen=True)
@@ -77,13 +77,10 @@ def _domain(value: Value, example: Array, indices: tuple[int, int]) -> Domain:
 
 def _holds_sizes(value: Value) -> bool:
     for user in users(value):
-        if user.name.startswith("qdq."):
-            inner = (
-                argument for argument, v in zip(user.regions[0].block.args, user.inputs, strict=True) if v is value
-            )
-            if any(map(_holds_sizes, inner)):
-                return True
-        elif user.mnemonic in _TAKING_SIZES and (user.mnemonic != "dynamic_gather" or user.inputs[2] is value):
+        places = [index for index, operand in enumerate(user.inputs) if operand is value]
+        if isinstance(user, FusedOp) and any(_holds_sizes(user.body.block.args[index]) for index in places):
+            return True
+        if any(index in places for index in shape_operands(user)):
             return True
     return False
 

@@ -1,0 +1,50 @@
+"""A program of dynamic shapes, made static for one sample's shapes by watching the interpreter run it."""
+
+from collections.abc import Sequence
+
+from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.func import FuncOp
+from qdq_dialect.interpreter import Interpreter
+from qdq_dialect.ir import Value, blocks_of, erase, set_type, type_of, walk
+from qdq_dialect.scalars import Array
+from qdq_dialect.types import Shape, TensorType
+from qdq_passes.analysis.shapes import shape_operands
+from qdq_passes.graph.fold import Fold
+from qdq_passes.graph.inline import Inline
+
+
+def specialize(module: ModuleOp, arguments: Sequence[Array]) -> None:
+    """The program stays dynamic if a size depends on data, or if this run does not settle one."""
+    Inline(composites=True).run(module)
+    main = module.main
+    if not _sizes_follow_from_shapes(main):
+        return
+    shapes: dict[Value, set[Shape]] = {}
+    Interpreter(module).run(
+        main.symbol, arguments, lambda value, array: shapes.setdefault(value, set()).add(array.shape)
+    )
+    dynamic = [
+        v
+        for op in walk(main)
+        for v in op.inputs + op.outputs
+        if isinstance(v.type, TensorType) and not v.type.is_static
+    ]
+    if any(len(shapes.get(value, ())) != 1 for value in dynamic):
+        return
+    for value in dynamic:
+        set_type(value, type_of(value).with_shape(*shapes[value]))
+    main.update_signature()
+    for op in walk(main):
+        if op.get("call_target_name") == "shape_assertion":  # the run has passed it
+            erase(op)
+    Fold().run(module)
+
+
+def _sizes_follow_from_shapes(function: FuncOp) -> bool:
+    data: set[Value] = set()
+    for op in walk(function):
+        if any(op.inputs[index] in data for index in shape_operands(op)):
+            return False
+        if op.regions or (op.mnemonic != "get_dimension_size" and not data.isdisjoint(op.inputs)):
+            data.update(op.outputs, *(block.args for block in blocks_of(op)))
+    return True
