@@ -1,6 +1,7 @@
 """Upstream's verdict on programs. It aborts on some, so it runs in a process of its own."""
 
 import json
+import resource
 import select
 import subprocess
 import sys
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from fuzz.seeds import ROOT
 
 _PATIENCE_SECONDS = 60
+_MOST_BYTES = 2 << 30
 
 
 class Verdict(NamedTuple):
@@ -44,9 +46,15 @@ class Judge:
         return None
 
 
+def limit_memory() -> None:
+    """A mutant can ask for terabytes."""
+    resource.setrlimit(resource.RLIMIT_DATA, (_MOST_BYTES, _MOST_BYTES))
+
+
 def _serve() -> None:
     from tests.support import upstream
 
+    limit_memory()
     upstream.CONTEXT.allow_unregistered_dialects = True  # as qdq does
     print("ready", flush=True)
     for line in sys.stdin:

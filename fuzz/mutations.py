@@ -19,7 +19,7 @@ from pathlib import Path
 from random import Random
 from typing import NamedTuple
 
-from fuzz.judge import Judge, Verdict
+from fuzz.judge import Judge, Verdict, limit_memory
 from fuzz.mutator import Mutator
 from fuzz.seeds import LIT_TESTS, seeds_in
 from qdq_dialect.errors import Error
@@ -102,6 +102,7 @@ def main() -> int:
     parser.add_argument("--pipeline", default="qdq-lower", help="the passes that accepted programs go through")
     parser.add_argument("--keep", type=Path, help="a folder for each fault and disagreement")
     options = parser.parse_args()
+    limit_memory()
     counts, accepted = Counter(), 0
     for index, trial in enumerate(trials(seeds_in(*options.seeds), options.count, options.seed, options.pipeline)):
         counts[trial.outcome] += 1

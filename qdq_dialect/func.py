@@ -86,6 +86,9 @@ class CallOp(Op):
     res_attrs = opt_prop_def(_DICTIONARIES)
     no_inline = opt_prop_def(UnitAttr)
 
+    def check_symbols(self, symbols: Mapping[str, Op]) -> None:
+        check_call(self, self.callee.data, symbols)
+
 
 @irdl_op_definition
 class ReturnOp(Op):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
@@ -119,6 +119,9 @@ class Op(IRDLOperation):
 
     def check(self) -> None:
         """Raise `VerifyError` for the first constraint of the specification that fails."""
+
+    def check_symbols(self, symbols: Mapping[str, Op]) -> None:
+        """As `check`, for the symbols that the op names. `symbols` are those of its module."""
 
     def fault(self, constraint: str, message: str) -> VerifyError:
         """The error for a constraint, such as C2. A rule that the specification does not number has no label."""

@@ -43,6 +43,8 @@ class TensorType(Type):
         if not encoding.startswith("#stablehlo.bounds<"):
             return self.shape
         bounds = [DYNAMIC if bound == "?" else int(bound) for bound in re.findall(r"\?|-?\d+", encoding)]
+        if "-" in encoding:
+            raise VerifyError("a bound cannot be negative")
         if len(bounds) != self.rank:
             raise VerifyError(f"a tensor of rank {self.rank} cannot have {len(bounds)} bounds")
         if any(DYNAMIC not in pair for pair in zip(self.shape, bounds, strict=True)):

@@ -4,13 +4,11 @@ from collections.abc import Hashable
 
 from xdsl.ir import Region
 
-from qdq_dialect.attributes import StringAttr
 from qdq_dialect.builtin import ModuleOp, UnknownOp
 from qdq_dialect.definition import check_definition
 from qdq_dialect.errors import VerifyError
-from qdq_dialect.func import CallOp, check_call
 from qdq_dialect.ir import Op, Value, ops_of
-from qdq_dialect.stablehlo import CompositeOp, ConstantOp
+from qdq_dialect.stablehlo import ConstantOp
 
 
 def verify(module: Op) -> None:
@@ -33,9 +31,9 @@ def verify_op(op: Op) -> None:
 def _symbols(module: ModuleOp) -> dict[str, Op]:
     symbols: dict[str, Op] = {}
     for op in ops_of(module.block):
-        name = op.properties.get("sym_name")
-        if isinstance(name, StringAttr) and symbols.setdefault(name.data, op) is not op:
-            raise op.fault("", f"@{name.data} is defined twice")
+        name = op.get("sym_name")
+        if isinstance(name, str) and symbols.setdefault(name, op) is not op:
+            raise op.fault("", f"@{name} is defined twice")
     return symbols
 
 
@@ -69,10 +67,7 @@ class _Walk:
                     raise op.fault("", "it must be the last op of its block")
                 if op.regions:
                     self.regions(op, visible, symbols)
-                if type(op) is CallOp:
-                    check_call(op, op.callee.data, symbols)
-                elif type(op) is CompositeOp:
-                    check_call(op, op.decomposition.data, symbols, ("C2", "C3", "C4"))
+                op.check_symbols(symbols)
                 defined += op.results
                 visible.update(op.results)
             is_ended = ops and (ops[-1].IS_TERMINATOR or isinstance(ops[-1], UnknownOp))

@@ -1,7 +1,7 @@
 """Calls of what is defined elsewhere: composites and custom calls."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from xdsl.irdl import (
     irdl_op_definition,
@@ -22,6 +22,7 @@ from qdq_dialect.attributes import (
     SymbolRef,
 )
 from qdq_dialect.dense import DenseAttr
+from qdq_dialect.func import check_call
 from qdq_dialect.ir import Op
 from qdq_dialect.kind import Kind, array_of
 from qdq_dialect.scalars import i32
@@ -59,6 +60,9 @@ class CompositeOp(Op):
     def check(self) -> None:
         if not _COMPOSITE_NAME.fullmatch(self.composite_name.data):
             raise self.fault("C1", f"{self.composite_name} is not a name of the form namespace.op")
+
+    def check_symbols(self, symbols: Mapping[str, Op]) -> None:
+        check_call(self, self.decomposition.data, symbols, ("C2", "C3", "C4"))
 
 
 @irdl_op_definition

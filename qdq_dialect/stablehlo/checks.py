@@ -22,11 +22,12 @@ def sizes_agree(a: int, b: int) -> bool:
 
 
 def shapes_agree(a: Ints, b: Ints) -> bool:
-    return len(a) == len(b) and all(map(sizes_agree, a, b))
+    return a == b or (len(a) == len(b) and all(map(sizes_agree, a, b)))
 
 
 def _is_within(shape: Ints, limits: Ints) -> bool:
-    return all(limit == DYNAMIC or size <= limit for size, limit in zip(shape, limits, strict=True))
+    pairs = zip(shape, limits, strict=True)
+    return shape == limits or all(limit == DYNAMIC or size <= limit for size, limit in pairs)
 
 
 def storages_agree(a: QuantizedType, b: QuantizedType) -> bool:
@@ -89,6 +90,11 @@ def check_shape(op: Op, label: str, name: str, shape: Ints, expected: Ints) -> N
         raise op.fault(label, f"{name} has shape {spell_shape(shape)}, not {spell_shape(expected)}")
 
 
+def check_bounds(op: Op, label: str, shape: Ints, limits: Ints) -> None:
+    if not _is_within(shape, limits):
+        raise op.fault(label, f"the shape {spell_shape(shape)} exceeds the bounds {spell_shape(limits)}")
+
+
 def check_same_shapes(op: Op, label: str, values: Sequence[Value]) -> Shape:
     """Return the most that the values tell of their common shape."""
     known = type_of(values[0]).shape
@@ -118,9 +124,9 @@ def check_result(
     """Hold a result to what the operands imply. `limits` is what the shape rule makes of their bounds."""
     result = type_of(op.outputs[index])
     check_shape(op, label, "the result", result.shape, shape)
-    for sizes, bounds in ((shape, result.limits), (result.shape, limits or shape)):
-        if not _is_within(sizes, bounds):
-            raise op.fault(label, f"the shape {spell_shape(sizes)} exceeds the bounds {spell_shape(bounds)}")
+    check_bounds(op, label, shape, result.limits)
+    if limits is not None:
+        check_bounds(op, label, result.shape, limits)
     if element is not None and not elements_agree(result.element, element):
         raise op.fault(label, f"the result has element type {result.element}, not {element}")
 
@@ -129,3 +135,12 @@ def check_result_like(op: Op, label: str, value: Value, element: Element | None 
     """A result has the type of `value`, or its shape and another element type."""
     type = type_of(value)
     check_result(op, label, type.shape, element or type.element, type.limits, index)
+
+
+def check_constant_shape(op: Op, label: str, operand: Value) -> Shape | None:
+    """If the operand that gives the shape of the result is a constant, hold the result to it and return it."""
+    if (shape := constant_sizes(operand)) is not None:
+        if min(shape, default=0) < 0:
+            raise op.fault(label, f"the shape {list(shape)} has a negative size")
+        check_shape(op, label, "the result", type_of(op.output).shape, shape)
+    return shape

@@ -1,5 +1,7 @@
 """Ops that exchange tensors between processes."""
 
+from collections.abc import Mapping
+
 from xdsl.irdl import (
     irdl_op_definition,
     operand_def,
@@ -58,6 +60,12 @@ class CommunicatingOp(Op):
 class _GroupedOp(CommunicatingOp):
     replica_groups = prop_def(_GROUPS)
     channel_handle = opt_prop_def(records.CHANNEL)
+
+    def check_symbols(self, symbols: Mapping[str, Op]) -> None:
+        if isinstance(self.replica_groups, DenseAttr):
+            return
+        if (mesh := records.mesh_of(self.replica_groups)) is not None and mesh not in symbols:
+            raise self.fault("", f"there is no mesh @{mesh}")
 
     def _check_groups(self, unique: str, complete: str, *, may_be_uneven: bool = False) -> None:
         if isinstance(groups := self.replica_groups, DenseAttr):

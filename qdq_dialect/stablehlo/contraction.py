@@ -79,8 +79,10 @@ class DotGeneralOp(ProductOp):
         batch, summed = shapes.transpose(lhs, lhs_batch), shapes.transpose(lhs, lhs_summed)
         checks.check_shape(self, "C9", "the batch of the rhs", shapes.transpose(rhs, rhs_batch), batch)
         checks.check_shape(self, "C10", "the contracted part of the rhs", shapes.transpose(rhs, rhs_summed), summed)
-        free = shapes.dot_general(lhs, rhs, self.dimensions)[len(batch) :]
-        checks.check_shape(self, "C12", "the result", shape_of(self.result), batch + free)
+        shape = shapes.dot_general(lhs, rhs, self.dimensions)
+        for operand, dimensions in ((self.lhs, lhs_batch), (self.rhs, rhs_batch)):
+            checks.check_bounds(self, "C9", shape[: len(batch)], shapes.transpose(type_of(operand).limits, dimensions))
+        checks.check_shape(self, "C12", "the result", shape_of(self.result), shape)
 
 
 @irdl_op_definition

@@ -29,21 +29,13 @@ from qdq_dialect.stablehlo.kinds import (
     tensor_with,
 )
 from qdq_dialect.stablehlo.movement import check_broadcast_dimensions, check_broadcast_sizes, check_same_size
-from qdq_dialect.types import DYNAMIC, Shape, spell_types
+from qdq_dialect.types import DYNAMIC, spell_types
 
 _INDICES = tensor_of(*INTEGER, INDEX, rank=1)
 
 
 class _ShapedOp(Op):
     IS_CONTEXTUAL: ClassVar[bool] = True
-
-    def _check_output_shape(self, label: str, operand: Value) -> Shape | None:
-        """Return the shape if it is constant."""
-        if (shape := checks.constant_sizes(operand)) is not None:
-            if min(shape, default=0) < 0:
-                raise self.fault(label, f"the shape {list(shape)} has a negative size")
-            checks.check_shape(self, label, "the result", shape_of(self.output), shape)
-        return shape
 
 
 def _check_index_vectors(op: Op, label: str, vectors: Sequence[Value]) -> None:
@@ -70,7 +62,7 @@ class DynamicBroadcastInDimOp(_ShapedOp):
             checks.check_same_elements(self, "C1", (self.operand, self.result))
         check_broadcast_dimensions(self, dimensions)
         check_broadcast_sizes(self, operand.shape, shapes.transpose(result.shape, dimensions), may_be_dynamic=True)
-        if (shape := self._check_output_shape("C7", self.output_dimensions)) and operand.is_static:
+        if (shape := checks.check_constant_shape(self, "C7", self.output_dimensions)) and operand.is_static:
             check_broadcast_sizes(self, operand.shape, shapes.transpose(shape, dimensions))
         expanding, kept = self.get("known_expanding_dimensions", ()), self.get("known_nonexpanding_dimensions", ())
         checks.check_unique(self, "C8", expanding + kept)
@@ -88,7 +80,7 @@ class DynamicIotaOp(_ShapedOp):
 
     def check(self) -> None:
         checks.check_dimension(self, "C1", "iota_dimension", self.iota_dimension.data, type_of(self.result).rank)
-        self._check_output_shape("C2", self.output_shape)
+        checks.check_constant_shape(self, "C2", self.output_shape)
 
 
 @irdl_op_definition
@@ -132,7 +124,7 @@ class DynamicReshapeOp(_ShapedOp):
         check_same_size(self, result.shape)
         quantization.check_reshaped_axis(self)
         checks.check_shape(self, "C4", "output_shape", shape_of(self.output_shape), (result.rank,))
-        if (shape := self._check_output_shape("C4", self.output_shape)) is not None:
+        if (shape := checks.check_constant_shape(self, "C4", self.output_shape)) is not None:
             check_same_size(self, shape)
 
 

@@ -50,8 +50,11 @@ class ElementwiseOp(Op):
     def _check_result(self, label: str, element: Element, operands: Sequence[Value] = ()) -> None:
         operands = operands or self.inputs
         shape = checks.check_same_shapes(self, label, operands)
-        for operand in operands:
-            checks.check_result(self, label, shape, element, type_of(operand).limits)
+        checks.check_result(self, label, shape, element)
+        for type in map(type_of, operands):
+            checks.check_bounds(self, label, shape, type.limits)
+            if type_of(operands[0]).encoding is not None:  # upstream passes bounds on only then
+                checks.check_bounds(self, label, shape_of(self.result), type.limits)
 
 
 class UnaryOp(ElementwiseOp):
@@ -367,7 +370,7 @@ class CompareOp(BinaryOp):
     def check(self) -> None:
         checks.check_same_elements(self, "C1", self.inputs)
         checks.check_same_shapes(self, "C2", (*self.inputs, self.result))
-        checks.check_result(self, "C2", shape_of(self.lhs), i1)
+        checks.check_result_like(self, "C2", self.lhs, i1)
 
 
 @irdl_op_definition

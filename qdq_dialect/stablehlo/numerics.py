@@ -209,7 +209,7 @@ class RngOp(Op):
         if self.rng_distribution.data == "NORMAL" and not result.stored.is_float:
             raise self.fault("C2", f"a normal distribution needs floats, not {result.element}")
         checks.check_shape(self, "C3", "shape", shape_of(self.shape), (result.rank,))
-        checks.check_result(self, "C3", checks.constant_sizes(self.shape) or result.shape)
+        checks.check_constant_shape(self, "C3", self.shape)
 
 
 @irdl_op_definition

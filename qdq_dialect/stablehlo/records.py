@@ -9,7 +9,7 @@ from qdq_dialect.kind import Kind
 
 _INTEGER = r"-?\d{1,19}"
 _LIST = rf"\[(?:{_INTEGER}(?:,{_INTEGER})*)?\]"
-_FLOAT = r"-?\d+\.\d*(?:[eE][-+]?\d+)?"
+_FLOAT = r"-?\d+\.\d*(?:[eE][-+]?\d+)?|0x[0-9A-Fa-f]{1,16}"
 _FIELD = re.compile(r"(\w+)=(\[[^\]]*\]|[^,]+)(?:,(?=.)|$)")
 _FLOAT8 = re.compile(r"f8E[345]\w+")
 # The types of the operands and of the sum, and the counts of primitive operations that go with them.
@@ -49,7 +49,8 @@ def _record(
 
 
 def _is_accuracy(fields: Fields) -> bool:
-    tolerances = [float(fields.get(name, 0)) for name in ("atol", "rtol", "ulps")]
+    spellings = [fields.get(name, "0") for name in ("atol", "rtol", "ulps")]
+    tolerances = [int(text, 16) if "x" in text else float(text) for text in spellings]
     return min(tolerances) >= 0 and ("TOLERANCE" in fields["mode"] or not any(tolerances))
 
 
@@ -101,6 +102,12 @@ class Channel(NamedTuple):
 
 def channel_of(attr: Attr[Any] | None) -> Channel:
     return Channel() if attr is None else Channel(**{name: int(value) for name, value in _fields(attr).items()})
+
+
+def mesh_of(axes: Attr[Any]) -> str | None:
+    """The name of the mesh; `None` if the mesh is spelled out."""
+    match = re.search(r'\bmesh\s*=\s*@(?:([\w$.]+)|"([^"\\]*)")', str(axes))
+    return match and (match[1] or match[2])
 
 
 def paths_of(alias: Attr[Any]) -> tuple[tuple[int, ...], tuple[int, ...]]:

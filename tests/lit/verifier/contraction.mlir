@@ -81,6 +81,14 @@ func.func @dot_general_c9(%a: tensor<2x3x4xf32>, %b: tensor<4x3x5xf32>) {
 
 // -----
 
+func.func @dot_general_c9(%a: tensor<?x3x4xf32, #stablehlo.bounds<1, ?, ?>>, %b: tensor<4x2x5xf32>) {
+  // expected-error @+1 {{dot_general (C9)}}
+  %0 = stablehlo.dot_general %a, %b, batching_dims = [0] x [1], contracting_dims = [2] x [0], precision = [HIGH, HIGH] : (tensor<?x3x4xf32, #stablehlo.bounds<1, ?, ?>>, tensor<4x2x5xf32>) -> tensor<2x3x5xf32>
+  return
+}
+
+// -----
+
 func.func @dot_general_c10(%a: tensor<2x3x4xf32>, %b: tensor<3x2x5xf32>) {
   // expected-error @+1 {{dot_general (C10)}}
   %0 = stablehlo.dot_general %a, %b, batching_dims = [0] x [1], contracting_dims = [2] x [0], precision = [HIGH, HIGH] : (tensor<2x3x4xf32>, tensor<3x2x5xf32>) -> tensor<2x3x5xf32>

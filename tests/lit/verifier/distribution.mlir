@@ -65,6 +65,23 @@ func.func @all_gather_has_rank_1(%a: tensor<2x3x!quant.uniform<i8:f32, 0.5>>) {
 
 // -----
 
+func.func @all_gather(%a: tensor<2xf32>) {
+  %0 = "stablehlo.all_gather"(%a) {all_gather_dim = 0, replica_groups = #stablehlo.replica_group_mesh_axes<mesh = @mesh, axes = [#stablehlo.axis_ref<name = "x">]>} : (tensor<2xf32>) -> tensor<4xf32>
+  return
+}
+sdy.mesh @mesh = <["x"=2]>
+
+// -----
+
+func.func @all_gather_there_is_no_mesh(%a: tensor<2xf32>) {
+  // expected-error @+1 {{there is no mesh}}
+  %0 = "stablehlo.all_gather"(%a) {all_gather_dim = 0, replica_groups = #stablehlo.replica_group_mesh_axes<mesh = @other, axes = [#stablehlo.axis_ref<name = "x">]>} : (tensor<2xf32>) -> tensor<4xf32>
+  return
+}
+sdy.mesh @mesh = <["x"=2]>
+
+// -----
+
 func.func @all_reduce(%a: tensor<4xf16>) {
   %0 = "stablehlo.all_reduce"(%a) ({
   ^bb0(%x: tensor<f32>, %y: tensor<f32>):

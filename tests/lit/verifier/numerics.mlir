@@ -254,6 +254,15 @@ func.func @rng_c3(%a: tensor<f32>, %b: tensor<f32>) {
 
 // -----
 
+func.func @rng_c3(%a: tensor<f32>, %b: tensor<f32>) {
+  %s = stablehlo.constant dense<[-1, 3]> : tensor<2xi64>
+  // expected-error @+1 {{rng (C3)}}
+  %0 = stablehlo.rng %a, %b, %s, distribution = NORMAL : (tensor<f32>, tensor<f32>, tensor<2xi64>) -> tensor<2x3xf32>
+  return
+}
+
+// -----
+
 func.func @rng_bit_generator(%a: tensor<3xui64>) {
   %0:2 = stablehlo.rng_bit_generator %a, algorithm = PHILOX : (tensor<3xui64>) -> (tensor<3xui64>, tensor<4xui32>)
   return
