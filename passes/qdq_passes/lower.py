@@ -40,6 +40,8 @@ class Lower(Pass):
         """The phases before legalization. They leave quantized ops and fused layers."""
         # Inlining comes first, so that the importer sees weights that are passed to a call.
         phases: list[Pass] = [Inline(), Import(), DecomposeAttention()]
+        if self.integer_only:  # otherwise composites stay, for back ends that have kernels for them
+            phases.append(Inline(composites=True))
         phases += [] if self.strip_bits is None else [Strip(self.strip_bits)]
         for phase in (*phases, Fold(), SinkDequantize(), Fold()):
             phase.run(module, journal)

@@ -25,7 +25,10 @@ STORAGE = {  # spelling, bits, least, greatest
     "i32": ("i32", 32, -(2**31), 2**31 - 1),
 }
 FLOATS = {"f64": np.float64, "f32": np.float32, "f16": np.float16, "bf16": ml_dtypes.bfloat16}
-UNARY = ["abs", "cbrt", "ceil", "cosine", "exponential", "exponential_minus_one", "floor", "log", "log_plus_one", "logistic", "negate", "round_nearest_afz", "round_nearest_even", "rsqrt", "sign", "sine", "sqrt", "tanh"]
+UNARY = [
+    *("abs", "cbrt", "ceil", "cosine", "exponential", "exponential_minus_one", "floor", "log", "log_plus_one"),
+    *("logistic", "negate", "round_nearest_afz", "round_nearest_even", "rsqrt", "sign", "sine", "sqrt", "tanh"),
+]
 BINARY = ["subtract", "multiply", "divide", "remainder", "power", "atan2"]
 
 
@@ -102,7 +105,7 @@ def reducer(op: str, scalar: str) -> str:
 def elementwise(d: Draw, op: str, operands: str, same: bool = False) -> Program:
     shape, shared = (d.size(4, 8), d.size(4, 8)), d.quant()
     result, *inputs = (Tensor(shape, shared if same else d.quant()) for _ in range(len(operands) + 1))
-    return d.program(generic(op, operands), result, **dict(zip(operands, inputs)))
+    return d.program(generic(op, operands), result, **dict(zip(operands, inputs, strict=True)))
 
 
 def quantize_dequantize(d: Draw) -> Program:
@@ -167,7 +170,8 @@ def dot_general(d: Draw, hybrid: bool = False) -> Program:
         return " x ".join(str([order.index(i) for i in range(first, last)]) for order in (left, right))
 
     batching = f"batching_dims = {dims(0, len(batch))}, " if batch else ""
-    body = f"%r = stablehlo.dot_general %a, %b, {batching}contracting_dims = {dims(len(batch), len(shared))} : ($a, $b) -> $r"
+    summed = dims(len(batch), len(shared))
+    body = f"%r = stablehlo.dot_general %a, %b, {batching}contracting_dims = {summed} : ($a, $b) -> $r"
     axes = (right.index(len(shared)), len(batch) + 1)
     return contraction(d, body, [*shapes, [*batch, m, n]], math.prod(contracting), axes, hybrid)
 
@@ -190,19 +194,19 @@ def convolution(d: Draw, hybrid: bool = False, unusual: bool = False) -> Program
     rhs_dilate = [d.pick(1, 2) if k < 3 else 1 for k in kernel]
     out = [
         ((size - 1) * ld + sum(pad) - (k - 1) * rd) // stride + 1
-        for size, k, stride, pad, ld, rd in zip(sizes, kernel, strides, pads, lhs_dilate, rhs_dilate)
+        for size, k, stride, pad, ld, rd in zip(sizes, kernel, strides, pads, lhs_dilate, rhs_dilate, strict=True)
     ]
     extents = (
-        {"b": batch * batch_groups, "f": channels * feature_groups, **dict(zip(spatial, sizes))},
-        {"i": channels, "o": outputs, **dict(zip(spatial, kernel))},
-        {"b": batch, "f": outputs, **dict(zip(spatial, out))},
+        {"b": batch * batch_groups, "f": channels * feature_groups, **dict(zip(spatial, sizes, strict=True))},
+        {"i": channels, "o": outputs, **dict(zip(spatial, kernel, strict=True))},
+        {"b": batch, "f": outputs, **dict(zip(spatial, out, strict=True))},
     )
     body = (
         "%r = stablehlo.convolution(%a, %b) dim_numbers = [{}]x[{}]->[{}], ".format(*map(", ".join, layouts))
         + f"window = {{stride = {strides}, pad = {pads}, lhs_dilate = {lhs_dilate}, rhs_dilate = {rhs_dilate}}} "
         + f"{{batch_group_count = {batch_groups} : i64, feature_group_count = {feature_groups} : i64}} : ($a, $b) -> $r"
     )
-    shapes = [[extent[dim] for dim in layout] for extent, layout in zip(extents, layouts)]
+    shapes = [[extent[dim] for dim in layout] for extent, layout in zip(extents, layouts, strict=True)]
     axes = (layouts[1].index("o"), layouts[2].index("f"))
     return contraction(d, body, shapes, channels * math.prod(kernel), axes, hybrid)
 

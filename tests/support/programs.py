@@ -30,7 +30,7 @@ class Quant:
 
     def __str__(self) -> str:
         narrow = f"<{self.low}:{self.high}>" if self.high - self.low < 2**self.bits - 1 else ""
-        pairs = ",".join(f"{s:.17e}:{z}" for s, z in zip(self.scales, self.zero_points))
+        pairs = ",".join(f"{s:.17e}:{z}" for s, z in zip(self.scales, self.zero_points, strict=True))
         parameters = f", {pairs}" if self.axis is None else f":{self.axis}, {{{pairs}}}"
         return f"!quant.uniform<{self.storage}{narrow}:{self.expressed}{parameters}>"
 

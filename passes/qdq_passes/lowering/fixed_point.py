@@ -17,6 +17,8 @@ Product = tuple[Expr, Array]
 
 _SUM_BITS = 61  # leaves room for the sign and for the half that rounds
 _GOOD_BITS = 24
+_LEAST_SHIFT = 2
+_HUGE = 2.0**40  # past every storage type
 _GREATEST_FACTOR = 2.0**900
 
 
@@ -28,16 +30,22 @@ def round_in_fixed_point(products: Sequence[Product], offset: Array, reach: int)
     products = _tame_largest(products, reach + 1 + np.abs(offset))
 
     bound = _bound(products) + np.abs(offset)
-    if bound.max() < 2.0 ** (_SUM_BITS - 3 * _GOOD_BITS // 2 - 1) and all(x.magnitude < 2**12 for x, _ in products):
+    if bound.max() < 2**20 and all(x.magnitude < 2**12 for x, _ in products):
         bound = bound.max()  # one shift is exact enough for every channel
-    shift = np.minimum(_SUM_BITS - np.frexp(bound)[1], _SUM_BITS)
-    # Several huge factors: every sum but an exact cancellation saturates, and still does when they shrink together.
-    shrink, shift = np.ldexp(1.0, np.minimum(shift - 1, 0)), np.maximum(shift, 1)
+    shift = np.minimum(_SUM_BITS - np.frexp(bound)[1].astype(np.int64), _SUM_BITS)
+    # Several huge parts: every sum but an exact cancellation saturates, and still does when they shrink together.
+    shrink, shift = np.ldexp(1.0, np.minimum(shift - _LEAST_SHIFT, 0)), np.maximum(shift, _LEAST_SHIFT)
+    offset = np.where(np.abs(offset) * shrink > _HUGE, offset * shrink, np.clip(offset, -_HUGE, _HUGE))
 
     total: Expr = reduce(add, [_multiply(x, factor * shrink, shift) for x, factor in products])
-    total = total + np.rint(np.ldexp(offset * shrink, shift)).astype(np.int64)
-    shift = shift.astype(np.int64)
+    total = total + _round_to_odd(np.ldexp(offset, shift))
     return (total + ((total >> shift) & 1) + ((1 << (shift - 1)) - 1)) >> shift
+
+
+def _round_to_odd(exact: Array) -> Array:
+    """An inexact value gets its last bit set, so that it is never taken for a tie."""
+    floor = np.floor(exact)
+    return np.asarray(floor.astype(np.int64) | (floor != exact))
 
 
 def _bound(products: Sequence[Product]) -> Array:
@@ -49,7 +57,7 @@ def _tame_largest(products: list[Product], reach: Array) -> list[Product]:
     *others, (x, factor) = sorted(products, key=lambda product: float(_bound([product]).max()))
     rest = reach + _bound(others)
     factor = np.clip(factor, -2 * rest, 2 * rest)
-    if (_bound([(x, factor)]) > 2.0**16 * rest).any() or x.magnitude > 2**40:
+    if (_bound([(x, factor)]) > np.maximum(4 * rest, 2.0**36)).any():
         limit = np.minimum(2 * rest / np.maximum(np.abs(factor), 2.0**-80) + 1, 2.0**63 - 1024).astype(np.int64)
         x = x.clamp(-int(limit), int(limit)) if limit.ndim == 0 else x.maximum(-limit).minimum(limit)
     return [*others, (x, factor)]
@@ -58,15 +66,13 @@ def _tame_largest(products: list[Product], reach: Array) -> list[Product]:
 def _multiply(x: Expr, factor: Array, shift: Array) -> Expr:
     """`x * factor` with `shift` fractional bits."""
     exact = np.ldexp(factor if x.magnitude else 0 * factor, shift)
-    whole = np.rint(exact)
-    rest = exact - whole
-    product = x * whole.astype(np.int64)
-    allowed = np.maximum(
-        np.ldexp(np.abs(exact), -_GOOD_BITS), np.ldexp(1.0, shift - _GOOD_BITS - 1) / (x.magnitude or 1)
-    )
-    if (np.abs(rest) <= allowed).all():
-        return product
-    # So wide a value leaves the factor too few bits. A second product makes up for what was rounded off.
-    dropped = max(x.magnitude.bit_length() - 49, 0)
-    extra = 62 - (x.magnitude.bit_length() - dropped)
-    return product + (((x >> dropped) * np.rint(np.ldexp(rest, extra)).astype(np.int64)) >> (extra - dropped))
+    allowed = np.maximum(np.abs(exact), np.ldexp(0.5, shift) / (x.magnitude or 1)) / 2**_GOOD_BITS
+    if (np.abs(exact - np.rint(exact)) <= allowed).all():
+        return x * np.rint(exact).astype(np.int64)
+    # So wide a value leaves the factor too few bits. It takes `extra` more, which are shifted out of the product.
+    extra = np.clip(30 - np.frexp(exact)[1].astype(np.int64), 0, 94)
+    precise = np.rint(np.ldexp(exact, extra)).astype(np.int64)
+    if x.magnitude <= 2**32:
+        return (x * precise) >> np.minimum(extra, 63)
+    high, low = (x >> 31) * precise, (x & (2**31 - 1)) * precise
+    return ((high << np.maximum(31 - extra, 0)) >> np.maximum(extra - 31, 0)) + (low >> np.minimum(extra, 63))

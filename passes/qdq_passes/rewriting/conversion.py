@@ -19,6 +19,7 @@ from qdq_dialect.types import FunctionType, TensorType, TupleType
 from qdq_passes.rewriting.builder import ConversionBuilder
 from qdq_passes.rewriting.patterns import Lowering, Reasons, RuleSet, as_sequence
 
+_MOST_GENERATIONS = 32
 Observer = Callable[[Op, Lowering[Any], Reasons], None]
 
 
@@ -62,6 +63,7 @@ def convert(
     worklist: list[Op] = [module]
     lowered: list[Op] = []
     faults: list[tuple[Op, str]] = []
+    generations: dict[Op, int] = {}
     while worklist:
         op = worklist.pop()
         if is_legal(op):
@@ -82,6 +84,10 @@ def convert(
         lowered.append(op)
         if pending := [made for made in reversed(build.created) if made.regions or not is_legal(made)]:
             worklist += pending
+            generation = generations.pop(op, 0) + 1
+            if generation > _MOST_GENERATIONS:
+                raise Error(f"pattern {pattern.name} keeps making ops that must be lowered", op.location)
+            generations.update(dict.fromkeys(pending, generation))
             while len(build.shared) > shared_before:  # they may stand below a pending op
                 build.shared.popitem()
     while lowered:
