@@ -6,13 +6,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from qdq_passes.lower import Lower
-
 from qdq.explaining import explanation, summary
 from qdq.loading import ProgramLike, load_program
 from qdq.program import Program
 from qdq_dialect.ir import collector_paused
+from qdq_passes.lower import Lower
+from qdq_passes.lowering.targets import Target
 from qdq_passes.passes import Journal
+from qdq_passes.rewriting import Lowering
 
 
 @dataclass(frozen=True, repr=False)
@@ -33,11 +34,11 @@ class LoweredProgram(Program):
 def lower(
     program: ProgramLike,
     *,
-    target: str = "portable",
+    target: Target = "portable",
     integer_only: bool = False,
     strip_bits: int | None = None,
     quantized_io: bool = False,
-    patterns: Sequence[Any] = (),
+    patterns: Sequence[Lowering[Any]] = (),
 ) -> LoweredProgram:
     """Plain StableHLO that computes in integers.
 

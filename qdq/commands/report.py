@@ -10,6 +10,7 @@ the same inputs, and "accumulated dB" is that against the float model.
 import argparse
 
 import qdq
+from qdq.commands.options import add_lowering_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -18,10 +19,19 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--input", required=True, metavar="SAMPLES", help="an .npz file, or a folder of them")
     parser.add_argument("--weights", metavar="FILE", help="the weights that `qdq quantize` was given")
     parser.add_argument("--html", metavar="FILE", help="also write one page with charts")
+    add_lowering_options(parser)
 
 
 def main(options: argparse.Namespace) -> int:
-    report = qdq.report(options.model, options.quantized, options.input, weights=options.weights, progress=True)
+    report = qdq.report(
+        options.model,
+        options.quantized,
+        options.input,
+        weights=options.weights,
+        target=options.target,
+        integer_only=options.integer_only,
+        progress=True,
+    )
     if options.html:
         report.save_html(options.html)
     print(report)

@@ -12,12 +12,15 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.fused import ContractOp, FusedOp
 from qdq_dialect.fused.contract import CONTRACTIONS
-from qdq_dialect.ir import Op, Value, parent_of, producer, quantized, terminator, type_of, walk
-from qdq_passes.analysis.movement import data_operands, is_max_pool, moves_data
+from qdq_dialect.ir import Op, Value, parent_of, producer, quantized, terminator, type_of, users, walk
+from qdq_passes.analysis.constants import constant_array
+from qdq_passes.analysis.movement import RESHAPES, data_operands, is_max_pool, moves_data
+from qdq_passes.lower import Lower
 from qdq_passes.lowering.legalize import LegalizeQuantToMath
 from qdq_passes.passes import Journal
 
 _CONVERSIONS = (hlo.UniformQuantizeOp, hlo.UniformDequantizeOp, hlo.ConvertOp)
+_GATHERS = (hlo.GatherOp, hlo.DynamicGatherOp)
 _CONTAINERS = ("func.func", "stablehlo.while", "stablehlo.if", "stablehlo.case")
 
 
@@ -31,13 +34,28 @@ def _is_layer(op: Op) -> bool:
         return True
     if len(op.outputs) != 1 or not quantized(op.output) or isinstance(op, _CONVERSIONS) or is_max_pool(op):
         return False
-    if isinstance(op, hlo.GatherOp):  # a look-up in an embedding table
-        return bool(weights_of(op))
+    if isinstance(op, _GATHERS):  # a look-up in an embedding table, unless the next layer takes its integers
+        return bool(weights_of(op)) and not quantized(result_of(op))
     return isinstance(op, hlo.ElementwiseOp | hlo.ReduceOp | hlo.ReduceWindowOp)
 
 
 def title_of(layer: Op) -> str:
     return (layer.product if isinstance(layer, ContractOp) else layer).mnemonic
+
+
+def result_of(layer: Op) -> Value:
+    """Where the layer is compared with the float model: after the changes of layout that follow it.
+
+    Grouping may have drawn a factor from behind them into the layer. A table may have its factors behind the look-up.
+    """
+    steps: tuple[type[Op], ...] = (*RESHAPES, hlo.TransposeOp)
+    steps += (hlo.UniformDequantizeOp, hlo.MultiplyOp) if isinstance(layer, _GATHERS) else ()
+    value = layer.output
+    while len(following := users(value)) == 1 and isinstance(op := following[0], steps):
+        if isinstance(op, hlo.MultiplyOp) and constant_array(op.inputs[1]) is None:
+            break
+        value = op.output
+    return value
 
 
 def input_roundings(layer: Op) -> list[Op]:
@@ -81,11 +99,11 @@ def _constant_behind(value: Value) -> hlo.ConstantOp | None:
     return op
 
 
-def forms_of(module: ModuleOp, layers: Sequence[Op]) -> list[str]:
+def forms_of(module: ModuleOp, layers: Sequence[Op], lower: Lower) -> list[str]:
     """How each layer is computed, found by lowering a copy."""
     for layer in layers:
         layer.location = replace(layer.location)  # inlined copies share one, and a decision is known by it
     journal = Journal()
-    LegalizeQuantToMath().run(load(module), journal)
+    LegalizeQuantToMath(lower.target, lower.integer_only).run(load(module), journal)
     forms = {decision.location: decision.form for decision in journal.decisions[::-1]}
     return [forms.get(layer.location, "float") for layer in layers]

@@ -8,7 +8,7 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from qdq.reports.layers import input_roundings, weights_of
+from qdq.reports.layers import input_roundings, result_of, weights_of
 from qdq.reports.runs import Runner, real, stored
 from qdq.reports.statistics import Histogram, Noise
 from qdq.samples import Sample
@@ -20,11 +20,11 @@ class Probe:
     """The sums for one layer."""
 
     def __init__(self, layer: Op) -> None:
-        self.layer = layer
+        self.layer, self.result = layer, result_of(layer)
         self.own, self.accumulated = Noise(), Noise()
         self.inputs = {op: Histogram("input", type) for op in input_roundings(layer) if (type := quantized(op.output))}
-        self.output = Histogram("output", type) if (type := quantized(layer.output)) else None
-        self.results: list[Array] = []
+        self.output = Histogram("output", type) if (type := quantized(self.result)) else None
+        self.turns: list[Array] = []
         """What the layer gave for the current sample; in a loop, more than once."""
 
     @property
@@ -42,18 +42,18 @@ class Probe:
 
 
 class Measurement:
-    def __init__(self, floating: Runner, quantized: Runner, layers: Sequence[Op], twins: Mapping[Op, Value]) -> None:
+    def __init__(self, floating: Runner, quantized: Runner, layers: Sequence[Op], twins: Mapping[Value, Value]) -> None:
         self._floating, self._quantized = floating, quantized
         self.probes = [Probe(layer) for layer in layers]
         self.results: defaultdict[int, Noise] = defaultdict(Noise)
         self.samples = 0
-        self._by_result = {probe.layer.output: probe for probe in self.probes}
+        self._by_result = {probe.result: probe for probe in self.probes}
         self._by_twin: defaultdict[Value, list[Probe]] = defaultdict(list)
         self._by_input: defaultdict[Value, list[Histogram]] = defaultdict(list)
         self._visits: Counter[Value] = Counter()
         for probe in self.probes:
-            if probe.layer in twins:
-                self._by_twin[twins[probe.layer]].append(probe)
+            if probe.result in twins:
+                self._by_twin[twins[probe.result]].append(probe)
             for rounding, histogram in probe.inputs.items():
                 self._by_input[rounding.inputs[0]].append(histogram)
 
@@ -66,12 +66,12 @@ class Measurement:
         for index, (reference, result) in enumerate(zip(expected, actual, strict=True)):
             self.results[index].add(reference, result)
         for probe in self.probes:
-            probe.results.clear()
+            probe.turns.clear()
         self.samples += 1
 
     def _record(self, value: Value, array: Array) -> None:
         if probe := self._by_result.get(value):
-            probe.results.append(array)
+            probe.turns.append(array)
         for histogram in self._by_input.get(value, ()):
             histogram.add(real(array, value))
 
@@ -93,5 +93,5 @@ class Measurement:
             turn = self._visits[twin]
             self._visits[twin] += 1
             for probe in self._by_twin[twin]:
-                if turn < len(probe.results) and probe.results[turn].shape == array.shape:
-                    yield probe, real(probe.results[turn], probe.layer.output)
+                if turn < len(probe.turns) and probe.turns[turn].shape == array.shape:
+                    yield probe, real(probe.turns[turn], probe.result)

@@ -27,6 +27,7 @@ from qdq_passes.graph.importer import Import
 from qdq_passes.graph.inline import Inline
 from qdq_passes.lower import Lower
 from qdq_passes.lowering.legalize import is_legal
+from qdq_passes.lowering.targets import Target
 
 
 def report(
@@ -36,6 +37,8 @@ def report(
     *,
     params: Any = None,
     weights: StrPath | None = None,
+    target: Target = "portable",
+    integer_only: bool = False,
     progress: bool = False,
 ) -> Report:
     """Where `quantized` loses accuracy against the float `model`. `str` of the result is a table, worst layer first.
@@ -43,23 +46,27 @@ def report(
     Args:
         quantized: In QDQ form or with quantized types, from any producer, and not yet lowered.
         params: The tree of weights that `quantize` was given, if any. `weights` is the same as a file.
+        target: With `integer_only`, how it will be lowered. That decides what is a layer, and how each runs.
         progress: Show a bar on standard error.
     """
+    lower = Lower(target, integer_only)
     bound = bind(load_program(model), params, weights)
     floating, grouped = bound.program.module, load(quantized)
     _require_same_interface(floating, grouped)
     inputs = bound.samples(samples)
     _bring_into_line(floating, grouped)
+    lower.prepare(grouped)
     layers = find_layers(grouped)
     if not layers or all(map(is_legal, walk(grouped))):
         message = "the second program has no quantized layer; give the float model first, and lower neither"
         raise Error(message, grouped.main.location)
+    forms = forms_of(grouped, layers, lower)
     runners = Runner(floating), Runner(grouped)
     twins = find_twins(*runners, layers, next(iter(inputs)))
     measurement = Measurement(*runners, layers, twins)
     for sample in with_progress(inputs, "comparing", progress):
         measurement.add(sample)
-    described = zip(measurement.probes, forms_of(grouped, layers), strict=True)
+    described = zip(measurement.probes, forms, strict=True)
     rows = [_row(index, probe, form) for index, (probe, form) in enumerate(described, 1)]
     rows.sort(key=lambda row: math.inf if row.sqnr is None else row.sqnr)
     results = tuple(noise.sqnr for noise in measurement.results.values())
@@ -81,19 +88,20 @@ def _require_same_interface(floating: ModuleOp, quantized: ModuleOp) -> None:
 
 
 def _bring_into_line(floating: ModuleOp, quantized: ModuleOp) -> None:
-    """Change the float model as our quantizer did, if it was ours, and group the quantized one into layers."""
+    """Change the float model as our quantizer did, if the quantized one is its work, and pair their dots."""
     if MARK in quantized.attributes:
         prepare(floating)
     for step in (Inline(), Import(), DecomposeAttention(), Fold()):
         step.run(floating)
         step.run(quantized)
-    pairs = pair_contractions(floating, quantized)
-    for op, partner in pairs:
+    factors = {}
+    for op, partner in pair_contractions(floating, quantized):
+        op.attributes |= partner.attributes  # what the quantizer noted, such as that a layer was kept in float
+        if smoothing.ATTRIBUTE in op.attributes:
+            factors[op] = op.attributes[smoothing.ATTRIBUTE].array
         if not str(partner.location.origin or ""):
             partner.location = replace(partner.location, origin=_origin_of(op))
-    smoothed = ((op, partner.attributes.get(smoothing.ATTRIBUTE)) for op, partner in pairs)
-    smoothing.apply_factors({op: factors.array for op, factors in smoothed if factors is not None})
-    Lower().prepare(quantized)
+    smoothing.apply_factors(factors)
 
 
 def _row(index: int, probe: Probe, form: str) -> Layer:

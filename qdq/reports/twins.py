@@ -13,6 +13,7 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
+from qdq.reports.layers import result_of
 from qdq.reports.runs import Runner, real, stored
 from qdq.reports.statistics import Noise
 from qdq.samples import Sample
@@ -38,14 +39,13 @@ def pair_contractions(floating: ModuleOp, quantized: ModuleOp) -> list[tuple[Op,
     return pairs
 
 
-def find_twins(floating: Runner, quantized: Runner, layers: Sequence[Op], sample: Sample) -> dict[Op, Value]:
-    """A layer whose dot has no partner has no twin."""
+def find_twins(floating: Runner, quantized: Runner, layers: Sequence[Op], sample: Sample) -> dict[Value, Value]:
+    """The twins by the results of the layers. A layer whose dot has no partner has no twin."""
     float_stages, stages = _stages(floating.module), _stages(quantized.module)
-    keys = {
-        layer.output: (stages[layer.output], shape_of(layer.output))
-        for layer in layers
-        if layer.output in stages and all(_STAGE in op.attributes for op in walk(layer) if op.name in CONTRACTIONS)
-    }
+    paired = [
+        layer for layer in layers if all(_STAGE in op.attributes for op in walk(layer) if op.name in CONTRACTIONS)
+    ]
+    keys = {result: (stages[result], shape_of(result)) for result in map(result_of, paired) if result in stages}
     wanted = set(keys.values())
     candidates: defaultdict[tuple[int, Shape], dict[Value, Array]] = defaultdict(dict)
     twins: dict[Value, Value] = {}
@@ -66,7 +66,7 @@ def find_twins(floating: Runner, quantized: Runner, layers: Sequence[Op], sample
 
     floating.run(sample, collect)
     quantized.run(sample, choose)
-    return {layer: twins[layer.output] for layer in layers if layer.output in twins}
+    return twins
 
 
 def _outline(contraction: Op) -> tuple[Shape, ...]:

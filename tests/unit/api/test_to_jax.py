@@ -66,9 +66,10 @@ def test_a_program_from_a_file_takes_flat_arguments(examples):
     assert [int(classify(image).argmax()) for image in images] == [0, 1, 2, 3]
 
 
+@pytest.mark.filterwarnings("ignore:.*result0 stays a float")
 def test_quantized_io_changes_the_dtypes():
     exported = jax.export.export(jax.jit(lambda x: x @ PARAMS["dense"]["kernel"]))(X)
-    lowered = qdq.lower(qdq.quantize(exported, [X]), quantized_io=True)
+    lowered = qdq.lower(qdq.quantize(exported, [X], smoothing=False), quantized_io=True)
     type = dict(lowered.journal.moved_parameters)["arg0"]
     stored = np.clip(np.round(X / type.scale + type.zero_point), -128, 127).astype(np.int8)
     assert_close(qdq.to_jax(lowered).call(stored), exported.call(X), tolerance=0.03)

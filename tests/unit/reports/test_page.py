@@ -24,7 +24,7 @@ PROBE = """
   seen.overflows = document.documentElement.scrollWidth > innerWidth;
   seen.dots = all("#chart circle:not(.sum)").map(dot => dot.getBoundingClientRect().toJSON());
   seen.bars = all("figure path.own").map(path => path.getBoundingClientRect().height);
-  seen.clipped = all("figure path.bad").filter(path => path.getBoundingClientRect().height).map(p => p.closest("tr").id);
+  seen.clipped = all("figure path.bad").filter(p => p.getBoundingClientRect().height).map(p => p.closest("tr").id);
   all("th button")[0].click();
   seen.sorted = order();
   all("th button")[0].click();
