@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cached_property
 
+from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.func import FuncOp
 from qdq_dialect.ir import Op, parent_of, walk
@@ -19,7 +20,7 @@ class Effects:
 
     def is_pure(self, op: Op) -> bool:
         if not op.regions and callee_of(op) is None:
-            return not op.has_effects
+            return not _acts(op)
         return not isinstance(op, FuncOp | ModuleOp) and op not in self._impure
 
     @cached_property
@@ -39,10 +40,10 @@ class Effects:
                 spreads_to[op] = []
                 if op.is_declaration:
                     sources.append(op)
-            elif op.regions or callee is not None or op.has_effects:
+            elif op.regions or callee is not None or _acts(op):
                 holder = parent_of(op)
                 spreads_to[op] = [] if holder is None else [holder]
-                if op.has_effects:
+                if _acts(op):
                     sources.append(op)
                 if callee is not None:
                     calls.append((callee, op))
@@ -52,3 +53,8 @@ class Effects:
             for function in functions.get(callee, ()):
                 spreads_to[function].append(call)
         return reachable(sources, spreads_to)
+
+
+def _acts(op: Op) -> bool:
+    """An expectation counts too, though upstream's tests often leave out its `has_side_effect`."""
+    return op.has_effects or (type(op) is hlo.CustomCallOp and op.call_target_name.data.startswith("check."))

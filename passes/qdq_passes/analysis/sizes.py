@@ -38,7 +38,7 @@ def known_size(value: Value, dimension: int) -> int:
 
 
 def partly_known(value: Value) -> Partial | None:
-    """The known elements of a small tensor, through data movement and arithmetic; `None` if there is none."""
+    """The known elements of a small tensor, through data movement and integer arithmetic; `None` if there is none."""
     found: dict[Value, Partial | None] = {}
     stack, reach = [value], _REACH
     while stack:
@@ -61,9 +61,10 @@ def _is_small(value: Value) -> bool:
 
 def _step(value: Value) -> Op | None:
     op = producer(value)
-    if op is None or not (moves_data(op) or isinstance(op, hlo.ElementwiseOp)):
+    if op is None or not _is_small(value) or not all(map(_is_small, op.inputs)):
         return None
-    return op if _is_small(value) and all(map(_is_small, op.inputs)) else None
+    is_on_integers = isinstance(op, hlo.ElementwiseOp) and not type_of(op.inputs[-1]).stored.is_float
+    return op if is_on_integers or moves_data(op) else None
 
 
 def _leaf(value: Value) -> Partial | None:

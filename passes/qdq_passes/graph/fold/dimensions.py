@@ -55,15 +55,19 @@ class StaticForm(NamedTuple):
     properties: dict[str, Any]
 
 
+def _shape(value: Value) -> Shape:
+    return shape_of(_uncast(value))
+
+
 def _broadcast(op: hlo.DynamicBroadcastInDimOp, shape: Shape) -> StaticForm | None:
     dims = op.broadcast_dimensions.data
-    if any(size not in (1, shape[dim]) for size, dim in zip(shape_of(op.operand), dims, strict=True)):
+    if any(size not in (1, shape[dim]) for size, dim in zip(_shape(op.operand), dims, strict=True)):
         return None
     return StaticForm(hlo.BroadcastInDimOp, shape, {"broadcast_dimensions": dims})
 
 
 def _reshape(op: hlo.DynamicReshapeOp, shape: Shape) -> StaticForm | None:
-    return StaticForm(hlo.ReshapeOp, shape, {}) if type_of(op.operand).size in (DYNAMIC, prod(shape)) else None
+    return StaticForm(hlo.ReshapeOp, shape, {}) if type_of(_uncast(op.operand)).size in (DYNAMIC, prod(shape)) else None
 
 
 def _iota(op: hlo.DynamicIotaOp, shape: Shape) -> StaticForm:
@@ -71,10 +75,8 @@ def _iota(op: hlo.DynamicIotaOp, shape: Shape) -> StaticForm:
 
 
 def _pad(op: hlo.DynamicPadOp, low: Shape, high: Shape, interior: Shape) -> StaticForm | None:
-    shape = shapes.pad(shape_of(op.operand), low, high, interior)
-    if min(interior, default=0) < 0 or any(
-        new < 0 <= old for old, new in zip(shape_of(op.operand), shape, strict=True)
-    ):
+    shape = shapes.pad(_shape(op.operand), low, high, interior)
+    if min(interior, default=0) < 0 or any(new < 0 <= old for old, new in zip(_shape(op.operand), shape, strict=True)):
         return None
     return StaticForm(
         hlo.PadOp, shape, {"edge_padding_low": low, "edge_padding_high": high, "interior_padding": interior}
@@ -82,7 +84,7 @@ def _pad(op: hlo.DynamicPadOp, low: Shape, high: Shape, interior: Shape) -> Stat
 
 
 def _slice(op: Op, start: Shape, limit: Shape, strides: Shape) -> StaticForm | None:
-    shape = shape_of(op.inputs[0])
+    shape = _shape(op.inputs[0])
     for size, low, high, step in zip(shape, start, limit, strides, strict=True):
         if not 0 <= low <= high or high > size != DYNAMIC or step < 1:
             return None
@@ -91,12 +93,12 @@ def _slice(op: Op, start: Shape, limit: Shape, strides: Shape) -> StaticForm | N
 
 
 def _gather(op: hlo.DynamicGatherOp, sizes: Shape) -> StaticForm | None:
-    shape, dims = shape_of(op.operand), op.dimension_numbers.data
+    shape, dims = _shape(op.operand), op.dimension_numbers.data
     if any(size < 0 or size > whole != DYNAMIC for size, whole in zip(sizes, shape, strict=True)):
         return None
     if any(sizes[dim] > 1 for dim in dims.collapsed_slice_dims + dims.operand_batching_dims):
         return None
-    shape = shapes.gather(shape, shape_of(op.start_indices), dims, sizes)
+    shape = shapes.gather(shape, _shape(op.start_indices), dims, sizes)
     return StaticForm(hlo.GatherOp, shape, op.properties | {"slice_sizes": sizes})
 
 
@@ -104,7 +106,7 @@ def _convolution(op: hlo.DynamicConvOp, padding: Shape) -> StaticForm:
     pairs = tuple(zip(padding[::2], padding[1::2], strict=True))
     groups = op.feature_group_count.data, op.batch_group_count.data
     window = op.window._replace(padding=pairs)
-    shape = shapes.convolution(shape_of(op.lhs), shape_of(op.rhs), op.dimension_numbers.data, window, *groups)
+    shape = shapes.convolution(_shape(op.lhs), _shape(op.rhs), op.dimension_numbers.data, window, *groups)
     properties = op.properties | {"padding": DenseAttr.of(np.reshape(padding, (-1, 2)), i64)}
     return StaticForm(hlo.ConvolutionOp, shape, properties)
 

@@ -7,6 +7,7 @@ from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
+from xdsl.ir import Block
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import UnknownOp
@@ -210,9 +211,9 @@ def _undoes_quantization(op: Op) -> bool:
 def _widens_weight(op: hlo.ConvertOp, array: Array) -> bool:
     """Producers also store weights as plain narrow integers or 8-bit floats."""
     before, after = type_of(op.operand).stored, type_of(op.result).stored
-    is_widened = after.bits > before.bits or (after.is_float and before.is_integer)
-    is_narrow = not before.is_bool and before.bits <= (16 if before.is_integer else 8)
-    return is_widened and array.size > (1 if is_narrow else LARGE)
+    if before.is_integer:  # a short vector of wide integers is a shape
+        return (after.is_float or after.bits > before.bits) and array.size > (1 if before.bits <= 16 else SMALL)
+    return after.bits > before.bits and array.size > (1 if before.is_float and before.bits <= 8 else LARGE)
 
 
 def _has_other_copies(operand: Known, size: int) -> bool:
@@ -261,7 +262,7 @@ def _block_of(value: Value) -> Any:
 
 
 def _evaluate_elementwise(op: Op, arrays: Sequence[Array]) -> Array | Declined:
-    """`op` on compact arrays. Parameters per axis count as one more operand."""
+    """A smaller twin of `op`, on compact arrays. Parameters per axis count as one more operand."""
     rank = type_of(op.output).rank
     elements = [element_of(value) for value in op.inputs + op.outputs]
     shapes = [array.shape for array in arrays]
@@ -272,7 +273,9 @@ def _evaluate_elementwise(op: Op, arrays: Sequence[Array]) -> Array | Declined:
         return Declined("the shapes disagree at run time")
     if prod(shape) > max(SMALL, *map(prod, shapes)):
         return _GROWS
-    results = _evaluate(op, [np.broadcast_to(array, shape) if array.ndim else array for array in arrays])
+    arrays = [np.broadcast_to(array, shape) if array.ndim else array for array in arrays]
+    operands = Block(arg_types=[TensorType(a.shape, e) for a, e in zip(arrays, elements, strict=False)]).args
+    results = _evaluate(op.make(operands, [TensorType(shape, elements[-1])], op.properties), arrays)
     return results if isinstance(results, Declined) else np.broadcast_to(results[0], shape)
 
 

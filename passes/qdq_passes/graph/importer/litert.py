@@ -19,6 +19,7 @@ from qdq_passes.analysis.calls import modules_in
 from qdq_passes.analysis.flow import passed_on
 from qdq_passes.analysis.graphs import reachable
 from qdq_passes.analysis.movement import data_operands
+from qdq_passes.graph.cleanup import is_entry
 from qdq_passes.graph.importer.parameters import OTHER, checked
 from qdq_passes.rewriting import Builder, Declined, Pattern
 
@@ -73,7 +74,7 @@ class ImportLiteRtDequantize(Pattern[hlo.CustomCallOp]):
         for module in modules_in(self._module):
             functions = module.functions
             for function in functions.values():
-                others.extend(arg for block in blocks_of(function) for arg in block.args if function.is_public)
+                others.extend(arg for block in blocks_of(function) for arg in block.args if is_entry(function))
                 for op in list(walk(function))[1:]:
                     if (pairs := _copies(op) or passed_on(op, functions)) is not None:
                         for source, target in pairs:
