@@ -4,74 +4,70 @@ xDSL's own check does the same many times slower, and its messages spell out who
 """
 
 from collections.abc import Sequence
-from functools import cache
+from functools import lru_cache
 from typing import Any, NamedTuple
 
+from xdsl.ir import Attribute
 from xdsl.irdl import BaseAttr, OptionalDef, RangeLengthConstraint, RangeOf, VariadicDef
 
-from qdq_dialect.ir import Op, Value
+from qdq_dialect.errors import VerifyError
+from qdq_dialect.ir import Op
 from qdq_dialect.kind import Kind
 
 
-class _Field(NamedTuple):
-    name: str
-    kind: Kind[Any] | None
-    is_variadic: bool
-    is_optional: bool
-
-
-def _fields(definitions: Any) -> list[_Field]:
-    fields = []
-    for name, definition in definitions:
-        kind = getattr(definition, "constr", None)
-        kind = kind.constraint if isinstance(kind, RangeLengthConstraint) else kind
-        kind = kind.constr if isinstance(kind, RangeOf) else kind
-        if isinstance(kind, BaseAttr) and not isinstance(kind, Kind):
-            kind = Kind(kind.attr, f"of the class {kind.attr.__name__}", lambda _: True)
-        is_variadic, is_optional = isinstance(definition, VariadicDef), isinstance(definition, OptionalDef)
-        fields.append(_Field(name, kind if isinstance(kind, Kind) else None, is_variadic, is_optional))
-    return fields
-
-
-@cache
-def _declared(op_class: type[Op]) -> tuple[list[_Field], ...]:
-    definition = op_class.get_irdl_definition()
-    parts = definition.operands, definition.results, definition.regions, definition.properties.items()
-    return tuple(map(_fields, parts))
+class _Layout(NamedTuple):
+    values: list[tuple[str, Kind[Any]]]
+    """Each operand, and then each result."""
+    properties: dict[str, Kind[Any]]
+    required: frozenset[str]
 
 
 def check_definition(op: Op) -> None:
-    operands, results, regions, properties = _declared(type(op))
-    _check_values(op, "operands", op.inputs, operands)
-    _check_values(op, "results", op.outputs, results)
-    _spread(op, "regions", len(op.regions), regions)
-    for field in properties:
-        if field.name in op.properties:
-            _check_kind(op, field, op.properties[field.name])
-        elif not field.is_optional:
-            raise op.fault("", f"the attribute {field.name} is missing")
-    if unknown := op.properties.keys() - {field.name for field in properties}:
-        raise op.fault("", f"there is no property {min(unknown)}")
+    try:
+        layout = _layout(type(op), len(op._operands), len(op.results), len(op.regions))
+    except VerifyError as error:
+        raise op.fault("", error.message) from None
+    for (name, kind), value in zip(layout.values, (*op._operands, *op.results), strict=True):
+        if not kind.accepts(value._type):
+            raise op.fault("", f"{name} must be {kind.description}, not {value.type}")
+    if not op.properties.keys() >= layout.required:
+        raise op.fault("", f"the attribute {min(layout.required - op.properties.keys())} is missing")
+    for name, attr in op.properties.items():
+        if name not in layout.properties:
+            raise op.fault("", f"there is no property {name}")
+        if not layout.properties[name].accepts(attr):
+            raise op.fault("", f"{name} must be {layout.properties[name].description}, not {attr}")
 
 
-def _spread(op: Op, noun: str, count: int, fields: list[_Field]) -> list[_Field]:
+@lru_cache(maxsize=1024)
+def _layout(op_class: type[Op], operands: int, results: int, regions: int) -> _Layout:
+    definition = op_class.get_irdl_definition()
+    values = _spread("operands", operands, definition.operands) + _spread("results", results, definition.results)
+    _spread("regions", regions, definition.regions)
+    return _Layout(
+        [(name, _kind(field.constr)) for name, field in values],
+        {name: _kind(field.constr) for name, field in definition.properties.items()},
+        frozenset(name for name, field in definition.properties.items() if not isinstance(field, OptionalDef)),
+    )
+
+
+def _spread(noun: str, count: int, fields: Sequence[tuple[str, Any]]) -> list[tuple[str, Any]]:
     """The field of each of `count` items. Variadic fields share equally what the others leave."""
-    variadic = sum(field.is_variadic for field in fields)
+    variadic = sum(isinstance(field, VariadicDef) for _, field in fields)
     fixed = len(fields) - variadic
     each, left_over = divmod(count - fixed, variadic) if variadic else (0, count - fixed)
     if left_over or each < 0:
-        expected = (
-            f"{fixed} and a multiple of {variadic}" if variadic > 1 else f"at least {fixed}" if variadic else fixed
-        )
-        raise op.fault("", f"the number of {noun} is {count}, not {expected}")
-    return [field for field in fields for _ in range(each if field.is_variadic else 1)]
+        more = {0: "", 1: " or more"}.get(variadic, f" plus a multiple of {variadic}")
+        raise VerifyError(f"the number of {noun} is {count}, not {fixed}{more}")
+    return [(name, field) for name, field in fields for _ in range(each if isinstance(field, VariadicDef) else 1)]
 
 
-def _check_values(op: Op, noun: str, values: Sequence[Value], fields: list[_Field]) -> None:
-    for field, value in zip(_spread(op, noun, len(values), fields), values, strict=True):
-        _check_kind(op, field, value.type)
-
-
-def _check_kind(op: Op, field: _Field, attr: object) -> None:
-    if field.kind is not None and not field.kind.accepts(attr):
-        raise op.fault("", f"{field.name} must be {field.kind.description}, not {attr}")
+def _kind(constraint: Any) -> Kind[Any]:
+    if isinstance(constraint, RangeLengthConstraint):
+        constraint = constraint.constraint
+    if isinstance(constraint, RangeOf):
+        constraint = constraint.constr
+    if isinstance(constraint, Kind):
+        return constraint
+    base = constraint.attr if isinstance(constraint, BaseAttr) else Attribute
+    return Kind(base, f"of the class {base.__name__}", lambda _: True)

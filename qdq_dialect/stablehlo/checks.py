@@ -26,8 +26,7 @@ def shapes_agree(a: Ints, b: Ints) -> bool:
 
 
 def _is_within(shape: Ints, limits: Ints) -> bool:
-    pairs = zip(shape, limits, strict=True)
-    return shape == limits or all(limit == DYNAMIC or size <= limit for size, limit in pairs)
+    return shape == limits or all(most == DYNAMIC or size <= most for size, most in zip(shape, limits, strict=True))
 
 
 def storages_agree(a: QuantizedType, b: QuantizedType) -> bool:
@@ -37,10 +36,10 @@ def storages_agree(a: QuantizedType, b: QuantizedType) -> bool:
 
 def elements_agree(a: Element, b: Element) -> bool:
     """The specification's equality of baseline types: scales and zero points do not count."""
-    if isinstance(a, QuantizedType) and isinstance(b, QuantizedType):
-        a_baseline, b_baseline = ((t.storage_min, t.storage_max, t.expressed, t.is_per_axis) for t in (a, b))
-        return a_baseline == b_baseline and storages_agree(a, b)
-    return a is b
+    if a is b or not (isinstance(a, QuantizedType) and isinstance(b, QuantizedType)):
+        return a is b
+    is_same_range = (a.storage_min, a.storage_max) == (b.storage_min, b.storage_max)
+    return is_same_range and storages_agree(a, b) and a.expressed is b.expressed and a.is_per_axis == b.is_per_axis
 
 
 def types_agree(a: Type, b: Type) -> bool:
@@ -71,7 +70,7 @@ def check_dimension(op: Op, label: str, name: str, dimension: int, rank: int) ->
 
 
 def check_dimensions(op: Op, label: str, dimensions: Ints, rank: int) -> None:
-    if not all(0 <= d < rank for d in dimensions):
+    if dimensions and not 0 <= min(dimensions) <= max(dimensions) < rank:
         raise op.fault(label, f"{list(dimensions)} has a dimension outside [0, {rank})")
 
 
@@ -99,7 +98,9 @@ def check_same_shapes(op: Op, label: str, values: Sequence[Value]) -> Shape:
     """Return the most that the values tell of their common shape."""
     known = type_of(values[0]).shape
     for value in values[1:]:
-        if not shapes_agree(known, shape := type_of(value).shape):
+        if (shape := type_of(value).shape) == known:
+            continue
+        if not shapes_agree(known, shape):
             raise op.fault(label, f"the shapes {spell_shape(known)} and {spell_shape(shape)} differ")
         known = tuple(map(max, known, shape))
     return known

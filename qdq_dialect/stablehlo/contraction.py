@@ -1,5 +1,6 @@
 """Dot products."""
 
+import numpy as np
 from xdsl.irdl import (
     irdl_op_definition,
     operand_def,
@@ -58,7 +59,7 @@ class DotGeneralOp(ProductOp):
         if self.algorithm is not None and any(p.data != "DEFAULT" for p in self.get("precision_config", ())):
             raise self.fault("C21", "with an algorithm, each precision must be DEFAULT")
         if rhs := quantized(self.rhs):
-            if rhs.zero_points.any():
+            if np.count_nonzero(rhs.zero_points):
                 raise self.fault("C15", f"the rhs, {rhs}, must have no zero point")
             if rhs.axis in self.dimensions.rhs_contracting_dimensions:
                 raise self.fault("C16", f"the rhs is quantized along its contracting dimension {rhs.axis}")

@@ -1,6 +1,7 @@
 """The kinds of value and of property that StableHLO's ops take."""
 
 from collections.abc import Callable
+from functools import lru_cache
 
 from qdq_dialect.attribute import Type
 from qdq_dialect.attributes import IntAttr
@@ -27,16 +28,18 @@ def _check_quantized(type: TensorType, element: QuantizedType) -> None:
     """What StableHLO asks of a quantized type, beyond its being well formed."""
     if str(element.storage) not in _INTEGERS or element.bits == 1:
         raise VerifyError(f"quantized type (C1): {element.storage} is not an integer type of 2, 4, 8, 16 or 32 bits")
-    low, high, zero_points = element.storage_min, element.storage_max, element.zero_points
-    for zero_point in (zero_points.min(), zero_points.max()):
+    low, high, zero_points = element.storage_min, element.storage_max, element.zero_points.tolist()
+    for zero_point in (min(zero_points), max(zero_points)):
         if not low <= zero_point <= high:
             label = "C7" if zero_point < low else "C8"
             raise VerifyError(f"quantized type ({label}): the zero point {zero_point} is outside {low}:{high}")
     type.check_quantized_axis()
 
 
-def _family(element: ScalarType | QuantizedType) -> str | None:
-    if isinstance(element, QuantizedType):
+@lru_cache(maxsize=256)  # the next ops use what one op makes
+def _family(type: TensorType) -> str | None:
+    if isinstance(element := type.element, QuantizedType):
+        _check_quantized(type, element)
         return PER_AXIS if element.is_per_axis else PER_TENSOR
     if element.is_float:
         return None if str(element) == "tf32" else FLOAT
@@ -47,10 +50,8 @@ def _family(element: ScalarType | QuantizedType) -> str | None:
 
 def tensor_of(*families: str, rank: int | None = None, static: bool = False) -> Kind[Type]:
     def test(type: Type) -> bool:
-        if not isinstance(type, TensorType) or _family(type.element) not in families:
+        if not isinstance(type, TensorType) or _family(type) not in families:
             return False
-        if isinstance(type.element, QuantizedType):
-            _check_quantized(type, type.element)
         return rank in (None, type.rank) and (type.is_static or not static)
 
     listed = f"{', '.join(families[:-1])} or {families[-1]}" if families[1:] else families[0]

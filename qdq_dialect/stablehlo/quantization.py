@@ -14,7 +14,7 @@ def check_same_parameters(op: Op) -> None:
     before, after = quantized(op.inputs[0]), quantized(op.output)
     if before is None or after is None or before.is_per_axis != after.is_per_axis:
         return
-    if before.replace(axis=after.axis) is not after:
+    if before is not after and before.replace(axis=after.axis) is not after:
         raise op.fault("C1", f"the quantization parameters of {before} and {after} differ")
 
 

@@ -9,7 +9,7 @@ Ints = Sequence[int]
 
 
 def transpose(shape: Ints, permutation: Ints) -> Shape:
-    return tuple(shape[d] for d in permutation)
+    return tuple([shape[d] for d in permutation])
 
 
 def slice(shape: Ints, start: Ints, limit: Ints, strides: Ints) -> Shape:
@@ -31,7 +31,7 @@ def concatenate(shapes: Sequence[Ints], dimension: int) -> Shape:
 
 
 def reduce(shape: Ints, dimensions: Ints) -> Shape:
-    return tuple(size for d, size in enumerate(shape) if d not in dimensions)
+    return tuple([size for d, size in enumerate(shape) if d not in dimensions])
 
 
 def window(shape: Ints, window_dimensions: Ints, window: Window) -> Shape:
