@@ -14,8 +14,8 @@ from qdq_dialect.scalars import Array, ScalarType
 from qdq_dialect.types import DYNAMIC, Shape, TensorType
 from qdq_passes.analysis.constants import constant_array, constant_chain
 from qdq_passes.analysis.movement import reducer_of
-from qdq_passes.graph.constants import build_constant
 from qdq_passes.rewriting import Builder
+from qdq_passes.rewriting.constants import build_constant
 
 MOST_SHARED = 128
 """How many values with several users one match may look through. It keeps the pass linear in the program."""

@@ -19,6 +19,7 @@ from qdq_passes.graph.group.chains import find_chain
 from qdq_passes.graph.group.contractions import ContractionGrouper
 from qdq_passes.graph.group.exact import Exact
 from qdq_passes.graph.group.hoisting import Hoister
+from qdq_passes.graph.group.last_resorts import fuse_in_common_storage, lift_above_movement
 from qdq_passes.graph.group.normalization import group_norm
 from qdq_passes.graph.group.softmax import group_softmax
 from qdq_passes.graph.group.sums import group_sum
@@ -86,8 +87,10 @@ class _Grouper:
             return []
         if (source := producer(quantize.operand)) and not isinstance(source, PRODUCTS) and fuse_op(source):
             return []
-        if not integer_only or self._group_any_chain(quantize):
+        if not integer_only or self._group_any_chain(quantize) or fuse_in_common_storage(quantize, exact):
             return []
+        if (lifted := lift_above_movement(quantize)) is not None:
+            return self._hoister.hoist(lifted)
         return [op for op in self._hoister.hoist(quantize, above_choice=True) if op is not quantize]
 
     def _group_function(self, root: Op, least_length: int) -> bool:

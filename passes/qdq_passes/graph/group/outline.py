@@ -38,7 +38,8 @@ class Outline:
         self._build = Builder.at_end(self._body.block, root.location)
         self.entries = [self._enter(*pair) for pair in zip(self._body.block.args, inputs, strict=True)]
         """Each input inside the region, in the type that the ops read."""
-        self.copies = {given.source: entry for given, entry in zip(inputs, self.entries, strict=True)}
+        self.copies: dict[Value, Value] = dict(zip(self._operands, self._body.block.args, strict=True))
+        self.copies |= {given.source: entry for given, entry in zip(inputs, self.entries, strict=True)}
         self._originals: list[Op] = []
         self._copy_ops()
 

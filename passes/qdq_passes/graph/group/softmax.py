@@ -7,13 +7,15 @@ from math import inf
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.fused import SoftmaxOp
-from qdq_dialect.ir import Op, Value, ops_of, producer
+from qdq_dialect.ir import Op, Value, ops_of, producer, quantized
+from qdq_passes.analysis.constants import constant_number
 from qdq_passes.analysis.movement import BROADCASTS, RESHAPES, reducer_of
 from qdq_passes.graph.group.exact import Exact
 from qdq_passes.graph.group.outline import Input, Outline
 from qdq_passes.graph.group.rows import own_places, places_before, reduced_places
 from qdq_passes.graph.values import (
     before_converts,
+    dequantized,
     is_constant,
     is_discrete,
     is_float,
@@ -62,7 +64,8 @@ def _match_rows(root: Op, exponential: hlo.ExponentialOp, total: hlo.ReduceOp) -
     if not _is_all_of(total.inputs[0], exponential.result, logits, 0) or (found := _split(logits)) is None:
         return None
     source, masks = found
-    behind = ops_behind(root.output, lambda op: None if source in op.outputs else real_variables(op))
+    starts = (source, dequantized(source))
+    behind = ops_behind(root.output, lambda op: None if op.outputs[0] in starts else real_variables(op))
     return behind and Softmax(source, masks, logits, total.dimensions.data, behind[0])
 
 
@@ -73,11 +76,11 @@ def _statistic(value: Value, reducer: type[Op], initial: float, inverted: bool =
         if (op := producer(value)) is None:
             return None
         if isinstance(op, hlo.ReduceOp):
-            is_plain = reducer_of(op) is reducer and real_number(op.inputs[1]) == initial
+            is_plain = reducer_of(op) is reducer and _starts_from(op, initial)
             return op if is_plain and not inverted and places == reduced_places(op) else None
         if (moved := places_before(op, places)) is not None:
             value, places = op.inputs[0], moved
-        elif is_float_convert(op):
+        elif is_float_convert(op) or isinstance(op, hlo.UniformDequantizeOp):
             value = op.inputs[0]
         elif inverted and isinstance(op, hlo.DivideOp) and real_number(op.lhs) == 1:
             value, inverted = op.rhs, False
@@ -88,10 +91,17 @@ def _statistic(value: Value, reducer: type[Op], initial: float, inverted: bool =
     return None
 
 
+def _starts_from(op: hlo.ReduceOp, initial: float) -> bool:
+    """A maximum may have been moved above the dequantize, where it starts from the least stored integer."""
+    if element := quantized(op.inputs[1]):
+        return initial == -inf and bool(constant_number(op.inputs[1]) == element.storage_min)
+    return real_number(op.inputs[1]) == initial
+
+
 def _is_all_of(reduced: Value, whole: Value, logits: Value, neutral: float) -> bool:
     """Whether `reduced` is `whole`, or leaves out only elements whose logit is minus infinity."""
     reduced = before_converts(reduced)
-    if reduced is whole:
+    if reduced is whole or reduced is dequantized(whole):
         return True
     choice, mask = producer(reduced), producer(logits)
     if not (isinstance(choice, hlo.SelectOp) and isinstance(mask, hlo.SelectOp) and choice.pred is mask.pred):

@@ -1,0 +1,225 @@
+"""Tables, softmax and normalization in integers, against the float function on XLA."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+from support.layers import Layer, Operand, quant
+
+from qdq_passes.rewriting import LoweringError
+
+ONE_ROUNDING = 0.505
+NEARLY_ONE_ROUNDING = 0.6  # a whole step is allowed
+RANDOM = np.random.default_rng(0)
+LEAST = float(np.finfo(np.float32).min)
+
+
+def every(element):
+    return Operand(np.arange(element.storage_min, element.storage_max + 1), element)
+
+
+FUNCTIONS = {
+    "gelu-erfc": lambda x: jax.nn.gelu(x, approximate=False),
+    "gelu-tanh": jax.nn.gelu,
+    "silu": jax.nn.silu,
+    "mish": jax.nn.mish,
+    "elu": jax.nn.elu,
+    "hard-swish": jax.nn.hard_swish,
+    "leaky-relu": jax.nn.leaky_relu,
+    "step": lambda x: (x > 0.31).astype(x.dtype) + jnp.cos(x),
+}
+
+
+@pytest.mark.parametrize("bits", [8, 16])
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_a_chain_is_one_table_that_is_right_for_every_input(name, bits):
+    layer = Layer(
+        FUNCTIONS[name], [every(quant(f"i{bits}", 9 / 2**bits, 5))], quant(f"ui{bits}", 6 / 2**bits, 2 ** (bits - 2))
+    )
+    assert layer.layers(integer_only=True) == ["chain"]
+    assert layer.error(integer_only=True) < (ONE_ROUNDING if bits == 8 else 0.51)
+
+
+@pytest.mark.parametrize(("target", "expected"), [("portable", []), ("xla-cpu", ["chain"]), ("iree-cpu", ["chain"])])
+def test_cpu_targets_take_tables_of_8_bits(target, expected):
+    layer = Layer(jax.nn.gelu, [every(quant("i8", 0.03))], quant("i8", 0.02, -100))
+    assert layer.layers(target=target) == expected
+    assert layer.error(target=target) < ONE_ROUNDING
+
+
+SLOPES = RANDOM.uniform(0.1, 0.9, 5).astype(np.float32)
+A, B = (Operand.random((40, 5), quant("i8", 0.03, 4), seed) for seed in (0, 1))
+TABLES = {
+    "prelu": (lambda x: jnp.where(x > 0, x, x * SLOPES), [A]),
+    "per-axis-input": (jax.nn.gelu, [Operand.random((40, 5), quant("i8", SLOPES / 20, axis=1))]),
+    "two-inputs": (lambda a, b: jax.nn.silu(a) * b, [A, B]),
+    "of-a-sum-of-a-row": (lambda a: jnp.tanh(a.mean(1)), [A]),
+    "4-bit": (jax.nn.gelu, [Operand.random((40, 5), quant("i4", 0.5))]),
+}
+
+
+@pytest.mark.parametrize("name", TABLES)
+def test_other_tables(name):
+    layer = Layer(*TABLES[name], quant("i8", 0.03, -20))
+    assert layer.layers(integer_only=True)[-1] == "chain"
+    assert layer.error(integer_only=True) < ONE_ROUNDING
+
+
+@pytest.mark.parametrize("function", [lambda x: jnp.sin(x) > 0.3, lambda x: x.argmax(1)], ids=["compare", "argmax"])
+def test_discrete_results(function):
+    assert Layer(function, [A], None).error(integer_only=True) == 0
+
+
+def unshifted(x):
+    return jnp.exp(x) * (1 / jnp.exp(x).sum(-1, keepdims=True))
+
+
+KEPT = Operand((np.arange(12) < np.array([12, 7, 1])[:, None]).astype(np.int32))
+NONE_KEPT = Operand(KEPT.data * np.array([1, 0, 1], np.int32)[:, None])
+CAUSAL = np.tril(np.ones((12, 12), bool))
+DISTANCE = np.abs(np.arange(12)[:, None] - np.arange(12)).astype(np.float32)
+
+
+def penalty(mask, fill):
+    return (1 - mask.astype(float)[:, None, :]) * fill
+
+
+SOFTMAXES = {
+    "plain": (jax.nn.softmax, []),
+    "middle-axis": (lambda x: jax.nn.softmax(x, 1), []),
+    "two-axes": (lambda x: jax.nn.softmax(x, (1, 2)), []),
+    "no-maximum": (unshifted, []),
+    "negative-factor": (lambda x: jax.nn.softmax(-x / 2.9), []),
+    "added-least": (lambda x, m: jax.nn.softmax(x * 0.35 + penalty(m, LEAST)), [KEPT]),
+    "added-least-to-a-whole-row": (lambda x, m: jax.nn.softmax(x + penalty(m, LEAST)), [NONE_KEPT]),
+    "added-10000-to-a-whole-row": (lambda x, m: jax.nn.softmax(x + penalty(m, -1e4)), [NONE_KEPT]),
+    "added-small": (lambda x, m: jax.nn.softmax(x + penalty(m, -2.7)), [KEPT]),
+    "selected-infinity": (lambda x, m: jax.nn.softmax(jnp.where(m[:, None] > 0, x, -jnp.inf)), [KEPT]),
+    "selected-in-a-whole-row": (lambda x, m: jax.nn.softmax(jnp.where(m[:, None] == 0, -1e9, x)), [NONE_KEPT]),
+    "added-selection": (lambda x, m: jax.nn.softmax(x + jnp.where(m[:, None] > 0, 0, -1e9)), [KEPT]),
+    "causal-constant": (lambda x: jax.nn.softmax(x + np.where(CAUSAL, 0, -np.inf).astype("f")), []),
+    "causal-and-padding": (lambda x, m: jax.nn.softmax(jnp.where(CAUSAL, x, LEAST) + penalty(m, -1e4)), [NONE_KEPT]),
+    "distance-bias": (lambda x, m: jax.nn.softmax(x - 0.37 * DISTANCE + penalty(m, LEAST)), [KEPT]),
+    "where": (lambda x, m: jax.nn.softmax(x, where=m[:, None] > 0), [KEPT]),
+    "transposed-scores": (lambda x: jax.nn.softmax(jnp.where(CAUSAL, (x * 0.5).swapaxes(1, 2), LEAST)), []),
+}
+
+
+def softmax_layer(name, bits, **options):
+    function, masks = SOFTMAXES[name]
+    scores = Operand.random((3, 12, 12), quant(f"i{bits}", 14 / 2**bits, -9))
+    return Layer(function, [scores, *masks], quant(f"i{bits}", 1 / (2**bits - 1), -(2 ** (bits - 1))), **options)
+
+
+@pytest.mark.parametrize(("name", "bits"), [("plain", 8), ("added-least", 8), *((name, 16) for name in SOFTMAXES)])
+def test_softmax(name, bits):
+    layer = softmax_layer(name, bits)
+    assert layer.layers(integer_only=True) == ["softmax"]
+    assert layer.error(integer_only=True) < NEARLY_ONE_ROUNDING
+
+
+@pytest.mark.parametrize("name", ["plain", "added-least", "selected-infinity", "causal-constant"])
+def test_softmax_of_a_dynamic_batch(name):
+    assert softmax_layer(name, 16, dynamic=True).error(integer_only=True) < NEARLY_ONE_ROUNDING
+
+
+@pytest.mark.parametrize("scale", [1e-6, 1e-3, 3.0])
+def test_softmax_of_a_long_row_at_any_scale(scale):
+    scores = Operand.random((2, 30000), quant("i16", scale))
+    layer = Layer(jax.nn.softmax, [scores], None)
+    result = quant("ui16", layer.expected().max() / 65535 + 2**-28)
+    assert Layer(jax.nn.softmax, [scores], result).error(integer_only=True) < 1
+
+
+def test_softmax_straight_after_an_integer_dot():
+    layer = Layer(lambda a, b: jax.nn.softmax(a @ b.T / 8**0.5), [A, B], quant("ui16", 2**-16))
+    assert layer.layers(integer_only=True) == ["contract", "softmax"]
+    assert layer.error(integer_only=True) < NEARLY_ONE_ROUNDING
+
+
+GAMMA, BETA = RANDOM.normal(0.5, 1, (2, 24)).astype(np.float32)
+
+
+def mean(x):
+    return x.mean(-1, keepdims=True)
+
+
+def by_moments(x):
+    variance = jnp.maximum(0, (x * x).mean(-1) - x.mean(-1) ** 2)
+    return (x - x.mean(-1)[..., None]) * (jax.lax.rsqrt(variance[..., None] + 1e-6) * GAMMA) + BETA
+
+
+def as_batch_norm(x):
+    inverse = jax.lax.rsqrt(mean(jnp.square(x - mean(x))) + 1e-3) * GAMMA
+    return x * inverse + (BETA - mean(x) * inverse)
+
+
+NORMS = {
+    "layer": lambda x: (d := x - mean(x)) * jax.lax.rsqrt(mean(d * d) + 1e-12) * GAMMA + BETA,
+    "moments": by_moments,
+    "as-batch-norm": as_batch_norm,
+    "var-and-sqrt": lambda x: (x - mean(x)) / jnp.sqrt(x.var(-1, keepdims=True) + 1e-5),
+    "unbiased": lambda x: (x - mean(x)) / jnp.sqrt(x.var(-1, ddof=1, keepdims=True) + 0.5),
+    "standardize": jax.nn.standardize,
+    "two-axes-then-relu": lambda x: jax.nn.relu(jax.nn.standardize(x, (1, 2)) * GAMMA + BETA) * 0.8,
+    "rms": lambda x: GAMMA * (x * jax.lax.rsqrt(mean(x**2) + 1e-6)),
+    "rms-by-power": lambda x: x * (mean(x * x) + 1e-6) ** -0.5,
+    "l2": lambda x: 4 * (x / jnp.maximum(jnp.sqrt((x * x).sum(-1, keepdims=True)), 1e-12)),
+    "l2-with-high-floor": lambda x: 4 * x * jax.lax.rsqrt(jnp.maximum((x * x).sum(-1, keepdims=True), 0.3)),
+}
+
+
+def rows(element):
+    """Ordinary rows, then nearly constant ones, one with an outlier, and the widest there can be."""
+    operand, zero = Operand.random((4, 3, 24), element), element.zero_point
+    operand.data[1] = [[zero], [zero], [element.storage_max - 1]]
+    operand.data[1, 1:, 3] += 1
+    operand.data[2, 0] = np.where(np.arange(24) == 5, element.storage_min, element.storage_max)
+    operand.data[2, 1] = np.where(np.arange(24) % 2, element.storage_min, element.storage_max)
+    return operand
+
+
+@pytest.mark.parametrize(("name", "storage"), [("layer", "i8"), ("rms", "ui8"), *((name, "i16") for name in NORMS)])
+def test_normalization(name, storage):
+    steps = 2 ** int(storage.lstrip("ui"))
+    layer = Layer(NORMS[name], [rows(quant(storage, 7 / steps, 21))], quant(storage, 16 / steps, 100))
+    assert layer.layers(integer_only=True) == ["norm"]
+    assert layer.error(integer_only=True) < NEARLY_ONE_ROUNDING
+
+
+@pytest.mark.parametrize("name", ["layer", "moments", "rms"])
+def test_normalization_of_a_dynamic_batch(name):
+    layer = Layer(NORMS[name], [rows(quant("i16", 1e-4))], quant("i16", 3e-4), dynamic=True)
+    assert layer.error(integer_only=True) < NEARLY_ONE_ROUNDING
+
+
+def test_normalization_where_epsilon_outweighs_the_data():
+    layer = Layer(NORMS["var-and-sqrt"], [rows(quant("i16", 1e-10))], quant("i16", 4e-8))
+    assert layer.error(integer_only=True) < NEARLY_ONE_ROUNDING
+
+
+def test_normalization_of_a_long_row():
+    x = Operand(np.where(np.arange(2 * 16384).reshape(2, -1) % 3, 65535, 0), quant("ui16", 1e-3))
+    assert Layer(jax.nn.standardize, [x], quant("i16", 1e-4)).error(integer_only=True) < NEARLY_ONE_ROUNDING
+
+
+def test_softmax_and_normalization_stay_in_float_otherwise():
+    layer = Layer(lambda x: jax.nn.softmax(jax.nn.standardize(x)), [A], quant("ui8", 1 / 255))
+    assert layer.layers() == []
+    assert layer.error() < ONE_ROUNDING
+
+
+SQUARE = Operand.random((6, 6), quant("i8", 0.03))
+LOOKALIKES = {
+    "sums-of-the-other-axis": lambda x: jnp.exp(x) / jnp.exp(x).sum(0)[:, None],
+    "maximum-of-the-other-axis": lambda x: (e := jnp.exp(x - x.max(0))) / e.sum(1, keepdims=True),
+    "sum-of-other-powers": lambda x: jnp.exp(x) / jnp.exp(2 * x).sum(1, keepdims=True),
+    "statistics-transposed": lambda x: x * jax.lax.rsqrt((x * x).mean(1) + 1e-5),
+    "half-the-mean": lambda x: (x - 0.5 * mean(x)) * jax.lax.rsqrt(x.var(-1, keepdims=True) + 1e-5),
+}
+
+
+@pytest.mark.parametrize("name", LOOKALIKES)
+def test_a_lookalike_is_refused(name):
+    with pytest.raises(LoweringError, match="integer-only forbids"):
+        Layer(LOOKALIKES[name], [SQUARE], quant("i8", 0.02)).lowered(integer_only=True)
