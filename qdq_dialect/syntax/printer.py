@@ -17,7 +17,7 @@ from qdq_dialect.syntax.formats.base import Inexpressible, Part
 from qdq_dialect.syntax.names import Names
 from qdq_dialect.syntax.origins import OriginWriter
 
-_BUFFERED_PARTS = 4096
+_BUFFERED_PARTS = 1024
 _STREAMED_BYTES = 4096
 """A constant with more data is written as it is spelled."""
 _SHORT_NAMES = {"builtin.module": "module"}
@@ -29,6 +29,8 @@ class Printer:
         self.names = Names(root, generic)
         self.indent = "\n"
         """What starts a line at the depth of the op that is being printed."""
+        self.signatures: dict[tuple[Any, ...], str] = {}
+        """Spellings that are used again. They are forgotten whenever the text so far is written out."""
         self._root, self._write, self._debug_info = root, write, debug_info
         self._formats = {} if generic else FORMATS
         self._parts: list[str] = []
@@ -43,6 +45,8 @@ class Printer:
     def _flush(self) -> None:
         self._write("".join(self._parts))
         self._parts.clear()
+        self.signatures.clear()
+        self._constants.clear()
 
     def _operation(self, op: Op, head: str, short_names: dict[str, str]) -> None:
         results, name = op.results, op.name
@@ -58,8 +62,10 @@ class Printer:
         except Inexpressible:
             parts = GENERIC.spell(self, op)
             head += f'"{name}"'
-        self._parts.append(head)
-        self._emit(parts)
+        try:
+            self._parts.append(head + "".join(parts))  # type: ignore[arg-type]
+        except TypeError:  # not all of them are text
+            self._emit((head, *parts))
         if op.location.origin or self._debug_info:
             self._parts.append(self.location(op.location))
 

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import warnings
 from functools import cache
 
 from qdq_dialect.attributes import BoolArray, I64Array
 from qdq_dialect.builtin import UnknownOp
 from qdq_dialect.dense import DenseAttr
+from qdq_dialect.errors import QdqWarning
 from qdq_dialect.ir import Attributes, Op
 from qdq_dialect.limits import MAX_RANK
+from qdq_dialect.location import Location
+from qdq_dialect.suggestions import suggestion
 
 
 @cache
@@ -17,6 +21,16 @@ def declared_properties(kind: type[Op]) -> dict[str, type | None]:
     if issubclass(kind, UnknownOp):
         return {}
     return {name: getattr(slot.constr, "attr", None) for name, slot in kind.get_irdl_definition().properties.items()}
+
+
+def drop_undeclared(kind: type[Op], properties: Attributes, location: Location) -> None:
+    """MLIR ignores what an op does not declare between `<{` and `}>`. We also say so, as it may be misspelt."""
+    declared = declared_properties(kind)
+    if declared and not properties.keys() <= declared.keys():
+        for name in [name for name in properties if name not in declared]:
+            del properties[name]
+            message = f"{kind.name} has no property '{name[:40]}', which is ignored{suggestion(name[:40], declared)}"
+            warnings.warn(QdqWarning(message, location), stacklevel=1)
 
 
 def settle(kind: type[Op], properties: Attributes, attributes: Attributes) -> None:

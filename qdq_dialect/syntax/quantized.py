@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import ScalarType, f64
+from qdq_dialect.scalars import ScalarType, f64, i32
 from qdq_dialect.syntax.numbers import NUMBER, read_numbers
 from qdq_dialect.syntax.scanner import token
 
@@ -91,7 +91,9 @@ def _head(parser: TypeParser) -> _Head:
     if parser.accept(":"):
         if parser.at("{"):
             parser.fail("StableHLO has no sub-channel quantized types; quantize per tensor or per axis")
-        axis = parser.integer()
+        start = parser.position
+        if (axis := parser.integer()) > i32.max:
+            parser.fail("this dimension does not fit in 32 bits", start)
     return _Head(ScalarType(f"{'ui' if sign == 'u' else sign}{bits}"), sign == "u", limits, expressed, axis)
 
 

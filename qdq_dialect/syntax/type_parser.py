@@ -21,6 +21,8 @@ _TENSOR = r"tensor<[\d?x]*+(?:\w++|!quant\.uniform<\w++(?:<[^>]*+>)?+[^>]*+>)>"
 _COMMON_TENSOR = token(f"({_TENSOR})")
 _COMMON_SIGNATURE = token(rf"\((?:({_TENSOR})(?:, ({_TENSOR}))?+(?:, ({_TENSOR}))?+)?+\) -> ({_TENSOR})")
 _COMMON_SIZES = re.compile(r"[\d?x]*+")
+_CACHED_TYPES = 512
+"""A type is mostly used near where it first appears, and per-axis spellings would fill memory."""
 _SIZE = token(rf"(\d++|\?){SPACE}x")
 _UNRANKED = token(rf"\*{SPACE}x")
 
@@ -53,10 +55,10 @@ class TypeParser(AliasScanner):
     def function_type(self) -> tuple[list[Type], list[Type]]:
         """The two sides of `(a, b) -> c`."""
         if found := _COMMON_SIGNATURE(self.text, self.position):
-            types, known = [], self._tensors.get
+            types = []
             for group, spelling in enumerate(found.groups(), 1):
                 if spelling:
-                    types.append(known(spelling) or self._new_tensor(spelling, found.start(group)))
+                    types.append(self._tensors.get(spelling) or self._new_tensor(spelling, found.start(group)))
             self.position = found.end()
             return types, [types.pop()]
         inputs = self.enclosed("(", self.type, ")")
@@ -65,6 +67,8 @@ class TypeParser(AliasScanner):
 
     def _new_tensor(self, spelling: str, start: int) -> Type:
         """A common tensor type that is met for the first time. Its shape and its element type may not be."""
+        if len(self._tensors) == _CACHED_TYPES:
+            self._tensors, self._elements, self._quantized = {}, {}, QuantizedReader()
         sizes = _COMMON_SIZES.match(spelling, len("tensor<"))
         assert sizes
         if (shape := self._shapes.get(sizes[0])) is None:
@@ -97,7 +101,9 @@ class TypeParser(AliasScanner):
                 self.fail(f"a complex number cannot have parts of type {part}", start)
             self.expect(">")
             return ScalarType(f"complex<{part}>")
-        if word in ("vector", "memref"):
+        if word == "memref":
+            return self._memref_body()
+        if word == "vector":
             return OpaqueType(word + self.bracketed())
         try:
             return OpaqueType(word) if word == "none" else ScalarType(word)
@@ -127,9 +133,20 @@ class TypeParser(AliasScanner):
         self.expect("<")
         shape = None if self.match(_UNRANKED) else self._shape()
         element = self._element()
-        encoding = self.attribute() if shape is not None and self.accept(",") else None
+        encoding = self.attribute() if shape is not None and self.accept(",") and not self.at(">") else None
         self.expect(">")
         return _tensor(shape, element, encoding)
+
+    def _memref_body(self) -> Type:
+        """A buffer, which custom calls may take. Its layout and its memory space are any attributes."""
+        self.expect("<")
+        shape = None if self.match(_UNRANKED) else self._shape()
+        start = self.position
+        if (element := self._element()).has_quantized:
+            self.fail("a memref cannot have quantized elements", start)
+        extras = self.separated(self.attribute) if self.accept(",") else []
+        self.expect(">")
+        return _opaque("memref", shape, element, *extras)
 
     def _shape(self) -> Shape:
         shape: list[int] = []
@@ -156,5 +173,9 @@ def _tensor(shape: Shape | None, element: Element | OpaqueType, encoding: Attr[A
     """A tensor without a rank, or with elements that we do not know, is opaque."""
     if shape is not None and not isinstance(element, OpaqueType):
         return TensorType(shape, element, encoding)
+    return _opaque("tensor", shape, element, *([] if encoding is None else [encoding]))
+
+
+def _opaque(keyword: str, shape: Shape | None, *parameters: Attr[Any]) -> OpaqueType:
     sizes = "*x" if shape is None else "".join("?x" if size == DYNAMIC else f"{size}x" for size in shape)
-    return OpaqueType(f"tensor<{sizes}{element}{'' if encoding is None else f', {encoding}'}>")
+    return OpaqueType(f"{keyword}<{sizes}{', '.join(map(str, parameters))}>")

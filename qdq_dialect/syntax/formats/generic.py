@@ -9,6 +9,7 @@ from qdq_dialect.ir import Op
 from qdq_dialect.syntax.formats.base import Draft, Part, Syntax
 from qdq_dialect.syntax.formats.pieces import REGIONS
 from qdq_dialect.syntax.formats.signatures import FUNCTIONAL
+from qdq_dialect.syntax.properties import drop_undeclared
 
 if TYPE_CHECKING:
     from qdq_dialect.syntax.parser import Parser
@@ -25,6 +26,7 @@ class Generic(Syntax):
         if parser.accept("<"):
             draft.properties = parser.dictionary()
             parser.expect(">")
+            drop_undeclared(draft.kind, draft.properties, draft.location)
         REGIONS.parse(parser, draft)
         if parser.at("{"):
             draft.attributes = parser.dictionary()

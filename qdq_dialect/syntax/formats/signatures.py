@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from operator import attrgetter
 from typing import TYPE_CHECKING
 
 from qdq_dialect.attribute import Type
@@ -17,21 +18,36 @@ if TYPE_CHECKING:
 Types = list[Type]
 
 
+_TYPE_OF = attrgetter("_type")
+
+
 def types_of(values: Sequence[Value]) -> Types:
-    return [value._type for value in values]
+    return list(map(_TYPE_OF, values))
 
 
 def spell_types(types: Sequence[Type]) -> str:
-    return ", ".join([type._spelling or str(type) for type in types])
+    return ", ".join(map(str, types))
 
 
 def _spell_function_type(inputs: Types, outputs: Types) -> str:
-    if len(outputs) == 1 and not isinstance(outputs[0], FunctionType):
-        return f" : ({spell_types(inputs)}) -> {outputs[0]._spelling or outputs[0]}"
-    return f" : ({spell_types(inputs)}) -> ({spell_types(outputs)})"
+    is_bare = len(outputs) == 1 and not isinstance(outputs[0], FunctionType)
+    return f" : ({spell_types(inputs)}) -> {outputs[0] if is_bare else f'({spell_types(outputs)})'}"
 
 
-class Functional(Piece):
+class Signature(Piece):
+    """Its spelling depends on the types alone, and a program has few distinct ones."""
+
+    def spell(self, printer: Printer, op: Op) -> str:
+        key = self, len(op.results), *map(_TYPE_OF, op._operands), *map(_TYPE_OF, op.results)
+        if (spelling := printer.signatures.get(key)) is None:
+            spelling = printer.signatures[key] = self._spell(types_of(op.inputs), types_of(op.outputs))
+        return spelling
+
+    def _spell(self, inputs: Types, outputs: Types) -> str:
+        raise NotImplementedError
+
+
+class Functional(Signature):
     """`: (operands) -> results`."""
 
     def parse(self, parser: Parser, draft: Draft) -> None:
@@ -40,11 +56,11 @@ class Functional(Piece):
         inputs, draft.types = parser.function_type()
         parser.check_types(draft.operands, inputs, start)
 
-    def spell(self, printer: Printer, op: Op) -> str:
-        return _spell_function_type(types_of(op._operands), types_of(op.results))
+    def _spell(self, inputs: Types, outputs: Types) -> str:
+        return _spell_function_type(inputs, outputs)
 
 
-class Short(Piece):
+class Short(Signature):
     """`: types`, from which `expand` works out those of a count of operands and those of the results.
 
     `shorten` proposes the types to print. If `or_functional`, the full signature may stand in their place.
@@ -70,11 +86,10 @@ class Short(Piece):
                 parser.fail(f"these are not the types that {draft.kind.name} takes", start)
         parser.check_types(draft.operands, inputs, start)
 
-    def spell(self, printer: Printer, op: Op) -> str:
-        signature = inputs, outputs = types_of(op._operands), types_of(op.results)
+    def _spell(self, inputs: Types, outputs: Types) -> str:
         short = self._shorten(inputs, outputs)
         try:
-            if short and self._expand(short, len(inputs)) == signature:
+            if short and self._expand(short, len(inputs)) == (inputs, outputs):
                 return f" : {spell_types(short)}"
         except ValueError:
             pass
@@ -83,7 +98,7 @@ class Short(Piece):
         return _spell_function_type(inputs, outputs)
 
 
-class Arrow(Piece):
+class Arrow(Signature):
     """`: operands -> results`, or with another `arrow`."""
 
     def __init__(self, arrow: str = "->") -> None:
@@ -96,12 +111,11 @@ class Arrow(Piece):
         parser.expect(self._arrow)
         draft.types = parser.enclosed("(", parser.type, ")") if parser.at("(") else parser.types()
 
-    def spell(self, printer: Printer, op: Op) -> str:
-        if not op.inputs or not op.outputs:
+    def _spell(self, inputs: Types, outputs: Types) -> str:
+        if not inputs or not outputs:
             raise Inexpressible
-        outputs = spell_types(types_of(op.outputs))
-        outputs = outputs if len(op.outputs) == 1 else f"({outputs})"
-        return f" : {spell_types(types_of(op.inputs))} {self._arrow} {outputs}"
+        results = spell_types(outputs) if len(outputs) == 1 else f"({spell_types(outputs)})"
+        return f" : {spell_types(inputs)} {self._arrow} {results}"
 
 
 class IfOperands(Piece):

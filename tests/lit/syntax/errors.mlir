@@ -96,3 +96,21 @@ func.func @blocks() {
 ^next:
   return
 }
+
+// -----
+
+// expected-error @+1 {{a memref cannot have quantized elements}}
+"my.op"() : () -> memref<2x!quant.uniform<i8:f32, 1.0>>
+
+// -----
+
+// expected-error @+1 {{a future holds ranked tensors}}
+"my.op"() : () -> !stablehlo.future<tensor<f32>, f32>
+
+// -----
+
+func.func @undeclared_property(%a: tensor<1x1xf32>) {
+  // expected-warning @+1 {{stablehlo.cholesky has no property 'lowr', which is ignored; did you mean 'lower'?}}
+  %b = "stablehlo.cholesky"(%a) <{lowr = true}> : (tensor<1x1xf32>) -> tensor<1x1xf32>
+  return
+}

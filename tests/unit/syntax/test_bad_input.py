@@ -75,6 +75,7 @@ def mutated(text, generator):
     return "".join(tokens)
 
 
+@pytest.mark.filterwarnings("ignore::qdq_dialect.errors.QdqWarning")
 @pytest.mark.parametrize("seed", SEEDS, ids=lambda path: path.stem)
 def test_a_mutated_program_is_refused_or_printed_as_it_reads(seed):
     text, generator = re.sub(r"//.*", "", seed.read_text()), random.Random(0)

@@ -110,7 +110,9 @@ def test_names_of_values_do_not_clash():
 
 
 def test_equal_types_are_one_object():
-    assert parse_type("tensor<2x?xf32>") is parse_type("tensor < 2 x ? x f32 >")
+    assert parse_type("tensor<2x?xf32>") is parse_type("tensor < 2 x ? x f32 >") is parse_type("tensor<2x?xf32,>")
+    assert parse_type("tensor<!quant.uniform<i8:f32, 0.5:1>>") is parse_type("tensor<!quant.uniform<i8:f32, 0.5:1> >")
+    assert parse_type("memref<2xf32, strided<[1]>>") is parse_type("memref< 2 x f32 , strided<[1]> >")
 
 
 @pytest.mark.parametrize(
