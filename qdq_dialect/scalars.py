@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
@@ -88,10 +88,12 @@ class ScalarType(Type):
         return dtype
 
     @staticmethod
+    @cache
     def integer(bits: int, unsigned: bool = False) -> ScalarType:
         return ScalarType(f"{'u' if unsigned else ''}i{bits}")
 
     @staticmethod
+    @cache
     def of(dtype: np.dtype[Any]) -> ScalarType:
         """The type whose values an array of `dtype` holds."""
         if match := re.fullmatch(r"(u?)int(\d+)", dtype.name):

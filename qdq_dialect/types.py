@@ -24,6 +24,8 @@ class TensorType(Type):
     element: Element
     encoding: Attr[Any] | None
     """The bounds of dynamic dimensions, or another dialect's attribute."""
+    stored: ScalarType
+    """What an array of this type holds: the element type, or its storage type."""
     rank: int
     is_static: bool
     limits: Shape
@@ -37,6 +39,7 @@ class TensorType(Type):
         self.shape = tuple(map(int, shape))
         self.rank, self.is_static = len(shape), DYNAMIC not in shape
         self.has_quantized = self.element.has_quantized
+        self.stored = getattr(self.element, "storage", self.element)
         self.limits = self.shape if self.encoding is None else self._bounded_shape(str(self.encoding))
 
     def _bounded_shape(self, encoding: str) -> Shape:
@@ -55,11 +58,6 @@ class TensorType(Type):
     def size(self) -> int:
         """The count of elements, or `DYNAMIC`."""
         return prod(self.shape) if self.is_static else DYNAMIC
-
-    @property
-    def stored(self) -> ScalarType:
-        """What an array of this type holds: the element type, or its storage type."""
-        return self.element.storage if isinstance(self.element, QuantizedType) else self.element
 
     def with_element(self, element: Element) -> TensorType:
         return self if element is self.element else TensorType(self.shape, element, self.encoding)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from functools import cache
 from importlib import import_module
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -94,10 +95,23 @@ class QuantizedType(Type):
     def zero_point(self) -> int:
         return int(self.zero_points.item())
 
+    @cached_property
+    def scale_range(self) -> tuple[float, float]:
+        return min(scales := self.scales.tolist()), max(scales)
+
+    @cached_property
+    def zero_point_range(self) -> tuple[int, int]:
+        return min(zero_points := self.zero_points.tolist()), max(zero_points)
+
+    @property
+    def is_symmetric(self) -> bool:
+        return self.zero_point_range == (0, 0)
+
     def parameters(self, rank: int) -> tuple[Array, Array]:
-        """Scales and zero points, shaped to broadcast against an array of `rank`."""
+        """Scales and zero points, shaped to broadcast against an array of `rank`. Equal zero points are a scalar."""
         shape = () if self.axis is None else (1,) * self.axis + (-1,) + (1,) * (rank - self.axis - 1)
-        return self.scales.reshape(shape), self.zero_points.reshape(shape)
+        low, high = self.zero_point_range
+        return self.scales.reshape(shape), np.array(low) if low == high else self.zero_points.reshape(shape)
 
     def replace(self, **changes: Any) -> QuantizedType:
         """The same type but for the given arguments of the constructor."""

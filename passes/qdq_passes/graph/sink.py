@@ -17,9 +17,9 @@ from qdq_dialect.types import DYNAMIC, TensorType
 from qdq_passes.analysis.constants import constant_number
 from qdq_passes.analysis.movement import MOVEMENTS, data_operands, is_max_pool, moved_element
 from qdq_passes.analysis.precision import survives_round_trip
-from qdq_passes.graph.constants import build_constant
 from qdq_passes.passes import Journal, Pass
 from qdq_passes.rewriting import Builder, Declined, Pattern, apply_patterns
+from qdq_passes.rewriting.constants import build_constant
 
 _MAX_CONVERTS = 4  # each step down rebuilds them, so a bound keeps the pass linear
 _NOT_DEQUANTIZED = Declined("the data does not come from a dequantize")

@@ -35,9 +35,9 @@ from qdq_dialect.types import Element, TensorType
 from qdq_passes.analysis.movement import data_operands, keeps_quantization
 from qdq_passes.analysis.precision import fits, real_range
 from qdq_passes.graph.cleanup import remove_dead_ops
-from qdq_passes.graph.constants import build_constant
 from qdq_passes.passes import Journal, Pass
 from qdq_passes.rewriting import Builder, Expr
+from qdq_passes.rewriting.constants import build_constant
 
 # These hand values on, or to their regions, so each value changes its type by itself.
 _HAND_ON = (hlo.WhileOp, hlo.IfOp, hlo.CaseOp, hlo.OptimizationBarrierOp, hlo.SortOp, hlo.MapOp, hlo.ReturnOp)

@@ -3,7 +3,6 @@
 from typing import Any
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.dense import compact
 from qdq_dialect.ir import Op, Value, element_of, quantized, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_passes.analysis.movement import MOVEMENTS, follow_axis
@@ -77,7 +76,7 @@ def _move_constant(op: Op, constant: Expr) -> Expr | None:
     if isinstance(op, hlo.ReshapeOp | hlo.BroadcastInDimOp) and (result := type_of(op.output)).is_static:
         if isinstance(op, hlo.BroadcastInDimOp):
             return constant.broadcast(result.shape, op.broadcast_dimensions.data)
-        if constant.known is not None and compact(constant.known).size in (1, result.size):  # no broadcast is expanded
+        if constant.known is not None and constant.known.size in (1, result.size):  # no broadcast is expanded
             return constant.reshape(result.shape)
     return None
 

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable, Sequence
 
-import numpy as np
-
 from qdq_dialect.attribute import Type
 from qdq_dialect.ir import Op, Value, element_of, quantized, type_of
 from qdq_dialect.quant import QuantizedType
@@ -26,6 +24,8 @@ def same_parameters(a: QuantizedType, b: QuantizedType) -> bool:
         return True
     if a.storage is not b.storage or len({len(a.scales), len(b.scales)} - {1}) > 1:
         return False
+    if len(a.scales) == len(b.scales):
+        return a.scales.tobytes() == b.scales.tobytes() and a.zero_points.tobytes() == b.zero_points.tobytes()
     return bool((a.scales == b.scales).all() and (a.zero_points == b.zero_points).all())
 
 
@@ -45,8 +45,8 @@ def brief(element: QuantizedType) -> str:
 
 def centered_magnitude(element: QuantizedType) -> int:
     """A bound on a stored integer less its zero point."""
-    storage, zero_points = element.storage, element.zero_points
-    return int(np.maximum(storage.max - zero_points, zero_points - storage.min).max())
+    low, high = element.zero_point_range
+    return max(element.storage.max - low, high - element.storage.min)
 
 
 def stored_result_types(op: Op) -> list[Type]:

@@ -59,7 +59,7 @@ def real_type(elements: Iterable[Element]) -> ScalarType:
     """The float in which values of these types are computed: f32, unless one of them needs f64."""
     for element in elements:
         if isinstance(element, QuantizedType):
-            if element.expressed is f64 or not _suits_f32(element.scales):
+            if element.expressed is f64 or not _suits_f32(*element.scale_range):
                 return f64
         elif element is f64:
             return f64
@@ -97,7 +97,7 @@ def rescale(
     scale, zero_point = result.parameters(terms[0].values.rank)
     with np.errstate(over="ignore"):
         steps = [Term(term.values, term.scale / scale, term.zero_point) for term in terms]
-        offset = offset / scale
+        offset = np.asarray(offset if isinstance(offset, float) and not offset else offset / scale)
         limits = _stored_limits(result, scale, zero_point, low, high)
     if not all(term.values.element.is_integer for term in terms):
         total = _round_in_float(steps, offset + zero_point, limits, real, result.storage)
@@ -133,13 +133,20 @@ def _saturate(total: Expr, low: int | Array, high: int | Array) -> Expr:
     return total.to(wide).maximum(low).minimum(high)
 
 
-def _whole(factor: ArrayLike) -> Array | None:
-    """`factor` as integers, if it is within the contract's reach of them."""
-    nearest = np.rint(factor)
-    reach = np.abs(nearest)
-    if reach.max() < 2**62 and (np.abs(factor - nearest) <= _NEAR * reach).all():
-        return np.asarray(nearest, np.int64)
-    return None
+def _whole(factor: ArrayLike) -> int | Array | None:
+    """`factor` as integers, if it is within the contract's reach of them; one integer if they are all equal."""
+    factor = np.asarray(factor)
+    first = factor.item(0)
+    if not abs(first) < 2**62 or abs(first - (nearest := round(first))) > _NEAR * abs(nearest):
+        return None
+    if factor.size == 1 or np.abs(factor - nearest).max() <= _NEAR * abs(nearest):
+        return int(nearest)
+    reach = np.abs(each := np.rint(factor))
+    return each.astype(np.int64) if reach.max() < 2**62 and (np.abs(factor - each) <= _NEAR * reach).all() else None
+
+
+def _size(integers: ArrayLike) -> int:
+    return abs(integers) if isinstance(integers, int) else intervals.magnitude(intervals.of(np.asarray(integers)))
 
 
 def _whole_sum(terms: Sequence[Term], offset: Array, zero_point: Array) -> Expr | None:
@@ -149,34 +156,34 @@ def _whole_sum(terms: Sequence[Term], offset: Array, zero_point: Array) -> Expr 
         if (factor := _whole(term.scale)) is None:
             return None
         factors.append(factor)
-    if (constant := _whole(offset) if offset.any() else 0) is None:
+    if (constant := _whole(offset)) is None:
         return None
-    bound = 0
+    bound = _size(constant) + _size(zero_point)
     for term, factor in zip(terms, factors, strict=True):
-        reach = term.values.magnitude + intervals.magnitude(intervals.of(np.asarray(term.zero_point)))
-        bound += max(reach, 1) * max(intervals.magnitude(intervals.of(factor)), 1)
-        constant = constant - factor * term.zero_point
-    bound += int(np.abs(offset).max()) + 1 + int(np.abs(zero_point).max())
-    constant = constant + zero_point
-    if len(terms) == 1 and (factors[0] == 1).all() and not constant.any():
-        return terms[0].values
+        bound += max(term.values.magnitude + _size(term.zero_point), 1) * max(_size(factor), 1)
     if (wide := intervals.accumulator(bound)) is None:
         return None
+    constant = constant + zero_point - sum(np.multiply(f, t.zero_point) for t, f in zip(terms, factors, strict=True))
+    if len(terms) == 1 and isinstance(factors[0], int) and factors[0] == 1 and not _size(constant):
+        return terms[0].values
     total = terms[0].values.to(wide) * factors[0]
     for term, factor in zip(terms[1:], factors[1:], strict=True):
-        total = total - term.values.to(wide) if (factor == -1).all() else total + term.values.to(wide) * factor
+        is_negated = isinstance(factor, int) and factor == -1
+        total = total - term.values.to(wide) if is_negated else total + term.values.to(wide) * factor
     return total + constant
 
 
-def _suits_f32(scale: ArrayLike) -> bool:
-    sizes = np.abs(scale)
-    if sizes.ndim == 0:
-        return bool(sizes == 0 or _LEAST_SCALE <= sizes <= _GREATEST_SCALE)
-    return bool(sizes.max() <= _GREATEST_SCALE and sizes.min(where=sizes > 0, initial=1) >= _LEAST_SCALE)
+def _suits_f32(least: float, greatest: float) -> bool:
+    return least >= _LEAST_SCALE and greatest <= _GREATEST_SCALE
+
+
+def _nonzero_range(scale: ArrayLike) -> tuple[float, float]:
+    sizes = [abs(size) for size in np.ravel(scale).tolist() if size] or [1]
+    return min(sizes), max(sizes)
 
 
 def _float_sum(terms: Sequence[Term], offset: ArrayLike, real: ScalarType) -> Expr:
-    if not all(_suits_f32(term.scale) for term in terms):
+    if not all(_suits_f32(*_nonzero_range(term.scale)) for term in terms):
         real = f64
     # The zero point is subtracted first. Folded into the offset, its rounding error would swamp small values.
     with np.errstate(over="ignore"):
@@ -187,7 +194,7 @@ def _float_sum(terms: Sequence[Term], offset: ArrayLike, real: ScalarType) -> Ex
 def _round_in_float(
     terms: Sequence[Term], offset: Array, limits: Limits, real: ScalarType, storage: ScalarType
 ) -> Expr:
-    low, high = int(np.min(limits[0])), int(np.max(limits[1]))
+    low, high = intervals.of(np.asarray(limits[0]))[0], intervals.of(np.asarray(limits[1]))[1]
     rounded = _float_sum(terms, offset, real).clamp(low, high).round()
     if max(-low, high) > _F32_INTEGERS:  # f32 may round such a limit outwards, past the storage type
         return rounded.to(i64).within(low - 256, high + 256)

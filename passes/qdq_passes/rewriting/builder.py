@@ -19,6 +19,7 @@ from qdq_dialect.scalars import Array, ScalarType, i8, i32
 from qdq_dialect.stablehlo import shapes
 from qdq_dialect.stablehlo.attributes import DotDimensions, DotDimensionsAttr
 from qdq_dialect.types import DYNAMIC, Shape, TensorType
+from qdq_passes.rewriting.constants import build_constant
 from qdq_passes.rewriting.expression import Cursor, Expr
 
 AnyOp = TypeVar("AnyOp", bound=Op)
@@ -98,42 +99,30 @@ class Builder:
 
     def constant(self, values: ArrayLike, element: ScalarType, shape: Shape | None = None) -> Expr:
         """`values`, broadcast to `shape`. No op is made until one uses it."""
-        array = np.asarray(values).astype(element.dtype, copy=False)
-        if shape is not None and array.shape != shape:
-            array = np.broadcast_to(array, shape)
-        return Expr(self, TensorType(array.shape, element), known=array)
+        array = np.asarray(values)
+        type = TensorType(array.shape if shape is None else shape, element)
+        array = compact(array).astype(element.dtype, copy=False)
+        return Expr(self, type, known=array.reshape((1,) * (type.rank - array.ndim) + array.shape))
 
     def dense(self, data: DenseAttr) -> Expr:
         """As `constant`, sharing the bytes of `data`."""
-        return Expr(self, data.type, known=data.array, data=data)
+        return Expr(self, data.type, known=compact(data.array), data=data)
 
     def materialize(self, array: Array, type: TensorType, data: DenseAttr | None, is_shared: bool) -> Value:
-        """The ops for a constant: a splat, the data, or the least data and a broadcast.
+        """The ops for a constant.
 
-        Only a constant made at the builder's own place `is_shared`: one made further up would come before its twin.
+        Only one made at the builder's own place `is_shared`: one made further up would come before its twin.
         """
         if type.stored.is_integer and type.stored.bits < 8:  # IREE refuses such constants
-            wide = self.materialize(
-                np.broadcast_to(compact(array).astype(np.int8), array.shape), type.with_element(i8), None, is_shared
-            )
+            wide = self.materialize(array.astype(np.int8), type.with_element(i8), None, is_shared)
             return self.make(hlo.ConvertOp, [wide], type).value
-        least = compact(array)
-        if least.size == 1:
-            key = (self.cursor.block, type, least.tobytes())
-            if not is_shared or data is not None:
-                return self.make(hlo.ConstantOp, (), type, value=DenseAttr(key[2], type)).value
-            if key not in self.shared:
-                self.shared[key] = self.make(hlo.ConstantOp, (), type, value=DenseAttr(key[2], type)).value
-            return self.shared[key]
-        if least.size != array.size and array.size:
-            dims = [dim for dim, size in enumerate(least.shape) if size != 1]
-            source = self._constant(least.squeeze())
-            return self.make(hlo.BroadcastInDimOp, [source], type, broadcast_dimensions=dims).value
-        return self._constant(array) if data is None else self.make(hlo.ConstantOp, (), type, value=data).value
-
-    def _constant(self, array: Array) -> Value:
-        data = DenseAttr.of(array)
-        return self.make(hlo.ConstantOp, (), data.type, value=data).value
+        if data is not None:
+            return self.op(hlo.ConstantOp, (), (type,), value=data).output
+        if array.size != 1 or not is_shared:
+            return build_constant(self, array, type)
+        if (key := (self.cursor.block, type, array.tobytes())) not in self.shared:
+            self.shared[key] = build_constant(self, array, type)
+        return self.shared[key]
 
     def sizes(self, source: Expr) -> Value:
         """The shape of `source` at run time, as a vector of i32."""

@@ -1,7 +1,7 @@
 """Tensor expressions: arithmetic and data movement that build ops.
 
-An expression knows two things about its elements. A constant stays an array until an op needs it, so work on
-weights is done at compile time. An integer has bounds, so a clamp that cannot bind is left out.
+A constant stays an array until an op needs it, so work on weights is done at compile time, and integer constants
+that are added one after another become one. An integer has bounds, so a clamp that cannot bind is left out.
 """
 
 from __future__ import annotations
@@ -38,7 +38,7 @@ class Cursor(NamedTuple):
 class Expr:
     """A tensor. The other side of an operator is an expression of the same type, a number, or an array to broadcast."""
 
-    __slots__ = ("_bounds", "_data", "_home", "_value", "build", "known", "shape_identity", "type")
+    __slots__ = ("_bounds", "_data", "_home", "_sum", "_value", "build", "element", "known", "shape_identity", "type")
     __array_ufunc__ = None  # so that `array * expr` comes here
 
     def __init__(
@@ -50,10 +50,13 @@ class Expr:
         data: DenseAttr | None = None,
     ) -> None:
         self.build, self.type = build, type
+        self.element: ScalarType = getattr(type, "stored", i1)  # a token or a tuple only passes through
         self.known = known
-        """The elements of a constant."""
+        """The elements of a constant, with size one along each dimension where they only repeat."""
         self._value, self._data, self._home = value, data, build.cursor
         self._bounds: Interval | None = None
+        self._sum: tuple[Expr, Array] | None = None
+        """A tensor and an integer constant that have yet to be added."""
         self.shape_identity: object = value or type
         """The same object for expressions that are known to have one shape at run time."""
 
@@ -66,17 +69,19 @@ class Expr:
         return self.type.rank
 
     @property
-    def element(self) -> ScalarType:
-        return self.type.stored
-
-    @property
     def value(self) -> Value:
         if self._value is None:
-            # A constant goes where it was defined, which is above all of its uses.
-            assert self.known is not None
-            here, self.build.cursor = self.build.cursor, self._home
-            self._value = self.build.materialize(self.known, self.type, self._data, is_shared=here is self._home)
-            self.build.cursor = here
+            # What was put off goes where it was defined, which is above all of its uses.
+            build = self.build
+            here, build.cursor = build.cursor, self._home
+            if self._sum is None:
+                assert self.known is not None
+                self._value = build.materialize(self.known, self.type, self._data, is_shared=here is self._home)
+            else:
+                base, constant = self._sum
+                addend = build.materialize(constant, self.type, None, is_shared=here is self._home)
+                self._value = build.make(hlo.AddOp, [base, addend], self.type).value
+            build.cursor = here
         return self._value
 
     # Bounds
@@ -86,7 +91,7 @@ class Expr:
         """The least and greatest value that an integer element can have."""
         if self._bounds is None:
             element = self.element
-            self._bounds = (element.min, element.max) if self.known is None else intervals.of(compact(self.known))
+            self._bounds = (element.min, element.max) if self.known is None else intervals.of(self.known)
         return self._bounds
 
     @property
@@ -129,7 +134,7 @@ class Expr:
         if not (self.element.is_integer and element.is_integer):
             return self.apply(hlo.ConvertOp, element=element)
         if self.known is not None:
-            return self.build.constant(intervals.plain(compact(self.known)), element, self.shape)
+            return self.build.constant(intervals.plain(self.known), element, self.shape)
         return self.apply(hlo.ConvertOp, element=element).within(*self.bounds)
 
     def _binary(self, kind: type[Op], other: Expr | ArrayLike, fold: Callable[..., Any], bound: Any) -> Expr:
@@ -137,14 +142,31 @@ class Expr:
             return self.apply(kind, other)
         other = self.like(other)
         if self.known is not None and other.known is not None:
-            return self.build.constant(fold(compact(self.known), compact(other.known)), self.element, self.shape)
+            return self.build.constant(fold(self.known, other.known), self.element, self.shape)
         return self.apply(kind, other).within(*bound(self.bounds, other.bounds))
 
     def __add__(self, other: Expr | ArrayLike) -> Expr:
-        return self if _is_all(other, 0) else self._binary(hlo.AddOp, other, np.add, intervals.add)
+        if _is_all(other, 0):
+            return self
+        if self.element.is_integer and self.known is None and self.type.is_static:
+            other = self.like(other)
+            if other.known is not None:
+                return self._offset(other.known).within(*intervals.add(self.bounds, other.bounds))
+        return self._binary(hlo.AddOp, other, np.add, intervals.add)
 
     def __sub__(self, other: Expr | ArrayLike) -> Expr:
-        return self if _is_all(other, 0) else self._binary(hlo.SubtractOp, other, np.subtract, intervals.subtract)
+        if _is_all(other, 0):
+            return self
+        if self.element.is_integer and self.known is None and self.type.is_static:
+            other = self.like(other)
+            if other.known is not None:
+                return self._offset(np.negative(other.known)).within(*intervals.subtract(self.bounds, other.bounds))
+        return self._binary(hlo.SubtractOp, other, np.subtract, intervals.subtract)
+
+    def _offset(self, constant: Array) -> Expr:
+        result = Expr(self.build, self.type)
+        result._sum = (self, constant) if self._sum is None else (self._sum[0], np.add(self._sum[1], constant))
+        return result
 
     def __mul__(self, other: Expr | ArrayLike) -> Expr:
         return self if _is_all(other, 1) else self._binary(hlo.MultiplyOp, other, np.multiply, intervals.multiply)
@@ -197,7 +219,7 @@ class Expr:
                 return self
             low, high = max(low, element.min), min(high, element.max)
             if self.known is not None:
-                return build.constant(np.clip(intervals.plain(compact(self.known)), low, high), element, self.shape)
+                return build.constant(np.clip(intervals.plain(self.known), low, high), element, self.shape)
         result = build.make(hlo.ClampOp, [build.constant(low, element), self, build.constant(high, element)], self.type)
         result.shape_identity = self.shape_identity
         if element.is_integer:
@@ -230,7 +252,9 @@ class Expr:
     def reshape(self, shape: Sequence[int]) -> Expr:
         """Between static shapes."""
         new = tuple(shape)
-        return self if new == self.shape else self._moved(hlo.ReshapeOp, new, lambda array: array.reshape(new))
+        if new == self.shape:
+            return self
+        return self._moved(hlo.ReshapeOp, new, lambda array: compact(np.broadcast_to(array, self.shape).reshape(new)))
 
     def reverse(self, dimensions: Sequence[int]) -> Expr:
         if not (dims := tuple(dimensions)):
@@ -245,9 +269,11 @@ class Expr:
         if (shape := shapes.slice(self.shape, start, limit, strides)) == self.shape:
             return self
         index = tuple(map(slice, start, limit, strides))
-        return self._moved(
-            hlo.SliceOp, shape, lambda array: array[index], start_indices=start, limit_indices=limit, strides=strides
-        )
+
+        def fold(array: Array) -> Array:
+            return compact(np.broadcast_to(array, self.shape)[index])
+
+        return self._moved(hlo.SliceOp, shape, fold, start_indices=start, limit_indices=limit, strides=strides)
 
     def pad(self, fill: float, low: Sequence[int], high: Sequence[int], interior: Sequence[int] | None = None) -> Expr:
         low, high, interior = tuple(low), tuple(high), tuple(interior or (0,) * self.rank)
@@ -263,12 +289,7 @@ class Expr:
         new, dims = tuple(shape), list(dims)
         if new == self.shape and dims == sorted(dims):
             return self
-        return self._moved(
-            hlo.BroadcastInDimOp,
-            new,
-            lambda array: np.broadcast_to(align(array, dims, len(new)), new),
-            broadcast_dimensions=dims,
-        )
+        return self._moved(hlo.BroadcastInDimOp, new, lambda x: align(x, dims, len(new)), broadcast_dimensions=dims)
 
     def broadcast_like(self, model: Expr, dims: Sequence[int]) -> Expr:
         """To the shape of `model`, which may be dynamic."""
@@ -309,9 +330,10 @@ class Expr:
         element, dims = element or self.element, tuple(sorted(dimensions))
         sizes = [self.shape[dim] for dim in dims]
         if self.known is not None and element.is_integer:
-            least = intervals.plain(compact(self.known))
+            least = intervals.plain(self.known)
             repeats = prod(self.shape[dim] // max(least.shape[dim], 1) for dim in dims)
-            total = least.sum(dims, dtype=element.dtype) * repeats
+            total = least.sum(dims, dtype=element.dtype)
+            total = total if repeats == 1 else total * repeats
             return self.build.constant(total, element, shapes.reduce(self.shape, dims))
         result = self.to(element).reduce(hlo.AddOp, dims, 0) if dims else self.to(element)
         if element.is_integer and DYNAMIC not in sizes:
@@ -330,4 +352,6 @@ def _is_all(operand: Expr | ArrayLike, number: int) -> bool:
     if isinstance(operand, int | float):
         return operand == number
     array = operand.known if isinstance(operand, Expr) else np.asarray(operand)
-    return array is not None and bool(array.size and array.flat[0] == number and (compact(array) == number).all())
+    if array is None or not array.size or array.item(0) != number:
+        return False
+    return array.size == 1 or bool((array == number).all())

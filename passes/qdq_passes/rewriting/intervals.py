@@ -16,8 +16,9 @@ def plain(array: Array) -> Array:
 
 
 def of(array: Array) -> Interval:
-    if array.size == 1:
-        return (number := int(array.item()), number)
+    if 0 < array.size <= 32:  # quicker than two calls into NumPy
+        numbers = array.ravel().tolist()
+        return int(min(numbers)), int(max(numbers))
     array = plain(array)
     return (int(array.min()), int(array.max())) if array.size else (0, 0)
 

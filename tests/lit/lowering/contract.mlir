@@ -5,9 +5,9 @@
 !r = tensor<4x2x!quant.uniform<i32:f32:1, {0.25, 0.125}>>
 // CHECK-LABEL: @zero_point_terms_of_constant_weights_are_folded
 // CHECK:       stablehlo.dot_general {{.*}} : (tensor<4x2xi8>, tensor<2x2xi8>) -> tensor<4x2xi32>
-// CHECK-NEXT:  stablehlo.constant dense<[12, 18]> : tensor<2xi32>
+// CHECK-NEXT:  stablehlo.constant dense<[-12, -18]> : tensor<2xi32>
 // CHECK-NEXT:  stablehlo.broadcast_in_dim
-// CHECK-NEXT:  stablehlo.subtract
+// CHECK-NEXT:  stablehlo.add
 // CHECK-NEXT:  return
 func.func @zero_point_terms_of_constant_weights_are_folded(%a: !a) -> !r {
   %w = "stablehlo.constant"() <{value = dense<[[1, 2], [3, 4]]> : tensor<2x2xi8>}> : () -> !w

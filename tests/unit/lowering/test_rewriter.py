@@ -1,6 +1,5 @@
 import numpy as np
 import pytest
-from support import upstream, xla
 
 import qdq
 from qdq_dialect import stablehlo as hlo
@@ -11,6 +10,7 @@ from qdq_dialect.types import TensorType
 from qdq_passes.lowering.legalize import LegalizeQuantToMath
 from qdq_passes.passes import Journal
 from qdq_passes.rewriting import Declined, Lowering
+from support import upstream, xla
 
 SIGN = """
 !q = tensor<5x!quant.uniform<i8:f32, 0.25:3>>

@@ -18,8 +18,8 @@ from qdq_dialect.types import DYNAMIC, Shape, TensorType
 from qdq_passes.analysis.constants import constant_array
 from qdq_passes.analysis.precision import survives_round_trip
 from qdq_passes.analysis.sizes import known_size, partly_known
-from qdq_passes.graph.constants import build_constant
 from qdq_passes.rewriting import Builder, Declined, Pattern
+from qdq_passes.rewriting.constants import build_constant
 
 _NOT_KNOWN = Declined("it is known only at run time")
 _INVALID = Declined("the constant operands contradict the types")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from xdsl.ir import Block
@@ -19,14 +19,14 @@ from qdq_dialect.scalars import Array
 from qdq_dialect.types import TensorType
 from qdq_passes.analysis.constants import SMALL, VIEWS, constant_array, viewed
 from qdq_passes.analysis.movement import BROADCASTS, MOVEMENTS, follow_axis, keeps_quantization, moved_element
-from qdq_passes.graph.constants import build_constant
 from qdq_passes.rewriting import Builder, Declined, Pattern
+from qdq_passes.rewriting.constants import build_constant
 
 LARGE = 1 << 14
 """A constant of more elements is worth keeping once only, and in the type that it has."""
 
 _REDUCTIONS = (hlo.ReduceOp, hlo.ReduceWindowOp)
-_WHOLE_ARRAY_OPS = (
+_WHOLE_ARRAY_OPS: tuple[type[Op], ...] = (
     *(kind for kind in MOVEMENTS if kind not in VIEWS),
     *_REDUCTIONS,
     *(hlo.BitcastConvertOp, hlo.DotGeneralOp, hlo.DotOp, hlo.ConvolutionOp, hlo.ScatterOp, hlo.SortOp, hlo.MapOp),
@@ -251,14 +251,9 @@ def _has_simple_regions(op: Op, elements: int) -> bool:
         for inner in ops:
             if not isinstance(inner, hlo.ElementwiseOp | hlo.ConstantOp | hlo.ReturnOp):
                 return False
-            if any(_block_of(operand) is not block for operand in inner.inputs):
+            if any(block not in (operand.owner, operand.owner.parent) for operand in inner.inputs):
                 return False
     return True
-
-
-def _block_of(value: Value) -> Any:
-    op = producer(value)
-    return value.owner if op is None else op.parent
 
 
 def _evaluate_elementwise(op: Op, arrays: Sequence[Array]) -> Array | Declined:

@@ -12,8 +12,9 @@ from qdq_dialect.location import Location
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.scalars import ScalarType
 from qdq_passes.analysis.constants import constant_array
-from qdq_passes.graph.values import dequantized, element_like, is_constant, is_discrete, is_float
+from qdq_passes.graph.values import dequantized, element_like, is_constant, is_discrete
 from qdq_passes.rewriting import Builder
+from qdq_passes.rewriting.constants import build_constant
 from qdq_passes.rewriting.greedy import erase_with_feeders
 
 Fused = TypeVar("Fused", bound=FusedOp)
@@ -80,12 +81,8 @@ class Outline:
         build, source = self._build, dequantized(constant) or constant
         array = constant_array(source)
         assert array is not None
-        if element := quantized(source):
-            scales, zero_points = element.parameters(array.ndim)
-            array = (array.astype(float) - zero_points) * scales
-        dims = [dim for dim, size in enumerate(array.shape) if size != 1]
-        small = build.constant(array.squeeze(), type_of(constant).stored)
-        return small.broadcast_like(build.expr(model), dims).cast(type_of(constant)).value
+        made = build_constant(build, array, type_of(source), build.sizes(build.expr(model)))
+        return made if source is constant else real_value(build, made, type_of(constant).stored)
 
     def beside(self, kind: type[Fused], element: QuantizedType, **properties: Any) -> Value:
         """A fused op that gives the float result in `element`. The ops stay for their other users."""
@@ -115,10 +112,8 @@ class Outline:
 
 
 def _sibling(constant: Value, user: Op) -> Value | None:
-    """For a constant that is not quantized, an operand of the same shape that is no constant."""
-    if not isinstance(user, hlo.ElementwiseOp) or not is_float(constant) or not is_constant(constant):
-        return None
-    if constant_array(dequantized(constant) or constant) is None:
+    """For a constant, an operand of the same shape that is no constant."""
+    if not isinstance(user, hlo.ElementwiseOp) or constant_array(dequantized(constant) or constant) is None:
         return None
     return next((x for x in user.inputs if type_of(x).rank and not is_constant(x)), None)
 

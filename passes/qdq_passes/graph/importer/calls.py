@@ -12,9 +12,9 @@ from qdq_dialect.ir import Op, Value, producer, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.syntax import parse_attribute
 from qdq_dialect.types import TensorType
-from qdq_passes.graph.constants import build_constant
 from qdq_passes.graph.importer.parameters import OTHER, read_type
 from qdq_passes.rewriting import Builder, Declined, Pattern
+from qdq_passes.rewriting.constants import build_constant
 
 # Whether each one takes floats, and whether it gives floats. The other side holds stored integers.
 _SPELLINGS = {

@@ -12,9 +12,9 @@ from qdq_dialect.quant import QuantizedType
 from qdq_dialect.scalars import Array, ScalarType
 from qdq_passes.analysis.constants import constant_array, constant_chain
 from qdq_passes.analysis.precision import limits_of
-from qdq_passes.graph.constants import build_constant
 from qdq_passes.graph.importer.parameters import OTHER, checked, storage_type
 from qdq_passes.rewriting import Builder, Declined, Pattern
+from qdq_passes.rewriting.constants import build_constant
 
 _MAX_BITS = 16  # wider integers are positions or counts, and save no room
 

@@ -13,7 +13,6 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.dense import compact
 from qdq_dialect.fused import ContractOp
 from qdq_dialect.ir import Op, Value, element_of, quantized, type_of
 from qdq_dialect.quant import QuantizedType
@@ -28,26 +27,31 @@ class Operand(NamedTuple):
     values: Expr
     """Signed, and of at least 8 bits: IREE reads unsigned operands as signed, and XLA refuses 4-bit ones."""
     zero_points: Array
+    """Shaped to broadcast against the values; a scalar if they are all equal."""
     element: QuantizedType
     side: Side
 
     @staticmethod
     def of(build: ConversionBuilder, value: Value, side: Side, bits: int) -> Operand:
-        stored, element = build.stored(value), quantized(value)
+        term, element = Term.of(build, value), quantized(value)
         assert element is not None
-        signed, zero_points = ScalarType.integer(bits), element.zero_points
-        shift = np.full(1, 1 << (element.bits - 1) if element.storage.is_unsigned else 0)
-        if stored.known is not None and zero_points.any():
-            centered = Term.of(build, value).centered()
+        stored, signed, zero_points = term.values, ScalarType.integer(bits), np.asarray(term.zero_point)
+        if stored.known is not None and not element.is_symmetric:
+            centered = term.centered()
             if signed.min <= centered.bounds[0] and centered.bounds[1] <= signed.max:
-                return Operand(centered.to(signed), np.zeros(1, np.int64), element, side)
-        if shift.any():
-            stored = Term(stored, 1, shift[0]).centered()
-        return Operand(stored.to(signed), zero_points - shift, element, side)
+                return Operand(centered.to(signed), np.array(0), element, side)
+        if element.storage.is_unsigned:
+            half = 1 << (element.bits - 1)
+            stored, zero_points = Term(stored, 1, half).centered(), np.asarray(zero_points - half)
+        return Operand(stored.to(signed), zero_points, element, side)
+
+    @property
+    def has_zero_point(self) -> bool:
+        return bool(self.zero_points.ndim or self.zero_points)
 
     @property
     def zero_along_result(self) -> Array:
-        return self.side.along_result(self.zero_points, self.element.axis)
+        return self.side.along_result(self.zero_points.reshape(-1), self.element.axis)
 
     @property
     def scale_along_result(self) -> Array:
@@ -57,7 +61,7 @@ class Operand(NamedTuple):
     def reach(self) -> int:
         """A bound on a value, on the zero point, and on their difference."""
         low, high = intervals.union([self.values.bounds, intervals.of(self.zero_points)])
-        return max(high - low if self.zero_points.any() else 0, -low, high)
+        return max(high - low if self.has_zero_point else 0, -low, high)
 
     def sums(self, wide: ScalarType, result: Expr) -> Expr:
         """The sums of the values, in the shape of `result`."""
@@ -95,16 +99,16 @@ class IntegerProduct(Lowering[ContractOp]):
         bound = sum_bound(a, b, depth(product))
         wide = intervals.accumulator(bound) or i64
         is_convolution = isinstance(product, hlo.ConvolutionOp)
-        padding = int(a.zero_points[0]) if is_convolution else 0
+        padding = int(a.zero_points) if is_convolution else 0
 
         total = self.multiply(product, a.values, b.values, padding, wide)
-        if b.zero_points.any():
+        if b.has_zero_point:
             if is_convolution:
                 lhs_sums = self._window_sums(product, a.values, b.values, padding, total)
             else:
                 lhs_sums = a.sums(wide, total)
             total = total - lhs_sums * b.zero_along_result
-        if a.zero_points.any():
+        if a.has_zero_point:
             total = total - _centered_sums(b, wide, total) * a.zero_along_result
         return total.within(-bound, bound)
 
@@ -118,16 +122,15 @@ class IntegerProduct(Lowering[ContractOp]):
 
 
 def _centered_sums(b: Operand, wide: ScalarType, result: Expr) -> Expr:
-    if b.zero_points.any():
-        zero_points = b.element.parameters(b.values.rank)[1]
-        b = b._replace(values=b.values.to(wide) - b.zero_points.reshape(zero_points.shape))
+    if b.has_zero_point:
+        b = b._replace(values=b.values.to(wide) - b.zero_points)
     return b.sums(wide, result)
 
 
 def sum_bound(a: Operand, b: Operand, terms: int) -> int:
     """A bound on the accumulator and on each partial sum of it."""
     bound = terms * a.reach * b.reach
-    if bound > i32.max // 2 and b.values.known is not None and compact(b.values.known).size == b.values.known.size > 0:
+    if bound > i32.max // 2 and b.values.known is not None and b.values.known.size == b.values.type.size > 0:
         # Real weights are mostly small, which often keeps 16-bit activations within i32.
         sums = np.abs(b.values.known.astype(np.int64)).sum(b.side.summed)
         return min(bound, a.reach * (int(sums.max()) + terms * intervals.magnitude(intervals.of(b.zero_points))))

@@ -4,6 +4,8 @@ from functools import reduce
 from operator import add
 from typing import Any
 
+import numpy as np
+
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.fused import ContractOp
 from qdq_dialect.ir import Op, type_of
@@ -69,8 +71,8 @@ def _bytes_of(operand: Operand) -> list[tuple[Operand, int]]:
     if i8.min <= low and high <= i8.max:
         return [(operand._replace(values=values.to(i8)), 1)]
     return [
-        (operand._replace(values=(values >> 8).to(i8), zero_points=zero_points >> 8), 256),
-        (operand._replace(values=((values & 255) - 128).to(i8), zero_points=(zero_points & 255) - 128), 1),
+        (operand._replace(values=(values >> 8).to(i8), zero_points=np.asarray(zero_points >> 8)), 256),
+        (operand._replace(values=((values & 255) - 128).to(i8), zero_points=np.asarray((zero_points & 255) - 128)), 1),
     ]
 
 

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import TYPE_CHECKING
+
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
@@ -10,7 +12,9 @@ from qdq_dialect.ir import Value
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.scalars import Array, ScalarType
 from qdq_dialect.types import TensorType
-from qdq_passes.rewriting import Builder
+
+if TYPE_CHECKING:
+    from qdq_passes.rewriting.builder import Builder
 
 
 def build_constant(build: Builder, array: Array, type: TensorType, sizes: Value | None = None) -> Value:
@@ -41,4 +45,4 @@ def _dense(build: Builder, array: Array, type: TensorType) -> Value:
     if isinstance(type.element, QuantizedType) and type.element.signless:
         stored = ScalarType.integer(stored.bits)
         array = array.view(stored.dtype)
-    return build.make(hlo.ConstantOp, (), type, value=DenseAttr.of(array, stored, type.shape)).value
+    return build.op(hlo.ConstantOp, (), (type,), value=DenseAttr.of(array, stored, type.shape)).output
