@@ -31,6 +31,8 @@ from qdq_passes.lowering.legalize import LegalizeQuantToMath, lowering_patterns
 
 DEFAULT_MIN_SQNR = 10.0
 """Ties alone leave far more than this, and a result that has little to do with the right one has less."""
+_MOST_ELEMENTS = 1 << 26
+"""The oracle holds a dozen arrays of doubles for each tensor."""
 _COMPARED_ELEMENTS, _LEAST_COMPARED, _MOST_COMPARED = 1 << 16, 4, 32
 
 
@@ -87,9 +89,11 @@ def _check_unit(
         return Verdict(name, location, "failed", f"has no valid lowering: {error.message.removeprefix(name).strip()}")
     source = Side(unit.module, "main")
     sink_constants(source.function)
+    types = [v.type for op in walk(unit.module) for v in op.inputs + op.outputs if isinstance(v.type, TensorType)]
     try:
-        is_dynamic = any(_is_dynamic(value.type) for op in walk(unit.module) for value in op.inputs + op.outputs)
-        seen = [examples().get(value) for value in unit.sources] if is_dynamic else []
+        if (size := max((type.size for type in types), default=0)) > _MOST_ELEMENTS:
+            raise Error(f"a tensor of {size:,} elements is over the checker's limit of {_MOST_ELEMENTS:,}")
+        seen = [] if all(type.is_static for type in types) else [examples().get(value) for value in unit.sources]
         example = working_example(unit.module, "main", [x for x in seen if x is not None] if seen else None)
         if not is_bounded(source.function):
             raise Error("the contract says nothing of its types or its region")
@@ -101,10 +105,6 @@ def _check_unit(
         return Verdict(name, location, *contract.run(np.random.default_rng(seed)))
     except RunError as error:
         return Verdict(name, location, "failed", f"is lowered to a program that does not run: {error.message}")
-
-
-def _is_dynamic(type: Type) -> bool:
-    return isinstance(type, TensorType) and not type.is_static
 
 
 def _check_functions(

@@ -83,8 +83,9 @@ class ContractCheck:
         return "sampled", f"on {tried} random and corner inputs", None
 
     def _trials(self, rng: np.random.Generator) -> Iterator[list[Array]]:
-        yield from inputs.corner_inputs(self._domains, rng)
-        yield from inputs.random_inputs(self._domains, rng)
+        size = max(1, *(x.size for x in self._at_zero), *(domain.example.size for domain in self._domains))
+        yield from inputs.corner_inputs(self._domains, size, rng)
+        yield from inputs.random_inputs(self._domains, size, rng)
         yield from largest_sums(self._source.module, self._source.name, self._domains)
         if self._is_pointwise:
             yield from inputs.tie_inputs(self._domains, self._types[0], rng)

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import product
 
 import numpy as np
 
@@ -16,7 +16,8 @@ from qdq_dialect.types import TensorType
 from qdq_passes.analysis.shapes import shape_operands
 
 _ELEMENTS_TO_TRY, _LEAST_ROUNDS, _MOST_ROUNDS = 1 << 15, 1, 8
-_MOST_CORNERS = 9
+_LARGE = 1 << 20
+"""A function with a tensor of more elements is tried on fewer combinations of corners."""
 _USUAL_REACH = 4.0
 
 
@@ -91,9 +92,11 @@ def _greatest(type: TensorType) -> float:
     return float(min(ml_dtypes.finfo(type.stored.dtype).max, np.finfo(np.float32).max))
 
 
-def random_inputs(domains: Sequence[Domain], rng: np.random.Generator) -> Iterator[list[Array]]:
-    """Wide values saturate a long sum, and hide a fault in it, so narrower ones are tried too."""
-    size = max(1, *(domain.example.size for domain in domains))
+def random_inputs(domains: Sequence[Domain], size: int, rng: np.random.Generator) -> Iterator[list[Array]]:
+    """Wide values saturate a long sum, and hide a fault in it, so narrower ones are tried too.
+
+    `size` is that of the largest argument or result.
+    """
     bits = max(domain.type.stored.bits if domain.type.has_quantized else 8 for domain in domains)
     for _ in range(min(max(_ELEMENTS_TO_TRY // size, _LEAST_ROUNDS), _MOST_ROUNDS)):
         for share in (1, 1 / 4, 1 / 32):
@@ -101,11 +104,11 @@ def random_inputs(domains: Sequence[Domain], rng: np.random.Generator) -> Iterat
         yield [domain.random(rng, 2 ** (-bits * rng.random(domain.example.shape))) for domain in domains]
 
 
-def corner_inputs(domains: Sequence[Domain], rng: np.random.Generator) -> Iterator[list[Array]]:
+def corner_inputs(domains: Sequence[Domain], size: int, rng: np.random.Generator) -> Iterator[list[Array]]:
     """Storage limits and zero points: throughout each argument, and then mixed."""
     choices = [[domain.example] if domain.is_fixed else [domain.zero, domain.low, domain.high] for domain in domains]
     alike = [[options[i % len(options)] for options in choices] for i in range(3)]
-    for corner in islice(product(*choices), _MOST_CORNERS) if len(domains) <= 2 else alike:
+    for corner in product(*choices) if len(domains) <= 2 and size <= _LARGE else alike:
         yield [domain.filled(values) for domain, values in zip(domains, corner, strict=True)]
     yield [d.filled(np.choose(rng.integers(0, 3, d.example.shape), [d.low, d.zero, d.high])) for d in domains]
 

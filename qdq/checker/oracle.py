@@ -69,6 +69,7 @@ class Oracle:
         self._block, self._lenient = function.block, lenient
         self._is_dyadic = op_kinds.is_dyadic(function)
         self._twins: dict[Op, Op] = {}
+        self._on_constants = _ops_on_constants(function)
         self._constants: dict[Op, list[Bounds]] = {}
 
     def __call__(self, arguments: Sequence[Array]) -> list[Bounds]:
@@ -101,10 +102,15 @@ class Oracle:
             while self._run(op.regions[0].block, values, operands)[0].exact:
                 operands = self._run(op.regions[1].block, values, operands)
             return operands
-        if not op.inputs:
-            if op not in self._constants:
-                self._constants[op] = self._as_specified(op, ())
-            return self._constants[op]
+        if op not in self._on_constants:
+            return self._bounds(op, operands)
+        if op not in self._constants:
+            self._constants[op] = self._bounds(op, operands)
+        return self._constants[op]
+
+    def _bounds(self, op: Op, operands: list[Bounds]) -> list[Bounds]:
+        if not operands:
+            return self._as_specified(op, ())
         if op.name == "stablehlo.bitcast_convert" or not any(map(is_real, op.inputs + op.outputs)):
             specified = self._as_specified(op, [x.exact for x in operands])
             ends = [self._as_specified(op, [x[end] for x in operands]) for end in (1, 2) if not _are_points(operands)]
@@ -189,16 +195,33 @@ class Oracle:
             return Bounds(
                 bounds.exact, np.asarray(np.minimum(low, nearest[0])), np.asarray(np.maximum(high, nearest[1]))
             )
+        # In place, since a layer has millions of elements.
         scales, zero_points = element.parameters(type.rank)
-        exact, low, high = (np.clip(x / scales, -1e30, 1e30) for x in bounds)
-        exact = exact + zero_points
-        low = low + zero_points - slack * (np.abs(low) + np.abs(zero_points))
-        high = high + zero_points + slack * (np.abs(high) + np.abs(zero_points))
+        exact, low, high = (np.asarray(x / scales) for x in bounds)
+        for steps, side in ((exact, 0), (low, -slack), (high, slack)):
+            if side:
+                steps *= 1 + side * np.sign(steps)
+            steps += zero_points + side * np.abs(zero_points)
         if self._is_dyadic:
             is_tie = (exact % 1 == 0.5) & (high - low < 0.5)
             low, high = np.where(is_tie, exact, low), np.where(is_tie, exact, high)
-        stored = (np.rint(np.clip(x, element.storage_min, element.storage_max)) for x in (exact, low, high))
-        return Bounds(*(np.asarray((x - zero_points) * scales) for x in stored))
+        for steps in (exact, low, high):
+            np.rint(np.clip(steps, element.storage_min, element.storage_max, out=steps), out=steps)
+            steps -= zero_points
+            steps *= scales
+        return Bounds(exact, low, high)
+
+
+def _ops_on_constants(function: FuncOp) -> set[Op]:
+    found: set[Op] = set()
+    constants: set[Value] = set()
+    for op in walk(function):
+        if isinstance(op, FusedOp):
+            constants.update(inner for inner, x in zip(op.body.block.args, op.inputs, strict=True) if x in constants)
+        elif not op.regions and constants.issuperset(op.inputs):
+            found.add(op)
+            constants.update(op.outputs)
+    return found
 
 
 def _are_points(operands: Sequence[Bounds]) -> bool:

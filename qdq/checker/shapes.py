@@ -14,6 +14,7 @@ from qdq_dialect.scalars import Array
 from qdq_dialect.types import DYNAMIC, TensorType
 
 _SIZES = (3, 4, 8, 16, 32, 2, 1)
+_MOST_GUESSED = 1 << 24
 _SHAPE_ELEMENTS = 64
 
 
@@ -25,7 +26,9 @@ def guesses(module: ModuleOp, name: str) -> Iterator[list[Array]]:
         yield [_ones(type, 0) for type in types]
         return
     for size in dict.fromkeys([*_SIZES, *(size for type in types for size in type.shape if size > 0)]):
-        yield [_ones(type, size) for type in types]
+        arguments = [_ones(type, size) for type in types]
+        if size == 1 or all(x.size <= _MOST_GUESSED or t.is_static for x, t in zip(arguments, types, strict=True)):
+            yield arguments
 
 
 def _ones(type: TensorType, size: int) -> Array:
