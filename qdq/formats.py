@@ -88,10 +88,10 @@ def _text(head: bytes, stream: BinaryIO, encoding: str, name: str) -> str:
 
 def _through_jax(data: bytes, name: str, what: str) -> str:
     try:
-        from qdq import jax_bytecode
+        from qdq.jax_bridge import bytecode
     except ImportError:
         raise ParseError(f"'{name}' is {what}; to read it, pip install 'qdq-dialect[xla]'") from None
     try:
-        return jax_bytecode.to_text(data if data.startswith(_BYTECODE) else jax_bytecode.unpack_export(data))
-    except jax_bytecode.Unreadable as error:
+        return bytecode.to_text(data if data.startswith(_BYTECODE) else bytecode.unpack_export(data))
+    except bytecode.Unreadable as error:
         raise ParseError(f"'{name}' is {what} that is damaged, or newer than the JAX here: {error}") from None

@@ -90,7 +90,7 @@ def source_of(program: ProgramLike) -> Source:
 def _from_jax(function: Any) -> Program:
     import jax
 
-    from qdq.jax_signature import JaxSignature
+    from qdq.jax_bridge.signature import JaxSignature
 
     if isinstance(function, jax.export.Exported):
         text, name = function.mlir_module(), f"<exported {function.fun_name}>"

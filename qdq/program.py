@@ -10,7 +10,7 @@ from qdq_dialect import syntax
 from qdq_dialect.builtin import ModuleOp
 
 if TYPE_CHECKING:
-    from qdq.jax_signature import JaxSignature
+    from qdq.jax_bridge.signature import JaxSignature
 
 
 @dataclass(frozen=True, repr=False)

@@ -1,0 +1,78 @@
+"""The names that people rely on. Changing one here means changing it for them."""
+
+import inspect
+
+import pytest
+
+import qdq
+from qdq.commands import main, opt
+from qdq.commands.options import TARGETS
+from qdq_passes.lowering import targets
+from qdq_passes.pipeline import PASSES, options_of, pass_class
+
+FUNCTIONS = {
+    "check": "program lowered * target integer_only patterns samples min_sqnr seed progress",
+    "load": "program",
+    "lower": "program * target integer_only strip_bits quantized_io patterns",
+    "quantize": "program calibration * params weights scheme symmetric integer_only keep_float min_sqnr ranges"
+    " smoothing bias_correction progress",
+    "report": "model quantized samples * params weights target integer_only progress",
+    "run": "program samples * backend timed progress",
+    "test": "programs * on_outcome",
+    "to_jax": "program",
+}
+FLAGS = {
+    "quantize": "--calibration --weights -o --output --scheme --symmetric --integer-only --keep-float --min-sqnr"
+    " --ranges --no-smoothing --no-bias-correction",
+    "lower": "-o --output --target --integer-only --strip-bits --quantized-io --explain",
+    "run": "--input -o --output --backend --time",
+    "check": "--target --integer-only --input --min-sqnr --seed -q --quiet",
+    "report": "--input --weights --html --target --integer-only",
+    "test": "-v --verbose",
+}
+OPT_FLAGS = (
+    "-o --output -p --passes --pass-pipeline --split-input-file --verify-diagnostics --verify-each --explain"
+    " --print-op-generic --mlir-print-op-generic --print-debuginfo --mlir-print-debuginfo --print-between-passes"
+    " --mlir-print-ir-after-all --time-passes --mlir-timing --list-passes --allow-unregistered-dialect --version"
+)
+PASS_OPTIONS = {
+    "inline": "composites",
+    "qdq-decompose-attention": "",
+    "qdq-expand-tan": "",
+    "qdq-fold": "",
+    "qdq-import": "",
+    "qdq-lower": "target integer-only strip-bits quantized-io",
+    "qdq-mark-shape-subgraphs": "",
+    "qdq-sink-dequantize": "",
+    "qdq-strip": "bits clamp",
+    "stablehlo-legalize-qdq-to-quantized-op": "",
+    "stablehlo-legalize-quant-to-math": "target integer-only",
+    "stablehlo-legalize-quantized-op-to-qdq": "",
+}
+
+
+def test_the_names_in_qdq():
+    assert set(qdq.__all__) == {*FUNCTIONS, "Error", "Program", "QdqWarning"}
+    assert [getattr(qdq, name).__name__ for name in qdq.__all__] == qdq.__all__
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_the_parameters_of_each_function(name):
+    parameters = inspect.signature(getattr(qdq, name)).parameters.values()
+    positional, _, keywords = FUNCTIONS[name].partition("*")
+    assert [p.name for p in parameters if p.kind != p.KEYWORD_ONLY] == positional.split()
+    assert {p.name for p in parameters if p.kind == p.KEYWORD_ONLY} == set(keywords.split())
+
+
+def test_the_flags_of_each_command():
+    found = {name: set(main.command_parser(name).flags) - {"-h", "--help"} for name in main.COMMANDS}
+    assert found == {name: set(flags.split()) for name, flags in FLAGS.items()}
+    assert set(opt.make_parser().flags) == {"-h", "--help", *OPT_FLAGS.split()}
+
+
+def test_the_passes_and_their_options():
+    assert {name: " ".join(options_of(pass_class(name))) for name in PASSES} == PASS_OPTIONS
+
+
+def test_the_targets():
+    assert TARGETS == tuple(targets.TARGETS) == ("portable", "xla-cpu", "iree-cpu")
