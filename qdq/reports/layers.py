@@ -60,7 +60,8 @@ def result_of(layer: Op) -> Value:
 
 def input_roundings(layer: Op) -> list[Op]:
     """The `uniform_quantize` ops that stand apart from any layer and feed this one."""
-    found, seen, pending = [], set(), list(reversed(layer.inputs))
+    found: list[Op] = []
+    seen, pending = set(), list(reversed(layer.inputs))
     while pending:
         op = producer(pending.pop())
         if op is None or op in seen:

@@ -14,9 +14,6 @@ from qdq.reports import table
 from qdq.reports.findings import Layer, Report
 from qdq.reports.statistics import Histogram
 
-# A layer that only rounds as f32 does would flatten the rest of the chart.
-_CEILING_DB, _FLOOR_DB = 70, -20
-
 
 @dataclass(frozen=True)
 class Chart:
@@ -25,12 +22,13 @@ class Chart:
     layers: Sequence[Layer]
     low: int
     high: int
-    left, right, top, bottom = 56, 1100, 14, 250
+    left, right, top, bottom = 60, 1100, 14, 250
+    FLOOR, CEILING = -20, 70  # in dB: a layer that is all but exact would flatten the rest
 
     @staticmethod
     def of(layers: Sequence[Layer]) -> Chart:
         ratios = [r for layer in layers for r in (layer.sqnr, layer.accumulated_sqnr) if r is not None]
-        tens = np.clip(ratios or [0], _FLOOR_DB, _CEILING_DB) / 10
+        tens = np.clip(ratios or [0], Chart.FLOOR, Chart.CEILING) / 10
         low = min(10 * math.floor(tens.min()), 10)
         return Chart(sorted(layers, key=lambda layer: layer.index), low, max(10 * math.ceil(tens.max()), low + 10))
 

@@ -6,6 +6,7 @@ import math
 from dataclasses import replace
 from typing import Any
 
+from qdq.explaining import count
 from qdq.files import StrPath
 from qdq.loading import ProgramLike, load, load_program
 from qdq.quantizer import smoothing
@@ -77,7 +78,7 @@ def _require_same_interface(floating: ModuleOp, quantized: ModuleOp) -> None:
     ours, theirs = floating.main.signature, quantized.main.signature
     for what, expected, found in (("argument", ours.inputs, theirs.inputs), ("result", ours.outputs, theirs.outputs)):
         if len(expected) != len(found):
-            message = f"the float model has {len(expected)} {what}s and the quantized one {len(found)}"
+            message = f"the float model has {count(len(expected), what)} and the quantized one {len(found)}"
             if what == "argument" and len(expected) > len(found):
                 message += "; give the weights that it was quantized with (--weights, or params=)"
             raise Error(message, quantized.main.location)
