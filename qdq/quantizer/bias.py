@@ -4,7 +4,7 @@ import numpy as np
 
 from qdq.quantizer.layers import Layer
 from qdq.quantizer.ranges import round_trip
-from qdq.quantizer.weights import quantize_layer
+from qdq.quantizer.weights import StoredWeights
 from qdq_dialect.interpreter import evaluate
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.scalars import Array
@@ -13,9 +13,9 @@ from qdq_dialect.scalars import Array
 class MeanError:
     """Of one layer by itself, on the inputs that the float model gives it."""
 
-    def __init__(self, layer: Layer, weight_bits: int, activation: QuantizedType | None) -> None:
+    def __init__(self, layer: Layer, weights: StoredWeights, activation: QuantizedType | None) -> None:
         self._layer, self._activation = layer, activation
-        self._rounded = quantize_layer(layer, weight_bits).real()
+        self._rounded = weights.real()
         self._count = 0
         self._sum: Array = np.zeros(())
         self._squares: Array = np.zeros(())

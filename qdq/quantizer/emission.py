@@ -4,8 +4,7 @@ from qdq.quantizer.constants import after, append, replace_operand, set_constant
 from qdq.quantizer.islands import CONTROL_FLOW
 from qdq.quantizer.layers import Edge, Layer, is_layer, uses_of
 from qdq.quantizer.plan import Plan, Precisions
-from qdq.quantizer.selection import remove_marks
-from qdq.quantizer.weights import quantize_layer, quantize_table
+from qdq.quantizer.weights import StoredWeights, quantize_table
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.ir import Op, Value, blocks_of, clone, producer, set_operand, set_type, terminator, type_of, walk
@@ -27,23 +26,29 @@ def emit(plan: Plan, precisions: Precisions) -> ModuleOp:
     # Biases go in first, so that what reads a layer reads its corrected result.
     for op, precision in precisions.items():
         if precision.weights is not None and not is_layer(op):
-            table = quantize_table(op, precision.weights).build(Builder(copy_of[op]))
-            replace_operand(Edge(copy_of[op], 0), table.value)
+            _quantize_table(copy_of[op], precision.weights)
         elif precision.weights is not None and Layer(op).weight_side is not None:
-            _quantize_weights(Layer(copy_of[op]), precision.weights, plan.corrections.get((op, precision)))
+            _quantize_weights(
+                Layer(copy_of[op]), plan.weights_of(op, precision.weights), plan.corrections.get((op, precision))
+            )
     _quantize_operands(types, plan.is_integer_only)
     if plan.is_integer_only:
         for op in list(walk(module)):
             if isinstance(op, CONTROL_FLOW):
                 _carry_integers(op)
-    remove_marks(module)
     merge_equal_ops(module)
     remove_dead_ops(module)
     return module
 
 
-def _quantize_weights(layer: Layer, bits: int, correction: Array | None) -> None:
-    stored = quantize_layer(layer, bits)
+def _quantize_table(reader: Op, bits: int) -> None:
+    stored = quantize_table(reader, bits)
+    if stored.factor is not None:
+        append(reader, hlo.MultiplyOp, stored.factor)
+    replace_operand(Edge(reader, 0), stored.build(Builder(reader)).value)
+
+
+def _quantize_weights(layer: Layer, stored: StoredWeights, correction: Array | None) -> None:
     if correction is not None:
         if (bias := layer.bias) is None:
             append(layer.op, hlo.AddOp, correction)

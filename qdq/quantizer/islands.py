@@ -13,6 +13,7 @@ from qdq_dialect.ir import Op, Value, blocks_of, ops_of, producer
 from qdq_passes.analysis.constants import constant_array, constant_number
 from qdq_passes.analysis.movement import data_operands, reducer_of
 from qdq_passes.analysis.shapes import ShapeAnalysis
+from qdq_passes.graph.group import match_norm, match_softmax
 
 CONTROL_FLOW = (hlo.WhileOp, hlo.IfOp, hlo.CaseOp)
 
@@ -55,8 +56,6 @@ def _float_edges(op: Op) -> list[Edge]:
 
 def _normalizers(ops: list[Op]) -> tuple[set[Op], list[Edge]]:
     """The ops of each softmax and normalization, and the operands by which their data comes in."""
-    from qdq_passes.graph.group import match_norm, match_softmax
-
     members: set[Op] = set()
     sources = []
     for op in reversed(ops):

@@ -10,17 +10,18 @@ import numpy as np
 
 from qdq.quantizer.bias import MeanError
 from qdq.quantizer.calibration import Calibrator
+from qdq.quantizer.feedback import WindowCovariance, takes_feedback
 from qdq.quantizer.islands import CONTROL_FLOW, crossings
 from qdq.quantizer.layers import Edge, Layer, is_layer, source_of
 from qdq.quantizer.placement import Reads, Site, extend_through_movement, layer_reads
 from qdq.quantizer.precision import Precision
 from qdq.quantizer.ranges import Histogram, RangeRule
 from qdq.quantizer.smoothing import Smoother, apply_factors
-from qdq.quantizer.weights import quantize_table
+from qdq.quantizer.weights import StoredWeights, quantize_layer, quantize_table
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.errors import QdqWarning
-from qdq_dialect.ir import Op, Value, parent_of, producer, type_of
+from qdq_dialect.ir import Op, Value, parent_of, producer, type_of, users
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.scalars import Array
 
@@ -37,6 +38,7 @@ class Plan:
     is_integer_only: bool = False
     corrections: dict[tuple[Op, Precision], Array] = field(default_factory=dict)
     _histograms: dict[Value, Histogram] = field(default_factory=dict)
+    _fed_back: dict[Op, StoredWeights] = field(default_factory=dict)
     _crossings: Reads = field(default_factory=dict)
     _types: dict[Site, QuantizedType] = field(default_factory=dict)
 
@@ -50,7 +52,11 @@ class Plan:
         edges = crossings(self.module) if self.is_integer_only else {}
         values = [site.value for site in layer_reads(_activation_bits(self.precisions)).values()]
         histograms = {value: Histogram() for value in (*values, *map(_calibrated_value, edges))}
-        reached = calibrator.run("ranges", ((value, histogram.add) for value, histogram in histograms.items()))
+        covariances = {layer: WindowCovariance(layer) for layer in self._layers_with_feedback()}
+        watchers = [(value, histogram.add) for value, histogram in histograms.items()]
+        watchers += [(layer.op.inputs[0], covariance.add) for layer, covariance in covariances.items()]
+        reached = calibrator.run("ranges", watchers)
+        self._fed_back = {layer.op: covariance.rounded() for layer, covariance in covariances.items()}
         self._histograms = {value: histogram for value, histogram in histograms.items() if value in reached}
         for op, precision in list(self.precisions.items()):
             if precision.activations and op.output not in reached:
@@ -61,6 +67,11 @@ class Plan:
             if (value := _calibrated_value(edge)) in reached and not is_layer(edge.op):
                 is_narrow = not is_wide and self.rule.eight_bits_suffice(histograms[value])
                 self._crossings[edge] = Site(value, 8 if is_narrow else 16)
+
+    def _layers_with_feedback(self) -> list[Layer]:
+        """Shared weights are rounded plainly, so that they stay shared."""
+        layers = map(Layer, self.precisions)
+        return [layer for layer in layers if takes_feedback(layer) and len(users(layer.weight_edge.value)) == 1]
 
     def measure_biases(self, calibrator: Calibrator, ladder: list[Precision]) -> None:
         """For each precision that the layers may end up with. Wider weights have no error to speak of."""
@@ -73,7 +84,8 @@ class Plan:
                     if precision.weights is not None and precision.weights <= 8:
                         site = layer_reads(_activation_bits({op: precision})).get(edge)
                         activation = site and self.type_of(site, self.precisions)
-                        errors[op, precision] = edge.value, MeanError(layer, precision.weights, activation)
+                        weights = self.weights_of(op, precision.weights)
+                        errors[op, precision] = edge.value, MeanError(layer, weights, activation)
         if errors:
             calibrator.run("biases", ((value, error.add) for value, error in errors.values()))
         for key, (_, error) in errors.items():
@@ -87,13 +99,16 @@ class Plan:
         extend_through_movement(self.module, reads)
         return reads
 
+    def weights_of(self, op: Op, bits: int) -> StoredWeights:
+        return self._fed_back[op] if bits == 8 and op in self._fed_back else quantize_layer(Layer(op), bits)
+
     def type_of(self, site: Site, precisions: Precisions) -> QuantizedType:
         """What comes straight from a table keeps the type of the table."""
         source = producer(site.value)
         if source is not None and not is_layer(source) and source in precisions:
             bits = precisions[source].weights
-            if bits is not None and bits <= site.bits:
-                return quantize_table(source, bits).element
+            if bits is not None and bits <= site.bits and (table := quantize_table(source, bits)).factor is None:
+                return table.element
         if site not in self._types:
             self._types[site] = self.rule.type_for(self._histograms[site.value], site.bits, type_of(site.value).stored)
         return self._types[site]

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-
 from qdq.quantizer.affine import expand_batch_norms, fold_into_weights
 from qdq.quantizer.floats import widen_floats
 from qdq.quantizer.layers import PRODUCTS
 from qdq.quantizer.loops import hoist_invariants, unroll_layer_scans
 from qdq.quantizer.selection import mark_kept_layers
+from qdq_dialect.attributes import UnitAttr
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.func import CallOp
 from qdq_dialect.ir import Op, walk
@@ -15,6 +15,9 @@ from qdq_passes.graph.attention import DecomposeAttention
 from qdq_passes.graph.cleanup import remove_unused_functions
 from qdq_passes.graph.fold import Fold
 from qdq_passes.graph.inline import inline
+
+MARK = "qdq.prepared"
+"""On the module, so that a report knows to prepare the float model alike."""
 
 
 def prepare(module: ModuleOp, keep_float: Sequence[str] = ()) -> None:
@@ -31,6 +34,7 @@ def prepare(module: ModuleOp, keep_float: Sequence[str] = ()) -> None:
         Fold().run(module)
     fold_into_weights(module)
     Fold().run(module)
+    module.attributes[MARK] = UnitAttr()
 
 
 def _hides_a_layer(composite: Op, module: ModuleOp) -> bool:

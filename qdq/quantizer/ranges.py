@@ -14,10 +14,31 @@ from qdq_dialect.scalars import Array, ScalarType
 METHODS = ("least-error", "min-max", "percentile")
 PERCENTILE = 99.99
 _BINS = 1 << 13
-_SHRINKINGS = np.geomspace(1, 1 / 16, 65)
 _ENOUGH_DECIBELS, _ENOUGH_VALUES = 40, 4096
+_SHRINKINGS = np.geomspace(2, 1 / 16, 81)
+_CLIPPING_COST = 16
+"""Clipping errs in one direction and on the values that matter most, while the errors of rounding average out."""
 _HEADROOM = 2
 """With 16 bits, one is better spent on values beyond those of the samples."""
+
+
+class Spread:
+    """The running mean and standard deviation of numbers, or of arrays element by element."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.mean: Array = np.zeros(())
+        self._squares: Array = np.zeros(())
+
+    def add(self, value: Array | float) -> None:
+        self.count += 1
+        step = value - self.mean
+        self.mean = self.mean + step / self.count
+        self._squares = self._squares + step * (value - self.mean)
+
+    @property
+    def deviation(self) -> Array:
+        return np.asarray(np.sqrt(self._squares / max(self.count - 1, 1)))
 
 
 class Histogram:
@@ -26,13 +47,17 @@ class Histogram:
     def __init__(self) -> None:
         self.low = self.high = self._reach = 0.0
         self._counts = np.zeros(_BINS, np.int64)
+        self.gains = Spread()
+        """Of the logarithm of each sample's peak."""
 
     def add(self, values: Array) -> None:
         """`values` are finite. Zeros are left out: every type holds them exactly."""
         values = values[values != 0]
         if not values.size:
             return
-        self.low, self.high = min(self.low, float(values.min())), max(self.high, float(values.max()))
+        low, high = float(values.min()), float(values.max())
+        self.gains.add(log2(max(-low, high)))
+        self.low, self.high = min(self.low, low), max(self.high, high)
         self._grow(2.0 ** ceil(log2(max(-self.low, self.high))))
         bins = np.floor(values * np.float64(_BINS / 2 / self._reach)).astype(np.intp) + _BINS // 2
         self._counts += np.bincount(np.minimum(bins, _BINS - 1), minlength=_BINS)
@@ -89,10 +114,15 @@ class RangeRule:
         return bool(counts.sum() >= _ENOUGH_VALUES and noise * 10 ** (_ENOUGH_DECIBELS / 10) <= counts @ centres**2)
 
     def _least_error(self, histogram: Histogram) -> tuple[float, float]:
+        """For samples yet to come, which may be larger than these by as much as these differ from each other."""
         centres, counts = histogram.points()
+        gains = 2 ** (min(float(histogram.gains.deviation), 1) * np.array([[-1], [0], [1]]))
+        values = centres * gains
 
         def error(ends: tuple[float, float]) -> float:
-            return float(counts @ np.square(self.rounded(centres, *ends) - centres))
+            inside = values.clip(*ends)
+            squares = np.square(self.rounded(inside, *ends) - inside) + _CLIPPING_COST * np.square(values - inside)
+            return float(squares.sum(0) @ counts)
 
         low, high = min(((histogram.low * by, histogram.high * by) for by in _SHRINKINGS), key=error)
         low, high = min(((histogram.low * by, high) for by in _SHRINKINGS), key=error)

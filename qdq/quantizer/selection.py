@@ -43,11 +43,6 @@ def is_kept(op: Op) -> bool:
     return _MARK in op.attributes
 
 
-def remove_marks(module: ModuleOp) -> None:
-    for op in walk(module):
-        op.attributes.pop(_MARK, None)
-
-
 def _is_single_number(op: Op) -> bool:
     """Exporters share these among all layers, under the name of whichever came first."""
     return isinstance(op, hlo.ConstantOp) and op.output.type.rank == 0

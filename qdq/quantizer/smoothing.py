@@ -15,7 +15,7 @@ import numpy as np
 from qdq.quantizer.calibration import Watcher
 from qdq.quantizer.constants import apply_to, set_weights
 from qdq.quantizer.layers import Edge, Layer, uses_of
-from qdq.quantizer.ranges import RangeRule
+from qdq.quantizer.ranges import RangeRule, Spread
 from qdq.quantizer.rescaling import Rescale, find_rescaling
 from qdq.quantizer.weights import per_channel
 from qdq_dialect import stablehlo as hlo
@@ -31,10 +31,9 @@ ATTRIBUTE = "qdq.smoothing"
 
 STRENGTHS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 _KEPT_ROWS = 256
-# The share of the error that must go. A multiply costs time, and between convolutions it also ends a run of int8.
-_GAIN_IF_FOLDED, _GAIN_FOR_DOTS, _GAIN_FOR_CONVOLUTIONS = 0.1, 0.2, 0.75
-# A channel that is quiet in a few samples may not be in the next: its peak leans toward that of the typical channel.
-_DOUBT_ROWS = 16
+# By how much the power of the error must fall. The features of a CNN are sparse, so samples say little of their peaks.
+_GAIN_FOR_DOTS, _GAIN_FOR_CONVOLUTIONS = 1.25, 4
+_DOUBT_DEVIATIONS, _DOUBT_ROWS = 3, 16
 
 
 class Input:
@@ -60,16 +59,32 @@ class Channels:
         self.dims, self.seen = dims, 0
         self.low, self.high = np.zeros(count), np.zeros(count)
         self.rows, self._lots = np.zeros((0, count), np.float32), np.zeros(0)
+        self.peaks = Spread()
+        """Of each sample."""
         self._random = np.random.default_rng(0)
 
     def add(self, array: Array) -> None:
         rows = np.moveaxis(array, self.dims, range(-len(self.dims), 0)).reshape(-1, len(self.low))
         self.seen += len(rows)
-        self.low, self.high = np.minimum(self.low, rows.min(0)), np.maximum(self.high, rows.max(0))
+        low, high = rows.min(0), rows.max(0)
+        self.peaks.add(np.maximum(-low, high))
+        self.low, self.high = np.minimum(self.low, low), np.maximum(self.high, high)
         lots = np.concatenate([self._lots, self._random.random(len(rows))])
         drawn = np.sort(np.argsort(lots)[:_KEPT_ROWS])
         old, new = drawn[drawn < len(self._lots)], drawn[drawn >= len(self._lots)] - len(self._lots)
         self.rows, self._lots = np.concatenate([self.rows[old], rows[new]]), lots[drawn]
+
+    def likely_peaks(self) -> Array:
+        """A channel that was quiet in a few samples may not be in the next, so each leans toward the others."""
+        peaks, deviations = np.maximum(-self.low, self.high), self.peaks.deviation
+        floor = np.median(peaks[peaks > 0]) * max(_DOUBT_ROWS / (_DOUBT_ROWS + self.seen), 1 / 32)
+        return np.asarray(peaks + deviations + _DOUBT_DEVIATIONS * np.quantile(deviations, 0.75) + floor)
+
+    @property
+    def unsteadiness(self) -> float:
+        """By what share the peak of a typical channel varies from sample to sample."""
+        is_alive = self.peaks.mean > 0
+        return float(np.median(self.peaks.deviation[is_alive] / self.peaks.mean[is_alive]))
 
 
 class Smoother:
@@ -93,11 +108,9 @@ class Smoother:
             if not layers or not (channels.high - channels.low).any():
                 continue
             factors, gain = _best_factors(inputs[0].layers, channels, rule)
-            if all(_folding(found, factors) is not None for found in inputs):
-                needed = _GAIN_IF_FOLDED
-            else:
-                needed = _GAIN_FOR_CONVOLUTIONS if layers[0].is_convolution else _GAIN_FOR_DOTS
-            if gain >= needed:
+            needed = _GAIN_FOR_CONVOLUTIONS if layers[0].is_convolution else _GAIN_FOR_DOTS
+            # Factors leave each channel little headroom, which costs the more, the more its peaks vary.
+            if gain >= max(needed, (1 + channels.unsteadiness) ** 2):
                 chosen |= {layer.op: factors for layer in layers}
         return chosen
 
@@ -140,11 +153,10 @@ def _folding(found: Input, factors: Array) -> list[Rescale] | None:
 
 
 def _best_factors(layers: Sequence[Layer], channels: Channels, rule: RangeRule) -> tuple[Array, float]:
-    """The best factors, and the share of the error that they remove."""
+    """The best factors, and how many times smaller they make the power of the error."""
     count = len(channels.low)
     matrices = [_ByInput(layer, count) for layer in layers]
-    peaks = np.maximum(-channels.low, channels.high)
-    peaks = peaks + np.median(peaks[peaks > 0]) * max(_DOUBT_ROWS / (_DOUBT_ROWS + channels.seen), 1 / 32)
+    peaks = channels.likely_peaks()
     weight_peaks = np.max([matrix.peaks for matrix in matrices], axis=0)
     weight_peaks = np.maximum(weight_peaks, weight_peaks.max() * 2.0**-40) if weight_peaks.any() else np.ones(count)
     rows = channels.rows.astype(np.float64)
@@ -162,7 +174,7 @@ def _best_factors(layers: Sequence[Layer], channels: Channels, rule: RangeRule) 
         choices.append((factors / np.exp(np.log(factors).mean())).clip(2.0**-40, 2.0**40).astype(np.float32))
     errors = [error(factors) for factors in choices]
     best = int(np.argmin(errors))
-    return choices[best], 1 - errors[best] / errors[0] if errors[0] else 0
+    return choices[best], errors[0] / max(errors[best], np.finfo(float).tiny)
 
 
 class _ByInput:

@@ -10,15 +10,18 @@ import numpy as np
 from qdq.quantizer.layers import Layer
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.dense import DenseAttr
-from qdq_dialect.ir import Op
+from qdq_dialect.ir import Op, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.scalars import Array, ScalarType
 from qdq_dialect.stablehlo.attributes import Dims
 from qdq_dialect.types import Shape, TensorType
 from qdq_passes.analysis.constants import constant_array
+from qdq_passes.analysis.movement import follow_axis
 from qdq_passes.rewriting import Builder, Expr
+from qdq_passes.rewriting.expression import align
 
 GROUP_SIZE = 32
+_OUTLIER_COLUMN = 2
 LEAST_SCALE = float(np.finfo(np.float32).tiny)
 """XLA flushes anything less to zero."""
 _GROUP_STEPS = (7.0, 7.5, 8.0, 8.5, 9.0)
@@ -56,9 +59,19 @@ def quantize_layer(layer: Layer, bits: int) -> StoredWeights:
 
 
 def quantize_table(reader: Op, bits: int) -> StoredWeights:
-    """Per tensor, since no `gather` takes a per-axis type and the rows should be picked while they are narrow."""
+    """Per tensor, since no `gather` takes a per-axis type and the rows should be picked while they are narrow.
+
+    If a few columns would set the scale for all, each column gets a factor, laid out as the rows that were picked.
+    """
     table = constant_array(reader.inputs[0])
     assert table is not None
+    last = table.ndim - 1
+    if isinstance(reader, hlo.GatherOp) and (dim := follow_axis(reader, last)) is not None:
+        peaks = np.maximum(table.max(tuple(range(last))), -table.min(tuple(range(last))))
+        if peaks.max() > _OUTLIER_COLUMN * np.median(peaks):
+            factor = _scales(peaks, peaks.max())
+            stored = per_channel(table / factor, (), bits)
+            return StoredWeights(stored.data, stored.element, align(factor, [dim], type_of(reader.output).rank))
     return per_channel(table, (), bits)
 
 
