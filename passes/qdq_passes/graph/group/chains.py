@@ -17,10 +17,7 @@ from qdq_passes.graph.group.outline import Outline
 from qdq_passes.graph.values import dequantized, is_constant, is_float, ops_behind, real_constant, variables
 from qdq_passes.lowering.tables import SmallTable
 
-MOST_ENTRIES = 2**20
-"""Constants that vary by channel need a table for each channel."""
-
-_CONVERSIONS = (hlo.UniformQuantizeOp, hlo.UniformDequantizeOp, hlo.ConvertOp)
+_MOST_ENTRIES = 2**20
 _MOST_DETOURS = 4  # roundings crossed in a row without coming back to one input
 
 
@@ -28,15 +25,9 @@ _MOST_DETOURS = 4  # roundings crossed in a row without coming back to one input
 class Chain:
     result: Value
     inputs: list[Value]
-    ops: list[Op] = field(default_factory=list)
-    bits: int = 0
+    bits: int
     """Of all inputs together."""
-    channels: Shape = ()
-    """The shape along which constants or parameters vary."""
-
-    @property
-    def length(self) -> int:
-        return sum(not isinstance(op, _CONVERSIONS) for op in self.ops)
+    ops: list[Op] = field(default_factory=list)
 
     @property
     def is_costly(self) -> bool:
@@ -49,15 +40,19 @@ class Chain:
 def is_elementwise(op: Op) -> bool:
     if isinstance(op, hlo.ElementwiseOp):
         return True
-    if not op.name.startswith("chlo.") or len(op.inputs) != 1 or len(op.outputs) != 1:
+    is_function = op.name.startswith("chlo.") or op.get("call_target_name", "").startswith("mhlo.")
+    if not is_function or len(op.inputs) != 1 or len(op.outputs) != 1:
         return False
     from qdq_dialect.interpreter import can_evaluate  # slow to load, and few programs have such ops
 
     return can_evaluate(op)
 
 
-def find_chain(root: Op, exact: Exact, most_bits: int, most_inputs: int = 1) -> Chain | None:
-    """The longest chain that ends at `root`. It goes on through a rounding that nothing outside it reads."""
+def find_chain(root: Op, exact: Exact, most_bits: int, most_inputs: int = 1, by_channel: bool = False) -> Chain | None:
+    """The longest chain that ends at `root`. It goes on through a rounding that nothing outside it reads.
+
+    Constants and parameters may vary only `by_channel`, which takes a table for each channel.
+    """
     best: Chain | None = None
     inputs: list[Value] = []
     inside: dict[Op, None] = {}
@@ -74,8 +69,9 @@ def find_chain(root: Op, exact: Exact, most_bits: int, most_inputs: int = 1) -> 
         rank = type_of(root.output).rank
         shape = np.broadcast_shapes(channels, *(e.parameters(rank)[0].shape for e in elements if e))
         bits = sum(element.bits for element in elements if element)
-        if len(inputs) <= most_inputs and bits <= most_bits and prod(shape) << bits <= MOST_ENTRIES:
-            best, best_length, detours = Chain(root.output, inputs, [], bits, shape), len(inside), 0
+        most_channels = _MOST_ENTRIES >> bits if by_channel else 1
+        if len(inputs) <= most_inputs and bits <= most_bits and prod(shape) <= most_channels:
+            best, best_length, detours = Chain(root.output, inputs, bits), len(inside), 0
         following = next(filter(None, (_private_producer(x, inside) for x in inputs)), None)
     if best is not None:
         best.ops = list(inside)[:best_length]

@@ -15,6 +15,7 @@ from qdq_dialect.ir import Op, Value, element_of, producer, quantized, replace_u
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.scalars import Array, f64
 from qdq_dialect.types import TensorType
+from qdq_passes.analysis.movement import reducer_of
 from qdq_passes.graph.group.affine import Affine, after, loses_precision, may_be_affine
 from qdq_passes.graph.group.exact import Exact, is_whole, type_holding
 from qdq_passes.graph.group.hoisting import Hoister, pull_back
@@ -26,11 +27,13 @@ from qdq_passes.graph.values import (
     is_constant,
     is_float,
     real_constant,
+    real_variables,
     sole_user,
     squeezed,
 )
 from qdq_passes.lowering.contract.geometry import depth, refusal, sides
-from qdq_passes.rewriting import Builder, Declined
+from qdq_passes.passes import Decision, Journal
+from qdq_passes.rewriting import Builder
 from qdq_passes.rewriting.greedy import erase_with_feeders
 
 _MOST_MOVES = 8
@@ -60,47 +63,71 @@ class _Stage(NamedTuple):
 
 
 class ContractionGrouper:
-    def __init__(self, exact: Exact, hoister: Hoister, integer_only: bool) -> None:
-        self._exact, self._hoister, self._integer_only = exact, hoister, integer_only
+    def __init__(self, exact: Exact, hoister: Hoister, integer_only: bool, journal: Journal | None) -> None:
+        self._exact, self._hoister, self._integer_only, self._journal = exact, hoister, integer_only, journal
 
-    def group(self, product: Op) -> Declined | None:
-        """Says why, if the product stays in float. One with quantized types and nothing to take in is left alone."""
+    def group(self, product: Op) -> None:
+        """One with quantized types and nothing to take in is left to the lowering."""
         if not all(is_float(x) or quantized(x) for x in (*product.inputs, product.output)):
-            return None
-        types = self._operand_types(product)
-        if isinstance(types, Declined):
-            return types
+            return
+        if (types := self._operand_types(product)) is None:
+            return
         accumulator = _Accumulator.of(product, types)
         stages = self._follow(product, accumulator)
         end, form = stages[-1]
         if self._integer_only and is_float(end) and not all(isinstance(op, func.ReturnOp) for op in users(end)):
             rounded = [stage for stage in stages if quantized(stage.value)]
             if not rounded and accumulator and self._keep_accumulator(product, accumulator):
-                return None
+                return
             end, form = (rounded or stages)[-1]
         if quantized(product.output) and end is product.output:
-            return None
+            return
         pairs = zip(product.inputs, types, strict=True)
         inputs = [self._exact.input(x) if type.has_quantized else Input(x, x) for x, type in pairs]
         inputs += map(self._exact.input, list(form.terms)[1:])
         location, properties = product.location, _properties(form, type_of(end).rank)
         _outline(product, end, inputs).replace(ContractOp, location, **properties)
-        return None
 
-    def _operand_types(self, product: Op) -> list[TensorType] | Declined:
-        """Both operands quantized if that can be; else only the weights."""
+    def _operand_types(self, product: Op) -> list[TensorType] | None:
+        """Both operands quantized if that can be, or else only the weights. Records why if neither is."""
         given = [type_of(x) for x in product.inputs]
         exact = [element_like(x, self._exact.element(x) or element_of(x)) for x in product.inputs]
-        is_weights = is_constant(before_converts(product.inputs[0]))
-        choices = [exact, [given[0], exact[1]], *([[exact[0], given[1]]] if is_weights else [])]
-        if not exact[1].has_quantized and exact[0].has_quantized and not is_weights and not given[0].has_quantized:
-            return Declined(_why_float(product.inputs[1], "rhs"))
-        reasons = []
-        for types in choices:
-            if (why := refusal(product, *types)) is None:
-                return types
-            reasons.append(why)
-        return Declined(reasons[0] if exact != given else _why_float(product.inputs[0], "lhs"))
+        if any(type.has_quantized for type in given):
+            return exact if refusal(product, *exact) is None else None
+        if all(type.has_quantized for type in exact):
+            if (why := refusal(product, *exact)) is None:
+                return exact
+        else:
+            side = int(exact[0].has_quantized)
+            why = _why_float(product.inputs[side], ("lhs", "rhs")[side])
+        weights = 0 if is_constant(before_converts(product.inputs[0])) and exact[0].has_quantized else 1
+        types = [exact[side] if side == weights else given[side] for side in (0, 1)]
+        if (why_not_weight_only := refusal(product, *types)) is not None:
+            self._explain(product, why_not_weight_only if exact[weights].has_quantized else why, "float")
+            return None
+        if self._journal is not None and (why := self._why_pooling_is_lost(product.inputs[1 - weights])):
+            self._explain(product, why, "weight-only")
+        return types
+
+    def _why_pooling_is_lost(self, value: Value) -> str | None:
+        """If the activations come from a pooling of quantized values, the op at which they stop being exact."""
+        is_pooled = False
+        for _ in range(_MOST_MOVES):
+            op = producer(value)
+            if op is None or len(sources := real_variables(op)) != 1:
+                return None
+            (value,) = sources
+            is_pooled = is_pooled or reducer_of(op) is hlo.AddOp
+            if self._exact.element(value) is not None:
+                source = producer(before_converts(value))
+                if not is_pooled and (source is None or reducer_of(source) is not hlo.AddOp):
+                    return None
+                return f"no quantize follows the pooling, and no quantized type holds each result of its {op.mnemonic}"
+        return None
+
+    def _explain(self, product: Op, reason: str, form: str) -> None:
+        if self._journal is not None:
+            self._journal.decisions.append(Decision(product.name, product.location, None, (("group", reason),), form))
 
     def _follow(self, product: Op, accumulator: _Accumulator | None) -> list[_Stage]:
         stages = [_Stage(product.output, Affine({product.output: np.ones(())}))]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from math import prod
 from typing import ClassVar
 
 import numpy as np
@@ -25,7 +24,7 @@ from qdq_passes.graph.group.softmax import group_softmax
 from qdq_passes.graph.group.sums import group_sum
 from qdq_passes.graph.values import is_discrete, is_float
 from qdq_passes.lowering.contract.geometry import PRODUCTS
-from qdq_passes.passes import Decision, Journal, Pass
+from qdq_passes.passes import Journal, Pass
 
 
 @dataclass(frozen=True)
@@ -47,34 +46,32 @@ class _Grouper:
         self._integer_only, self._journal = integer_only, journal
         self._likes_tables = integer_only or target != "portable"
         self._exact, self._hoister = Exact(integer_only), Hoister(integer_only)
+        self._not_worth_a_table: set[Op] = set()
 
     def run(self, module: ModuleOp) -> None:
         ops = _outside_layers(module)
         for op in ops:
             if isinstance(op, hlo.UniformQuantizeOp) and _has_ranked_types(op):
                 self._hoister.hoist(op)
-        contractions = ContractionGrouper(self._exact, self._hoister, self._integer_only)
+        contractions = ContractionGrouper(self._exact, self._hoister, self._integer_only, self._journal)
         for op in ops:
-            if isinstance(op, PRODUCTS) and op.parent and _has_ranked_types(op) and (why := contractions.group(op)):
-                self._explain(op, why.reason)
+            if isinstance(op, PRODUCTS) and op.parent and _has_ranked_types(op):
+                contractions.group(op)
 
         # From last to first, so that a chain is met at its end.
         pending = [op for op in _outside_layers(module) if isinstance(op, hlo.ElementwiseOp) or op.regions]
-        has_work = False
         while pending:
             op = pending.pop()
             if op.parent is not None and op.outputs and _has_ranked_types(op):
                 pending += self._group_ending_at(op)
-                has_work = True
-        if has_work:
-            remove_dead_ops(module)
+        remove_dead_ops(module)
 
     def _group_ending_at(self, op: Op) -> list[Op]:
         """Returns any new ops that are to be looked at."""
         if isinstance(op, hlo.UniformQuantizeOp) and is_float(op.operand):
             return self._group_before_quantize(op)
         if isinstance(op, hlo.ElementwiseOp) and quantized(op.output):
-            self._group_function(op, least_length=2)
+            self._group_function(op)
         elif self._integer_only and _leaves_floats(op) and not fuse_op(op) and isinstance(op, hlo.ElementwiseOp):
             self._group_any_chain(op)
         return []
@@ -83,7 +80,7 @@ class _Grouper:
         exact, integer_only = self._exact, self._integer_only
         if integer_only and (group_softmax(quantize, exact) or group_norm(quantize, exact)):
             return []
-        if group_sum(quantize, exact, integer_only) or self._group_function(quantize, least_length=1):
+        if group_sum(quantize, exact, integer_only) or self._group_function(quantize):
             return []
         if (source := producer(quantize.operand)) and not isinstance(source, PRODUCTS) and fuse_op(source):
             return []
@@ -93,27 +90,27 @@ class _Grouper:
             return self._hoister.hoist(lifted)
         return [op for op in self._hoister.hoist(quantize, above_choice=True) if op is not quantize]
 
-    def _group_function(self, root: Op, least_length: int) -> bool:
+    def _group_function(self, root: Op) -> bool:
         """A function of one value, where a table is the best form for it."""
-        chain = find_chain(root, self._exact, 16 if self._integer_only else 8) if self._likes_tables else None
-        if chain is None or chain.length < least_length or prod(chain.channels) > 1:
+        if not self._likes_tables or root in self._not_worth_a_table:
             return False
-        if is_wanted := chain.is_costly or (self._integer_only and chain.bits <= 8):
-            chain.group(self._exact)
-        return is_wanted
+        chain = find_chain(root, self._exact, 16 if self._integer_only else 8)
+        if chain is None:
+            return False
+        is_cheap = not chain.is_costly and not (self._integer_only and chain.bits <= 8)
+        if is_cheap or len(chain.ops) == 1:  # a quantized op by itself has its own patterns
+            self._not_worth_a_table.update(chain.ops)
+            return False
+        chain.group(self._exact)
+        return True
 
     def _group_any_chain(self, root: Op) -> bool:
         """The last resort without floats: any function of up to 16 bits."""
-        chain = find_chain(root, self._exact, 16) or find_chain(root, self._exact, 16, most_inputs=2)
-        if chain is not None:
-            chain.group(self._exact)
-        return chain is not None
-
-    def _explain(self, product: Op, reason: str) -> None:
-        if self._journal is not None:
-            self._journal.decisions.append(
-                Decision(product.name, product.location, None, (("group", reason),), "float")
-            )
+        for count in (1, 2):
+            if chain := find_chain(root, self._exact, 16, most_inputs=count, by_channel=True):
+                chain.group(self._exact)
+                return True
+        return False
 
 
 def _leaves_floats(op: Op) -> bool:

@@ -38,7 +38,7 @@ def _evaluate(chain: ChainOp, arguments: list[Array]) -> Array:
     for op in ops:
         if type_of(op.output).stored.is_float and not _rounds_on_purpose(op):
             set_type(op.output, type_of(op.output).with_element(f64))
-        is_shape = not isinstance(op, hlo.ElementwiseOp) and op.name.startswith("stablehlo.")
+        is_shape = not isinstance(op, hlo.ElementwiseOp | hlo.CustomCallOp) and op.name.startswith("stablehlo.")
         if op.output not in arrays and not is_shape:
             (arrays[op.output],) = evaluate(op, [arrays[x] for x in op.inputs])
     result = arrays[end.inputs[0]]

@@ -37,6 +37,10 @@ class _Part(NamedTuple):
     weight: float
 
 
+class _UnknownShapeError(Exception):
+    """Nothing tells the shape of a constant part."""
+
+
 @dataclass(frozen=True)
 class Logits:
     """The real logits are `values * unit`, as far as a softmax can tell."""
@@ -47,12 +51,14 @@ class Logits:
 
 def integer_logits(op: SoftmaxOp, operands: Sequence[Expr], build: Builder) -> Logits | Declined:
     block = op.body.block
-    *ops, last = ops_of(block)[: op.logits.data + 1]
+    ops = ops_of(block)[: op.logits.data + 1]
     reader = _Reader(dict(zip(block.args, operands, strict=True)), build)
-    for inner in (*ops, last):
-        reader.read(inner)
-    parts = reader.parts(last.output)
-    model = next(part.values for part in parts if isinstance(part.values, Expr))
+    try:
+        for inner in ops:
+            reader.read(inner)
+    except _UnknownShapeError:
+        return Declined("a mask of dynamic shape is made of constants alone")
+    parts, model = reader.parts(ops[-1].output), reader.model(ops[-1].output)
     levels: dict[float, Expr] = {}
     for values, weight in parts:
         signed = model.like(values) if weight > 0 else -model.like(values)
@@ -73,6 +79,13 @@ class _Reader:
         array = real_constant(value)
         return self._parts[value] if array is None else _constant_parts(array)
 
+    def model(self, *values: Value) -> Expr:
+        """Some integers of the shape that `values` have."""
+        built = (part.values for value in values for part in self.parts(value) if isinstance(part.values, Expr))
+        if (model := next(built, None)) is None and not type_of(values[0]).is_static:
+            raise _UnknownShapeError
+        return model or self._build.constant(0, i64, type_of(values[0]).shape)
+
     def read(self, op: Op) -> None:
         if is_float(op.output) and is_constant(op.output):
             return
@@ -82,8 +95,8 @@ class _Reader:
             operands = [self._integers[x] for x in op.inputs]
             self._integers[op.output] = self._build.expr(self._build.like(op, operands, [op.output.type], []).output)
         elif isinstance(op, hlo.GetDimensionSizeOp):
-            source = next(part.values for part in self.parts(op.operand) if isinstance(part.values, Expr))
-            self._integers[op.output] = self._build.expr(self._build.like(op, [source], [op.output.type], []).output)
+            size = self._build.like(op, [self.model(op.operand)], [op.output.type], [])
+            self._integers[op.output] = self._build.expr(size.output)
 
     def _computed(self, op: Op) -> list[_Part]:
         first = op.inputs[0]
@@ -106,26 +119,20 @@ class _Reader:
 
     def _selected(self, op: hlo.SelectOp) -> list[_Part]:
         chosen = self._integers[op.pred].to(i64).within(0, 1)
-        if not chosen.rank and type_of(op.result).rank:
-            (model, *_) = (p.values for x in op.inputs[1:] for p in self.parts(x) if isinstance(p.values, Expr))
-            chosen = chosen.broadcast_like(model, [])
-        keeps = (
-            {op.on_true: chosen, op.on_false: 1 - chosen}
-            if op.on_true is not op.on_false
-            else {op.on_true: chosen.like(1)}
-        )
-        return [_Part(keep * values, weight) for x, keep in keeps.items() for values, weight in self.parts(x)]
+        if chosen.rank < type_of(op.result).rank:
+            chosen = chosen.broadcast_like(self.model(*op.inputs[1:]), [])
+        keeps = zip((chosen, 1 - chosen), op.inputs[1:], strict=True)
+        return [_Part(keep * values, weight) for keep, x in keeps for values, weight in self.parts(x)]
 
     def _moved(self, op: Op) -> list[_Part]:
-        parts, result = self.parts(op.inputs[0]), type_of(op.output).with_element(i64)
-        model = next(part.values for part in parts if isinstance(part.values, Expr))
-        shapes = [self._integers[x] for x in op.inputs[1:]]
+        source, *shapes = op.inputs
+        model, result = self.model(source), type_of(op.output).with_element(i64)
 
         def move(values: Expr) -> Expr:
-            moved = self._build.like(op, [values, *shapes], [result], [])
+            moved = self._build.like(op, [values, *(self._integers[x] for x in shapes)], [result], [])
             return self._build.expr(moved.output).within_union([values])
 
-        return [_Part(move(model.like(values)), weight) for values, weight in parts]
+        return [_Part(move(model.like(values)), weight) for values, weight in self.parts(source)]
 
 
 def _mask(integers: Expr) -> Expr:
@@ -141,8 +148,10 @@ def _times(parts: list[_Part], factor: float) -> list[_Part]:
 def _constant_parts(array: Array) -> list[_Part]:
     """A part for each penalty in the constant, and one for its ordinary numbers."""
     array = np.nan_to_num(array, nan=0, posinf=_INFINITE, neginf=-_INFINITE)
-    is_huge = np.abs(array) >= (_HUGE if array.ndim else np.finfo(float).tiny)
-    penalties = np.unique(array[is_huge] if array.ndim else array[None][is_huge[None]]).tolist()
+    if not array.ndim:
+        return [_Part(np.ones((), np.int64), float(array))] if array else []
+    is_huge = np.abs(array) >= _HUGE
+    penalties = np.unique(array[is_huge]).tolist()
     if len(penalties) > _MOST_PENALTIES:
         penalties, is_huge = [], np.zeros_like(is_huge)
     parts = [_Part(np.asarray(array == penalty, np.int64), penalty) for penalty in penalties]
@@ -163,7 +172,7 @@ def _compressed(levels: list[tuple[float, Expr]], build: Builder) -> Logits | De
             steps = _width(total) + ceil(VANISHING / unit)
         if steps * values.magnitude + (0 if total is None else total.magnitude) >= 2**61:
             return Declined("the scores and their masks do not fit i64")
-        term = scaled(values, steps)
+        term = _scaled(values, steps)
         if total is not None and is_penalty and weight > _ABSORBING * magnitude:
             total = build.select(values.compare("EQ", 0), total, term)
         else:
@@ -177,7 +186,7 @@ def _width(values: Expr) -> int:
     return values.bounds[1] - values.bounds[0]
 
 
-def scaled(values: Expr, factor: float) -> Expr:
+def _scaled(values: Expr, factor: float) -> Expr:
     """`values * factor` within a unit, where that fits i64."""
     if factor == int(factor):
         return values * int(factor)
