@@ -35,7 +35,7 @@ def load_model(module: ModuleOp, backend: str = "numpy") -> Model:
     if _has_quantized_types(module):
         from qdq_passes.lower import Lower
 
-        Lower(target=f"{backend}-cpu").run(module)
+        Lower(target="xla-cpu" if backend == "xla" else "iree-cpu").run(module)
     return CompiledModel(module, backend, engine.compile_program)
 
 

@@ -79,7 +79,8 @@ def every_input(domains: Sequence[Domain], results: Sequence[Array]) -> tuple[in
 
 def run_batched(function: FuncOp, arguments: Sequence[Array]) -> list[Array]:
     """Run a function without calls on arguments of which some have a leading axis of runs."""
-    values = {v: convert(x, type_of(v).stored) for v, x in zip(function.block.args, arguments, strict=True)}
+    given = zip(function.block.args, arguments, strict=True)
+    values: dict[Value, Array] = {value: convert(x, type_of(value).stored) for value, x in given}
     *ops, end = ops_of(function.block)
     for op in ops:
         operands = [values[value] for value in op.inputs]

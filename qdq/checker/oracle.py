@@ -74,9 +74,9 @@ class Oracle:
 
     def __call__(self, arguments: Sequence[Array]) -> list[Bounds]:
         """The bounds of a quantized result are stored integers."""
-        values = {v: Bounds.at(_real(x, v)) for x, v in zip(arguments, self._block.args, strict=True)}
+        given = [Bounds.at(_real(x, value)) for x, value in zip(arguments, self._block.args, strict=True)]
         with np.errstate(all="ignore"):
-            results = self._run(self._block, values)
+            results = self._run(self._block, {}, given)
             types = map(type_of, ops_of(self._block)[-1].inputs)
             return [
                 Bounds(*(np.rint(_steps(x, type)) for x in bounds)) if type.has_quantized else bounds

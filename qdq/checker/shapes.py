@@ -20,8 +20,7 @@ _SHAPE_ELEMENTS = 64
 
 def guesses(module: ModuleOp, name: str) -> Iterator[list[Array]]:
     """Arguments full of ones, with one size for every dynamic dimension: the usual sizes, then those in the types."""
-    arguments = module.functions[name].block.args
-    types = [type_of(value) for value in arguments]
+    types = [type_of(value) for value in module.functions[name].block.args]
     if all(type.is_static for type in types):
         yield [_ones(type, 0) for type in types]
         return

@@ -12,6 +12,7 @@ from qdq_dialect.ir import Op, type_of
 from qdq_dialect.scalars import Array
 
 Function = Callable[..., Any]
+_MANY = 1024
 
 
 def in_double(function: Function) -> Function:
@@ -101,6 +102,16 @@ def round_nearest_afz(operand: Array) -> Any:
     return np.where(np.abs(operand - whole) >= 0.5, whole + np.sign(operand), whole)
 
 
+def select(pred: Array, on_true: Array, on_false: Array) -> Array:
+    """`np.where` branches on each element, which takes several times as long as masking the bits."""
+    if pred.size < _MANY or on_true.dtype != on_false.dtype or on_true.dtype.kind == "c":
+        return np.where(pred, on_true, on_false)
+    true_bits, false_bits = (x.view(f"u{x.itemsize}") for x in (on_true, on_false))
+    bits: Array = (true_bits ^ false_bits) * pred
+    bits ^= false_bits
+    return bits.view(on_true.dtype)
+
+
 def make_complex(lhs: Array, rhs: Array) -> Array:
     result = np.empty(np.broadcast_shapes(lhs.shape, rhs.shape), np.promote_types(lhs.dtype, np.complex64))
     result.real, result.imag = lhs, rhs
@@ -139,7 +150,7 @@ FUNCTIONS: dict[str, Function] = {
     "round_nearest_afz": round_nearest_afz,
     "round_nearest_even": np.rint,
     "rsqrt": in_double(lambda x: 1 / np.sqrt(x)),
-    "select": np.where,
+    "select": select,
     "sign": sign,
     "sine": in_double(np.sin),
     "sqrt": lambda x: in_double(np.sqrt)(x) if x.dtype.kind == "c" else np.sqrt(x),
@@ -212,7 +223,7 @@ def count_leading_zeros(op: Op, operand: Array) -> Any:
 def reduce_precision(op: Op, operand: Array) -> Any:
     exponent_bits, mantissa_bits = op.get("exponent_bits"), min(op.get("mantissa_bits"), 52)
     dropped = 52 - mantissa_bits
-    bits = np.asarray(operand.astype(np.float64)).view(np.uint64)
+    bits: Array = np.asarray(operand.astype(np.float64)).view(np.uint64)
     if dropped:
         half, is_odd = 1 << (dropped - 1), (bits >> dropped) & 1
         bits = (bits + (half - 1) + is_odd) >> dropped << dropped
@@ -239,7 +250,7 @@ def bitcast_convert(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Arr
             return [operand.view(result.dtype)]
         shape = (*operand.shape, source.bits // result.bits) if source.bits > result.bits else operand.shape[:-1]
         return [np.ascontiguousarray(operand).reshape(-1).view(result.dtype).reshape(shape)]
-    patterns = to_bits(operand, source.bits).astype(np.uint64)
+    patterns: Array = to_bits(operand, source.bits).astype(np.uint64)
     shifts = np.arange(0, max(source.bits, result.bits), min(source.bits, result.bits), dtype=np.uint64)
     if source.bits > result.bits:
         patterns = patterns[..., None] >> shifts & ((1 << result.bits) - 1)

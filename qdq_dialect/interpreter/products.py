@@ -112,7 +112,7 @@ def convolution(op: hlo.ConvolutionOp, lhs: Array, rhs: Array, padding: Array | 
         numbers.kernel_input_feature_dimension,
         numbers.kernel_output_feature_dimension,
     )
-    rhs = np.flip(rhs, [d for d, is_reversed in enumerate(window.reversal) if is_reversed])
+    rhs = np.flip(rhs, tuple(d for d, is_reversed in enumerate(window.reversal) if is_reversed))
 
     # A group of the batch is a group of features by another name.
     batch_groups = op.get("batch_group_count")

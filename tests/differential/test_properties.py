@@ -25,7 +25,7 @@ def seeded(examples):
 
 @st.composite
 def programs(draw, exact):
-    """The text of a program over square matrices, and arguments for it. Each op has quantized types or is in QDQ form."""
+    """A program over square matrices, and arguments for it. Each op has quantized types or is in QDQ form."""
     size, storage = draw(st.integers(1, 5)), draw(st.sampled_from([s for s in STORAGE if not (exact and s == "i16")]))
     low, high = STORAGE[storage]
     real = f"tensor<{size}x{size}xf32>"

@@ -19,7 +19,8 @@ def q(shape, parameters, storage="i8", axis=""):
 def function(op, result, *inputs, before=""):
     arguments = ", ".join(f"%{name}: {type}" for name, type in zip("ab", inputs, strict=False))
     signature = "" if " : " in op else f" : ({', '.join(inputs)}) -> {result}"
-    return f"func.func @main({arguments}) -> {result} {{\n  {before}%r = stablehlo.{op}{signature}\n  return %r : {result}\n}}"
+    body = f"  {before}%r = stablehlo.{op}{signature}\n  return %r : {result}"
+    return f"func.func @main({arguments}) -> {result} {{\n{body}\n}}"
 
 
 def only_failure(text, pattern):
@@ -101,8 +102,10 @@ def test_one_wrong_input_among_all():
 def convolution(size, channels, weight, padding, result):
     lhs, rhs = q(f"1x{size}x{channels}", "0.5:10"), q(f"3x{channels}x1", "1.0")
     signs = np.where(np.random.default_rng(0).random((3, channels, 1)) < 0.5, -1, 1)
-    weights = f"%w = stablehlo.constant() {{value = dense<{(weight * signs).tolist()}> : tensor<3x{channels}x1xi8>}} : () -> {rhs}\n"
-    op = f"""convolution(%a, %w) dim_numbers = [b, 0, f]x[0, i, o]->[b, 0, f], window = {{pad = [[{padding}, {padding}]]}}
+    value = f"dense<{(weight * signs).tolist()}> : tensor<3x{channels}x1xi8>"
+    weights = f"%w = stablehlo.constant() {{value = {value}}} : () -> {rhs}\n"
+    op = f"""convolution(%a, %w) dim_numbers = [b, 0, f]x[0, i, o]->[b, 0, f],
+      window = {{pad = [[{padding}, {padding}]]}}
       {{batch_group_count = 1 : i64, feature_group_count = 1 : i64}} : ({lhs}, {rhs}) -> {result}"""
     return function(op, result, lhs, before=weights)
 

@@ -122,6 +122,12 @@ def test_bitcast(source, target, shape):
     assert_agrees(lambda x: lax.bitcast_convert_type(x, target), data(shape, source))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.int8, ml_dtypes.bfloat16, bool])
+def test_select_among_many(dtype):
+    x = data((40, 50), dtype)
+    assert_agrees(lambda p, x: [jnp.where(p, x, x[0]), jnp.where(p, x[1, 1], x[::-1])], data(x.shape, bool, 1), x)
+
+
 def test_reduce_precision():
     x = np.append(data(50), np.array([1e-7, 7e4, np.inf, np.nan, 1 + 2.0**-11, 1 + 3 * 2.0**-11], np.float32))
     assert_agrees(lambda x: [lax.reduce_precision(x, *bits) for bits in ((5, 10), (8, 7), (2, 1), (8, 23))], x)

@@ -5,10 +5,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-from support import xla
 
 import qdq
 from qdq_dialect.interpreter import Interpreter
+from support import xla
 
 
 def program(body, result, *inputs):
@@ -128,7 +128,8 @@ def test_batch_normalization(name, operands, results):
         ", ".join(f"%a{i}" for i in range(len(operands))),
         ", ".join(f"%r{i}" for i in range(len(results))),
     )
-    text = f"""module {{ func.func @main({", ".join(f"%a{i}: {types[k]}" for i, k in enumerate(operands))}) -> ({outputs}) {{
+    signature = ", ".join(f"%a{i}: {types[kind]}" for i, kind in enumerate(operands))
+    text = f"""module {{ func.func @main({signature}) -> ({outputs}) {{
       {returned} = "stablehlo.batch_norm_{name}"({names}) {{epsilon = 0.01 : f32, feature_index = 1 : i64}}
         : ({inputs}) -> ({outputs})
       return {returned} : {outputs}
@@ -138,7 +139,8 @@ def test_batch_normalization(name, operands, results):
 
 
 def test_a_reversed_convolution_window():
-    body = """%r = stablehlo.convolution(%a, %b) dim_numbers = [b, 0, f]x[0, i, o]->[b, 0, f], window = {reverse = [true]}
+    body = """%r = stablehlo.convolution(%a, %b) dim_numbers = [b, 0, f]x[0, i, o]->[b, 0, f],
+      window = {reverse = [true]}
       {batch_group_count = 1 : i64, feature_group_count = 1 : i64} $"""
     text = program(body, "tensor<1x2x1xi32>", "tensor<1x3x1xi32>", "tensor<2x1x1xi32>")
     assert run(text, [[[1], [2], [3]]], [[[10]], [[1]]]).ravel().tolist() == [21, 32]
@@ -154,7 +156,8 @@ def test_random_numbers_keep_to_their_interval_and_repeat():
 
 
 def test_random_bits_are_a_function_of_the_state():
-    body = "%s, %r = stablehlo.rng_bit_generator %a, algorithm = DEFAULT : (tensor<2xui64>) -> (tensor<2xui64>, tensor<9xui32>)"
+    body = """%s, %r = stablehlo.rng_bit_generator %a, algorithm = DEFAULT
+      : (tensor<2xui64>) -> (tensor<2xui64>, tensor<9xui32>)"""
     text = program(body, "tensor<9xui32>", "tensor<2xui64>")
     assert run(text, [1, 2]).tolist() == run(text, [1, 2]).tolist() != run(text, [1, 3]).tolist()
 

@@ -4,7 +4,7 @@ import pytest
 
 import qdq
 
-T = "tensor<2xf32>"
+T, TOKEN = "tensor<2xf32>", "!stablehlo.token"
 
 
 def chunk(check, expected="[1.0, 0x7FC00000]"):
@@ -51,9 +51,7 @@ def test_the_command_goes_on_after_a_failure(command, tmp_path):
         chunk("%z = stablehlo.add %x"),
         chunk('"other.op"() : () -> ()'),
         chunk("other.op"),
-        chunk(
-            '%t = stablehlo.after_all : !stablehlo.token\n"stablehlo.outfeed"(%t) : (!stablehlo.token) -> !stablehlo.token'
-        ),
+        chunk(f'%t = stablehlo.after_all : {TOKEN}\n"stablehlo.outfeed"(%t) : ({TOKEN}) -> {TOKEN}'),
         chunk(call("expect_eq")),
     ]
     (tmp_path / "cases.mlir").write_text("// -----\n".join(chunks))
