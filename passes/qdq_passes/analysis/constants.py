@@ -72,7 +72,7 @@ def viewed(op: Op, array: Array) -> Array | None:
     if isinstance(op, hlo.SliceOp):
         cuts = map(slice, op.start_indices.data, op.limit_indices.data, op.strides.data)
         index: Any = (*(slice(None) if size == 1 else cut for size, cut in zip(array.shape, cuts, strict=True)), ...)
-        return array[index]
+        return np.asarray(array[index])
     return _reshaped(array, shape_of(op.inputs[0]), shape_of(op.output))
 
 

@@ -8,14 +8,14 @@ import numpy as np
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.errors import Error
-from qdq_dialect.ir import Op, Value, producer, shape_of, type_of
+from qdq_dialect.ir import Op, Value, element_of, producer, shape_of, type_of
 from qdq_dialect.scalars import Array
 from qdq_dialect.types import DYNAMIC, TensorType
 from qdq_passes.analysis.constants import SMALL, constant_array
 from qdq_passes.analysis.movement import data_operands, moves_data
 
 _REACH = 64  # values looked at for one answer, so that asking along a long chain stays linear
-_SHAPE_OPERAND = {hlo.DynamicBroadcastInDimOp: 1, hlo.DynamicReshapeOp: 1, hlo.DynamicIotaOp: 0}
+_SHAPE_OPERAND: dict[type[Op], int] = {hlo.DynamicBroadcastInDimOp: 1, hlo.DynamicReshapeOp: 1, hlo.DynamicIotaOp: 0}
 
 
 class Partial(NamedTuple):
@@ -26,7 +26,7 @@ class Partial(NamedTuple):
 def known_size(value: Value, dimension: int) -> int:
     """The size of a dimension, from the type or from the shape operand of the op that makes `value`; or `DYNAMIC`."""
     size, op = shape_of(value)[dimension], producer(value)
-    while size == DYNAMIC and isinstance(op, hlo.ConvertOp) and op.operand.type.element is op.result.type.element:
+    while size == DYNAMIC and isinstance(op, hlo.ConvertOp) and element_of(op.operand) is element_of(value):
         size, op = shape_of(op.operand)[dimension], producer(op.operand)
     if isinstance(op, hlo.SetDimensionSizeOp):  # older programs keep the bound as the static size
         return DYNAMIC if op.dimension.data == dimension else size

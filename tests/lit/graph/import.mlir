@@ -3,7 +3,7 @@
 // CHECK-LABEL: @stored_weights
 // CHECK-NEXT:    stablehlo.constant{{.*}}dense<[1, -2]>{{.*}}!quant.uniform<i8<-127:127>:f32:0, {0.5,0.25}>
 // CHECK-NEXT:    stablehlo.uniform_dequantize
-// CHECK-NOT:   func.func
+// CHECK-NOT:   @widen
 func.func @stored_weights() -> tensor<2xf32> {
   %0 = stablehlo.constant dense<[1, -2]> : tensor<2xi8>
   %1 = stablehlo.composite "quant.dequantize" %0 {decomposition = @widen, composite_attributes = {
