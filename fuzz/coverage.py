@@ -10,6 +10,7 @@ example:
 """
 
 import sys
+import warnings
 from contextlib import suppress
 from pathlib import Path
 from random import Random
@@ -21,7 +22,7 @@ from fuzz.mutator import Mutator
 from fuzz.seeds import LIT_TESTS, seeds_in
 
 with atheris.instrument_imports(include=["qdq_dialect", "qdq_passes"]):
-    from qdq_dialect.errors import Error
+    from qdq_dialect.errors import Error, QdqWarning
     from qdq_dialect.syntax import parse, to_text
     from qdq_passes.pipeline import PASSES, parse_pipeline
 
@@ -61,6 +62,7 @@ def main() -> None:
     if not arguments or arguments[0] not in TARGETS:
         sys.exit(__doc__)
     target, seeds, settings = TARGETS[arguments[0]]
+    warnings.simplefilter("ignore", QdqWarning)
     with TemporaryDirectory() as folder:
         for index, seed in enumerate(seeds):
             Path(folder, str(index)).write_text(seed)

@@ -22,7 +22,7 @@ from typing import NamedTuple
 from fuzz.judge import Judge, Verdict, limit_memory
 from fuzz.mutator import Mutator
 from fuzz.seeds import LIT_TESTS, seeds_in
-from qdq_dialect.errors import Error
+from qdq_dialect.errors import Error, QdqWarning
 from qdq_dialect.syntax import parse, to_text
 from qdq_passes.pipeline import parse_pipeline
 
@@ -61,9 +61,8 @@ def exercise(text: str, pipeline: str = "qdq-lower") -> Verdict:
     printed = to_text(module)
     assert to_text(parse(printed)) == printed, "the printed program reads back as another"
     try:
-        with warnings.catch_warnings(action="ignore"):
-            for step in parse_pipeline(pipeline):
-                step.run(module)
+        for step in parse_pipeline(pipeline):
+            step.run(module)
     except Error:
         return Verdict(True)
     parse(to_text(module))
@@ -77,7 +76,7 @@ def trials(seeds: Sequence[str], count: int, seed: int, pipeline: str = "qdq-low
         for _ in range(count):
             text = mutator.mutant()
             try:
-                with _time_limit():
+                with _time_limit(), warnings.catch_warnings(action="ignore", category=QdqWarning):
                     ours = exercise(text, pipeline)
             except Exception:
                 yield Trial(FAULT, text, False, traceback.format_exc(limit=-6))

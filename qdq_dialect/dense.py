@@ -8,6 +8,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qdq_dialect.attribute import Attr
+from qdq_dialect.errors import Error
+from qdq_dialect.limits import MAX_CONSTANT_ELEMENTS
 from qdq_dialect.scalars import Array, ScalarType
 from qdq_dialect.types import Shape, TensorType
 
@@ -26,6 +28,8 @@ class DenseAttr(Attr[bytes]):
         """`values` cast to `element` and broadcast to `shape`. A splat is found by its bits, and never expanded."""
         array = np.asarray(values)
         type = TensorType(array.shape if shape is None else shape, element or ScalarType.of(array.dtype))
+        if type.size > MAX_CONSTANT_ELEMENTS:
+            raise Error(f"a constant may have at most {MAX_CONSTANT_ELEMENTS} elements, and {type} has more")
         if not type.size:
             return DenseAttr(b"", type)
         array = compact(array).astype(type.stored.dtype, copy=False)

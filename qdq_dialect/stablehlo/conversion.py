@@ -6,8 +6,7 @@ from xdsl.irdl import (
     result_def,
 )
 
-from qdq_dialect.ir import Op, Value, element_of, shape_of, type_of
-from qdq_dialect.quant import QuantizedType
+from qdq_dialect.ir import Op, shape_of, type_of
 from qdq_dialect.stablehlo import checks
 from qdq_dialect.stablehlo.elementwise import UnaryOp
 from qdq_dialect.stablehlo.kinds import (
@@ -18,14 +17,10 @@ from qdq_dialect.stablehlo.kinds import (
     PLAIN,
     tensor_of,
 )
-from qdq_dialect.types import DYNAMIC, Element
+from qdq_dialect.stablehlo.quantization import expressed_of
+from qdq_dialect.types import DYNAMIC
 
 _QUANTIZED = tensor_of(PER_TENSOR, PER_AXIS)
-
-
-def _expressed(value: Value) -> Element:
-    element = element_of(value)
-    return element.expressed if isinstance(element, QuantizedType) else element
 
 
 @irdl_op_definition
@@ -48,7 +43,7 @@ class UniformQuantizeOp(UnaryOp):
 
     def check(self) -> None:
         checks.check_same_shapes(self, "C1", (self.operand, self.result))
-        if (found := _expressed(self.result)) is not (expected := _expressed(self.operand)):
+        if (found := expressed_of(self.result)) is not (expected := expressed_of(self.operand)):
             raise self.fault("C2", f"the result is expressed in {found}, not in {expected}")
 
 
@@ -61,7 +56,7 @@ class UniformDequantizeOp(UnaryOp):
 
     def check(self) -> None:
         checks.check_result(self, "C1", shape_of(self.operand))
-        checks.check_result(self, "C2", shape_of(self.operand), _expressed(self.operand))
+        checks.check_result(self, "C2", shape_of(self.operand), expressed_of(self.operand))
 
 
 @irdl_op_definition

@@ -14,7 +14,7 @@ from xdsl.irdl import (
 from qdq_dialect.attributes import (
     I64Array,
 )
-from qdq_dialect.ir import Op, Value, quantized, shape_of, type_of
+from qdq_dialect.ir import Op, Value, element_of, shape_of, type_of
 from qdq_dialect.scalars import i32
 from qdq_dialect.stablehlo import checks, quantization, shapes
 from qdq_dialect.stablehlo.kinds import (
@@ -38,6 +38,12 @@ class _ShapedOp(Op):
     IS_CONTEXTUAL: ClassVar[bool] = True
 
 
+def _check_expressed(op: Op) -> None:
+    """Upstream lets a quantized tensor go to or come from any type. Only one of the same floats has a meaning."""
+    if quantization.expressed_of(op.inputs[0]) is not quantization.expressed_of(op.output):
+        raise op.fault("C1", f"the element types {element_of(op.inputs[0])} and {element_of(op.output)} differ")
+
+
 def _check_index_vectors(op: Op, label: str, vectors: Sequence[Value]) -> None:
     """They have one type, and an entry for each dimension of the first operand."""
     types, rank = [type_of(vector) for vector in vectors], type_of(op.inputs[0]).rank
@@ -58,8 +64,7 @@ class DynamicBroadcastInDimOp(_ShapedOp):
 
     def check(self) -> None:
         operand, result, dimensions = type_of(self.operand), type_of(self.result), self.broadcast_dimensions.data
-        if not (operand.has_quantized or result.has_quantized):
-            checks.check_same_elements(self, "C1", (self.operand, self.result))
+        _check_expressed(self)
         check_broadcast_dimensions(self, dimensions)
         check_broadcast_sizes(self, operand.shape, shapes.transpose(result.shape, dimensions), may_be_dynamic=True)
         if (shape := checks.check_constant_shape(self, "C7", self.output_dimensions)) and operand.is_static:
@@ -118,8 +123,7 @@ class DynamicReshapeOp(_ShapedOp):
 
     def check(self) -> None:
         result = type_of(self.result)
-        if not (result.has_quantized or quantized(self.operand)):
-            checks.check_same_elements(self, "C1", (self.operand, self.result))
+        _check_expressed(self)
         quantization.check_same_parameters(self)
         check_same_size(self, result.shape)
         quantization.check_reshaped_axis(self)

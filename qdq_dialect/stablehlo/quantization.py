@@ -4,9 +4,16 @@ from math import prod
 
 import numpy as np
 
-from qdq_dialect.ir import Op, element_of, quantized, shape_of, type_of
+from qdq_dialect.ir import Op, Value, element_of, quantized, shape_of, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.checks import Ints, sizes_agree, storages_agree
+from qdq_dialect.types import Element
+
+
+def expressed_of(value: Value) -> Element:
+    """The element type, or the float that a quantized one stands for."""
+    element = element_of(value)
+    return element.expressed if isinstance(element, QuantizedType) else element
 
 
 def check_same_parameters(op: Op) -> None:

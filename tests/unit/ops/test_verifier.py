@@ -69,3 +69,12 @@ def test_a_message_leaves_out_most_of_many_scales():
 def test_a_vast_splat_is_refused_without_being_listed(op):
     with pytest.raises(VerifyError, match="must be distinct"):
         parse(f"func.func @f(%a: tensor<2xf32>) {{ %0 = {op} : (tensor<2xf32>) -> tensor<2xf32> return }}")
+
+
+def test_a_dynamic_reshape_from_quantized_to_boolean_is_refused_although_upstream_accepts_it():
+    operand = "tensor<2x!quant.uniform<i8:f32, 0.5>>"
+    with pytest.raises(VerifyError, match=r"dynamic_reshape \(C1\)"):
+        parse(f"""func.func @f(%a: {operand}, %s: tensor<1xi32>) {{
+          %0 = stablehlo.dynamic_reshape %a, %s : ({operand}, tensor<1xi32>) -> tensor<2xi1>
+          return
+        }}""")
