@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from statistics import median
 from typing import Any
@@ -15,6 +14,7 @@ from qdq.files import StrPath, write_binary
 from qdq.loading import ProgramLike, load_program
 from qdq.samples import Sample, Samples, SamplesLike, with_progress
 from qdq_dialect.errors import Error
+from qdq_dialect.interpreter import tensors_in
 from qdq_dialect.interpreter.elements import widen
 from qdq_dialect.scalars import Array
 
@@ -65,7 +65,7 @@ def run(
     model = load_model(loaded.module, backend)
     results, rows = Results(), []
     for sample in with_progress(inputs, "running", progress):
-        rows.append(list(_tensors(model(sample))))
+        rows.append(tensors_in(model(sample)))
         if timed and results.latency is None:
             results.latency = _latency(model, sample)
     for index, column in enumerate(zip(*rows, strict=True)):
@@ -76,15 +76,6 @@ def run(
             )
         results[f"result{index}"] = np.stack(column)
     return results
-
-
-def _tensors(values: Sequence[Any]) -> Iterator[Array]:
-    """Tuples are flattened, and tokens left out."""
-    for value in values:
-        if isinstance(value, tuple):
-            yield from _tensors(value)
-        elif value is not None:
-            yield value
 
 
 def _latency(model: Model, sample: Sample) -> Latency:

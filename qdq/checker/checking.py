@@ -23,11 +23,12 @@ from qdq_dialect.errors import Error
 from qdq_dialect.interpreter import RunError, UnsupportedError
 from qdq_dialect.ir import Value, walk
 from qdq_dialect.scalars import Array
-from qdq_dialect.types import DYNAMIC, TensorType
+from qdq_dialect.types import DYNAMIC, TensorType, TupleType
 from qdq_dialect.verifier import verify
 from qdq_passes.graph.inline import Inline
 from qdq_passes.lower import Lower
-from qdq_passes.lowering.legalize import LegalizeQuantToMath, lowering_patterns
+from qdq_passes.lowering.legalize import LegalizeQuantToMath
+from qdq_passes.rewriting.conversion import storage_type
 
 DEFAULT_MIN_SQNR = 10.0
 """Ties alone leave far more than this, and a result that has little to do with the right one has less."""
@@ -65,9 +66,8 @@ def check(
     if samples is not None:
         raise Error("samples are for comparing two programs; each op of one is checked on inputs made for it")
     options: dict[str, Any] = {"target": target, "integer_only": integer_only, "patterns": tuple(patterns)}
-    lowering_patterns(options["target"])  # an unknown target is the caller's fault, and not that of each op
-    module = load(program)
-    Lower(**options).prepare(module)
+    lower, module = Lower(**options), load(program)
+    lower.prepare(module)
     ops: Iterable[Any] = units_of(module)
     if progress:
         from tqdm import tqdm
@@ -166,15 +166,17 @@ def _signature_fault(source: Side, lowered: Side) -> str | None:
         if len(old) != len(new):
             return f"has {len(old)} {what}s, and its lowering {len(new)}"
         for index, (a, b) in enumerate(zip(old, new, strict=True)):
-            if isinstance(a, TensorType) and not _stores(a, b):
-                return f"needs {a.with_element(a.stored)} as {what} {index} of its lowering, which has {b}"
+            if not _stores(a, b):
+                return f"needs {storage_type(a)} as {what} {index} of its lowering, which has {b}"
     return None
 
 
-def _stores(type: TensorType, lowered: Type) -> bool:
+def _stores(type: Type, lowered: Type) -> bool:
     """A quantized type becomes its storage type, of either sign."""
-    if not isinstance(lowered, TensorType) or lowered.rank != type.rank:
-        return False
+    if isinstance(type, TupleType) and isinstance(lowered, TupleType):
+        return len(type.types) == len(lowered.types) and all(map(_stores, type.types, lowered.types))
+    if not (isinstance(type, TensorType) and isinstance(lowered, TensorType) and lowered.rank == type.rank):
+        return type is lowered
     is_storage = type.has_quantized and lowered.stored.is_integer and lowered.stored.bits == type.stored.bits
     sizes_agree = all(a == b or DYNAMIC in (a, b) for a, b in zip(type.shape, lowered.shape, strict=True))
     return sizes_agree and (is_storage or lowered.stored is type.stored)

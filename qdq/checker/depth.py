@@ -15,7 +15,7 @@ Depth = tuple[int, int]
 def is_bounded(function: FuncOp) -> bool:
     """Whether the oracle can follow it: it has only real, integer and boolean tensors, and no calls."""
     for op in list(walk(function))[1:]:
-        types = [value.type for value in op.inputs + op.outputs]
+        types = [value.type for value in (*op.inputs, *op.outputs, *(function.block.args if op.IS_TERMINATOR else ()))]
         if not all(isinstance(type, TensorType) and not type.stored.is_complex for type in types):
             return False
         if not (op.IS_TERMINATOR or op.name in op_kinds.BRANCHES or op.name == "stablehlo.while" or can_evaluate(op)):

@@ -33,15 +33,19 @@ class Domain:
     is_fixed: bool = False
     """It holds sizes, which must stay as they are in `example`."""
 
+    @property
+    def is_whole(self) -> bool:
+        return self.type.stored.is_integer or self.type.stored.is_bool
+
     def filled(self, values: Array) -> Array:
         if self.is_fixed:
             return self.example
-        whole = np.asarray(values if self.type.stored.is_float else np.rint(values).astype(np.int64))
-        return np.broadcast_to(convert(whole, self.type.stored), self.example.shape)
+        numbers = np.asarray(np.rint(values).astype(np.int64) if self.is_whole else values)
+        return np.broadcast_to(convert(numbers, self.type.stored), self.example.shape)
 
     def random(self, rng: np.random.Generator, share: float | Array = 1.0) -> Array:
         """Uniform over the `share` of the range that is nearest to zero, which is at least a step each way."""
-        step = 0 if self.type.stored.is_float else 1
+        step = int(self.is_whole)
         below, above = (
             np.maximum(share * side, step) + step / 2 for side in (self.zero - self.low, self.high - self.zero)
         )
@@ -62,10 +66,10 @@ def _domain(value: Value, example: Array, indices: tuple[int, int]) -> Domain:
     if isinstance(element := type.element, QuantizedType):
         low, high = element.storage_min, element.storage_max
         return Domain(type, example, np.array(low), element.parameters(type.rank)[1].clip(low, high), np.array(high))
-    if not element.is_float:
+    if element.is_integer or element.is_bool:
         low, high = max(element.min, indices[0]), min(element.max, indices[1])
         return Domain(type, example, np.array(low), np.array(0), np.array(high), _holds_sizes(value))
-    target = next((q for user in users(value) if len(user.inputs) == 1 and (q := quantized(user.outputs[0]))), None)
+    target = next((quantized(user.output) for user in users(value) if user.mnemonic == "uniform_quantize"), None)
     if target is None:
         return Domain(type, example, np.array(-_USUAL_REACH), np.array(0.0), np.array(_USUAL_REACH))
     # A little past the range that it is quantized to.

@@ -34,7 +34,7 @@ def _smaller(array: Array, domain: Domain) -> Iterator[Array]:
             candidate.flat[dropped] = zero.flat[dropped]
             yield candidate
         parts *= 2
-    if not domain.type.stored.is_float:
+    if domain.is_whole:
         offsets = widen(array).astype(np.int64) - domain.zero
         for nearer in (np.trunc(offsets / 2), offsets - np.sign(offsets)) if offsets.any() else ():
             yield domain.filled(domain.zero + nearer)

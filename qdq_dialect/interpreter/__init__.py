@@ -28,6 +28,7 @@ from qdq_dialect.interpreter.interpreter import (
     is_elementwise,
     run_elementwise,
     run_region,
+    tensors_in,
 )
 
 __all__ = [
@@ -42,4 +43,5 @@ __all__ = [
     "quantize",
     "run_elementwise",
     "run_region",
+    "tensors_in",
 ]

@@ -98,6 +98,12 @@ def run_elementwise(region: Region, arguments: Sequence[Any]) -> list[Array]:
         return Scope().apply(region, _as_values(arguments, region.block.args))
 
 
+def tensors_in(values: Sequence[Any]) -> list[Array]:
+    """Tuples are flattened, and tokens left out."""
+    nested = (tensors_in(value) if isinstance(value, tuple) else [value] for value in values if value is not None)
+    return [tensor for tensors in nested for tensor in tensors]
+
+
 def _as_values(arguments: Sequence[Any], values: Sequence[Value]) -> list[Any]:
     with np.errstate(all="ignore"):
         return [

@@ -5,7 +5,7 @@ import pytest
 
 import qdq
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.fused import ContractOp
+from qdq_dialect.fused import ContractOp, SoftmaxOp
 from qdq_dialect.ir import quantized, type_of
 from qdq_dialect.scalars import f64, i16, i32
 from qdq_passes.rewriting import Benefit, Lowering
@@ -222,3 +222,55 @@ def test_what_cannot_be_lowered_or_run_is_said():
     assert qdq.check(function("negate %a", *["tensor<f32>"] * 2)).summary == "found nothing quantized to check"
     with pytest.raises(qdq.Error, match="for our own lowering"):
         qdq.check(ADD, ADD, integer_only=True)
+
+
+def test_results_in_a_tuple_are_compared():
+    type = q(3, "0.07:-9")
+    text = ADD.replace(f"-> {type} {{", f"-> tuple<{type}> {{")
+    text = text.replace(f"return %r : {type}", f"%t = stablehlo.tuple %r : tuple<{type}>\n return %t : tuple<{type}>")
+    assert qdq.check(text, qdq.lower(text))
+    assert not qdq.check(text, qdq.lower(text.replace("add", "subtract")))
+
+
+def softmax(length):
+    real, row, source, result = (
+        f"tensor<2x{length}xf32>",
+        "tensor<2xf32>",
+        q(f"2x{length}", "0.04:3"),
+        q(f"2x{length}", "0.004:-128"),
+    )
+    return f"""func.func @main(%a: {source}) -> {result} {{
+      %x = stablehlo.uniform_dequantize %a : ({source}) -> {real}
+      %least = stablehlo.constant dense<0xFF800000> : tensor<f32>
+      %zero = stablehlo.constant dense<0.0> : tensor<f32>
+      %m = stablehlo.reduce(%x init: %least) applies stablehlo.maximum across dimensions = [1]
+        : ({real}, tensor<f32>) -> {row}
+      %ms = stablehlo.broadcast_in_dim %m, dims = [0] : ({row}) -> {real}
+      %d = stablehlo.subtract %x, %ms : {real}
+      %e = stablehlo.exponential %d : {real}
+      %s = stablehlo.reduce(%e init: %zero) applies stablehlo.add across dimensions = [1]
+        : ({real}, tensor<f32>) -> {row}
+      %ss = stablehlo.broadcast_in_dim %s, dims = [0] : ({row}) -> {real}
+      %p = stablehlo.divide %e, %ss : {real}
+      %r = stablehlo.uniform_quantize %p : ({real}) -> {result}
+      return %r : {result}
+    }}"""
+
+
+def test_an_integer_softmax_may_be_one_step_off_and_no_more():
+    class Uniform(Lowering):
+        """Over one element a softmax is 1, which is stored as 122."""
+
+        root, benefit = SoftmaxOp, Benefit.TARGET + 1
+
+        def __init__(self, stored):
+            self.stored = stored
+
+        def rewrite(self, op, found, build):
+            return build.stored(op.inputs[0]).clamp(self.stored, self.stored)
+
+    assert [(v.name, v.status) for v in qdq.check(softmax(9), integer_only=True).verdicts] == [
+        ("qdq.softmax", "sampled")
+    ]
+    assert qdq.check(softmax(1), integer_only=True, patterns=[Uniform(123)])
+    assert not qdq.check(softmax(1), integer_only=True, patterns=[Uniform(124)])
