@@ -52,6 +52,8 @@ class Lower(Pass):
         Group(self.target, self.integer_only).run(module, journal)
 
     def run(self, module: ModuleOp, journal: Journal | None = None) -> None:
+        if self.integer_only and journal is None:
+            journal = Journal()  # an error quotes the reasons that grouping records
         self.prepare(module, journal)
         LegalizeQuantToMath(self.target, self.integer_only, self.patterns).run(module, journal)
         if self.target != "portable":

@@ -7,6 +7,8 @@ from xdsl.irdl import irdl_op_definition, prop_def
 from qdq_dialect.attributes import BoolAttr, FloatAttr, I64Array, IntAttr
 from qdq_dialect.fused.base import FusedOp
 from qdq_dialect.fused.sums import AffineOp
+from qdq_dialect.ir import Op, ops_of
+from qdq_dialect.stablehlo import BinaryOp
 
 
 @irdl_op_definition
@@ -14,6 +16,17 @@ class ChainOp(FusedOp):
     """Elementwise ops on one or two quantized operands and constants, with few enough inputs for a table."""
 
     name = "qdq.chain"
+
+
+@irdl_op_definition
+class MixedOp(FusedOp):
+    """One binary op on storage types that the specification does not let it mix, such as `ui16` over `i8`."""
+
+    name = "qdq.mixed"
+
+    @property
+    def binary(self) -> Op:
+        return next(op for op in ops_of(self.body.block) if isinstance(op, BinaryOp))
 
 
 @irdl_op_definition

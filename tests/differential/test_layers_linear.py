@@ -4,6 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
+
 from support.layers import Layer, Operand, quant
 
 ONE_ROUNDING = 0.505
@@ -16,6 +17,7 @@ W = Operand.random((8, 6), quant("i8", RANDOM.uniform(0.004, 0.01, 6), axis=1), 
 Y = Operand.random((5, 6), quant("i8", 0.013, 11))
 IMAGE = Operand.random((2, 6, 6, 6), quant("ui8", 0.02, 100))
 KERNEL = Operand.random((3, 3, 6, 6), quant("i8", RANDOM.uniform(0.001, 0.003, 6), axis=3), is_constant=True)
+PER_CHANNEL = Operand.random((2, 6, 6, 6), quant("i8", np.linspace(0.01, 0.03, 6), np.arange(6) * 9, axis=3))
 OUT = quant("i8", 0.05, 3)
 
 
@@ -65,6 +67,8 @@ OTHERS = {
     "clamp-then-batch-norm": (lambda y: jnp.clip(y, -0.41, 0.93) * GAIN + BIAS, [Y], ["sum"]),
     "relu-then-residual": (lambda a, b: jax.nn.relu(a) + b, [Y, Operand.random((5, 6), OUT, 1)], ["sum", "sum"]),
     "mean": (lambda x: x.mean((1, 2)) * 4, [IMAGE], ["pool", "sum"]),
+    "mean-per-axis": (lambda x: x.mean((1, 2)) * 4, [PER_CHANNEL], ["pool", "sum"]),
+    "average-pool-per-axis": (average, [PER_CHANNEL], ["pool", "sum"]),
     "padded-average-pool": (lambda x: average(x, "SAME"), [IMAGE], ["pool", "sum"]),
     "pool-without-quantize": (lambda x, w: convolve(average(x), w), [IMAGE, KERNEL], ["pool", "sum", "contract"]),
     "scaled-query": (lambda x, w: (x * 0.35) @ w, [X, W], ["sum", "contract"]),

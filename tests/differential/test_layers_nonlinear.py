@@ -4,9 +4,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 import pytest
-from support.layers import Layer, Operand, quant
 
 from qdq_passes.rewriting import LoweringError
+from support.layers import Layer, Operand, quant
 
 ONE_ROUNDING = 0.505
 NEARLY_ONE_ROUNDING = 0.6  # a whole step is allowed
@@ -68,6 +68,13 @@ def test_other_tables(name):
 @pytest.mark.parametrize("function", [lambda x: jnp.sin(x) > 0.3, lambda x: x.argmax(1)], ids=["compare", "argmax"])
 def test_discrete_results(function):
     assert Layer(function, [A], None).error(integer_only=True) == 0
+
+
+def test_says_why_there_is_no_table():
+    with pytest.raises(
+        LoweringError, match=r"tanh computes in f32.*it depends on 32 bits, and a table takes at most 16"
+    ):
+        Layer(lambda a, b: jnp.tanh(a @ b.T), [A, B], quant("i8", 0.01)).lowered(integer_only=True)
 
 
 def unshifted(x):

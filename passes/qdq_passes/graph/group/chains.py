@@ -78,6 +78,18 @@ def find_chain(root: Op, exact: Exact, most_bits: int, most_inputs: int = 1, by_
     return best
 
 
+def why_no_table(root: Op, exact: Exact) -> str:
+    """For a `root` at which no chain ends."""
+    if (found := _stretch(root)) is None or not found[1]:
+        return "it is no function of quantized values"
+    for value in found[1]:
+        if exact.element(value) is None:
+            source = "an argument" if (op := producer(value)) is None else f"the result of {op.name}"
+            return f"it depends on {source}, whose values no quantized type holds"
+    bits = sum(element.bits for element in map(exact.element, found[1]) if element)
+    return f"it depends on {bits} bits" + (", and a table takes at most 16" if bits > 16 else " in too many channels")
+
+
 def _stretch(last: Op) -> tuple[list[Op], list[Value]] | None:
     """The ops from `last` back to the nearest roundings."""
 

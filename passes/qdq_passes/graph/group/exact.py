@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.fused import PoolOp, SumOp
+from qdq_dialect.fused import MixedOp, PoolOp, SumOp
 from qdq_dialect.ir import Op, Value, producer, quantized, shape_of, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.scalars import Array, ScalarType, f32, f64, i8, i16, i32
@@ -57,6 +57,16 @@ def type_holding(
             limits, expressed = (low + zero_point, high + zero_point), f64 if real is f64 else f32
             return QuantizedType(storage, scales, zero_point, expressed=expressed, axis=axis, limits=limits)
     return None
+
+
+def _pooled_axis(op: Op, axis: int) -> int | None:
+    """The dimension of the result that `axis` becomes, if the sums leave it alone."""
+    if not isinstance(op, hlo.ReduceWindowOp):
+        summed = op.get("dimensions")
+        return None if axis in summed else axis - sum(dim < axis for dim in summed)
+    window = op.window
+    steps = (op.window_dimensions.data, window.strides, window.base_dilations)
+    return axis if all(step[axis] == 1 for step in steps) and window.padding[axis] == (0, 0) else None
 
 
 class _Plan(NamedTuple):
@@ -147,10 +157,13 @@ class Exact:
 
     def _pooled(self, op: Op, count: int, depth: int) -> _Plan | None:
         source = self.element(op.inputs[0], depth)
-        if source is None or source.is_per_axis:
+        if source is None:
+            return None
+        axis = None if source.axis is None else _pooled_axis(op, source.axis)
+        if source.is_per_axis and axis is None:
             return None
         low, high = centered_range(source)
-        element = type_holding((low * count, high * count), source.scale, source.expressed)
+        element = type_holding((low * count, high * count), source.scales, source.expressed, axis)
         if element is None:
             return None
         return _Plan(element, lambda: Outline(op.output, [self.input(op.inputs[0])]).beside(PoolOp, element))
@@ -193,9 +206,4 @@ class Exact:
         element = type_holding(bounds, lhs.scale * rhs.scale, lhs.expressed)
         if element is None:
             return None
-
-        def make() -> Value:
-            operands = [self.input(x).operand for x in op.inputs]
-            return Builder(op).like(op, operands, [element_like(op.output, element)]).output
-
-        return _Plan(element, make)
+        return _Plan(element, lambda: Outline(op.output, [self.input(x) for x in op.inputs]).beside(MixedOp, element))

@@ -14,17 +14,17 @@ from qdq_dialect.ir import Op, blocks_of, ops_of, producer, quantized, type_of
 from qdq_dialect.types import TensorType
 from qdq_passes.graph.cleanup import remove_dead_ops
 from qdq_passes.graph.fuse import fuse_op
-from qdq_passes.graph.group.chains import find_chain
+from qdq_passes.graph.group.chains import find_chain, is_elementwise, why_no_table
 from qdq_passes.graph.group.contractions import ContractionGrouper
 from qdq_passes.graph.group.exact import Exact
 from qdq_passes.graph.group.hoisting import Hoister
-from qdq_passes.graph.group.last_resorts import fuse_in_common_storage, lift_above_movement
+from qdq_passes.graph.group.last_resorts import group_mixed, lift_above_movement
 from qdq_passes.graph.group.normalization import group_norm
 from qdq_passes.graph.group.softmax import group_softmax
 from qdq_passes.graph.group.sums import group_sum
 from qdq_passes.graph.values import is_discrete, is_float
 from qdq_passes.lowering.contract.geometry import PRODUCTS
-from qdq_passes.passes import Journal, Pass
+from qdq_passes.passes import Decision, Journal, Pass
 
 
 @dataclass(frozen=True)
@@ -73,7 +73,7 @@ class _Grouper:
         if isinstance(op, hlo.ElementwiseOp) and quantized(op.output):
             self._group_function(op)
         elif self._integer_only and _leaves_floats(op) and not fuse_op(op) and isinstance(op, hlo.ElementwiseOp):
-            self._group_any_chain(op)
+            self._group_at_any_cost(op)
         return []
 
     def _group_before_quantize(self, quantize: hlo.UniformQuantizeOp) -> list[Op]:
@@ -84,11 +84,16 @@ class _Grouper:
             return []
         if (source := producer(quantize.operand)) and not isinstance(source, PRODUCTS) and fuse_op(source):
             return []
-        if not integer_only or self._group_any_chain(quantize) or fuse_in_common_storage(quantize, exact):
+        if not integer_only or self._group_at_any_cost(quantize):
             return []
         if (lifted := lift_above_movement(quantize)) is not None:
             return self._hoister.hoist(lifted)
-        return [op for op in self._hoister.hoist(quantize, above_choice=True) if op is not quantize]
+        if (hoisted := self._hoister.hoist(quantize, above_choice=True)) != [quantize]:
+            return hoisted
+        if self._journal is not None and source is not None and is_elementwise(source):
+            reasons = (("group", why_no_table(quantize, exact)),)
+            self._journal.decisions.append(Decision(source.name, source.location, None, reasons, "float"))
+        return []
 
     def _group_function(self, root: Op) -> bool:
         """A function of one value, where a table is the best form for it."""
@@ -104,13 +109,13 @@ class _Grouper:
         chain.group(self._exact)
         return True
 
-    def _group_any_chain(self, root: Op) -> bool:
-        """The last resort without floats: any function of up to 16 bits."""
+    def _group_at_any_cost(self, root: Op) -> bool:
+        """The last resort without floats: any function of up to 16 bits, or arithmetic on any types."""
         for count in (1, 2):
             if chain := find_chain(root, self._exact, 16, most_inputs=count, by_channel=True):
                 chain.group(self._exact)
                 return True
-        return False
+        return group_mixed(root, self._exact)
 
 
 def _leaves_floats(op: Op) -> bool:

@@ -3,41 +3,23 @@
 from __future__ import annotations
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.ir import Op, Value, producer, quantized, replace_uses, shape_of, type_of
-from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import ScalarType
+from qdq_dialect.fused import MixedOp
+from qdq_dialect.ir import Op, producer, quantized, replace_uses, shape_of, type_of
 from qdq_passes.analysis.movement import data_operands
 from qdq_passes.graph.group.chains import is_elementwise
 from qdq_passes.graph.group.exact import Exact
-from qdq_passes.graph.values import element_like, is_constant, is_float, ops_behind, real_number, variables
+from qdq_passes.graph.group.outline import Outline
+from qdq_passes.graph.values import before_converts, is_constant, is_float, ops_behind, real_number, variables
 from qdq_passes.rewriting import Builder
 from qdq_passes.rewriting.greedy import erase_with_feeders
 
 
-def fuse_in_common_storage(quantize: Op, exact: Exact) -> bool:
-    """A quantized op needs one storage type, such as `i16` to divide `ui16` by `i8`. Moving to it rounds nothing."""
-    op, result = producer(quantize.inputs[0]), quantized(quantize.output)
-    if not isinstance(op, hlo.DivideOp | hlo.MultiplyOp) or result is None:
+def group_mixed(root: Op, exact: Exact) -> bool:
+    """A comparison, or the product or quotient before a quantize, whose operands no valid quantized op takes."""
+    op = producer(before_converts(root.inputs[0])) if isinstance(root, hlo.UniformQuantizeOp) else root
+    if not isinstance(op, hlo.MultiplyOp | hlo.DivideOp | hlo.CompareOp) or not all(map(exact.element, op.inputs)):
         return False
-    elements = [element for x in op.inputs if (element := exact.element(x))]
-    if len(elements) != len(op.inputs):
-        return False
-    storage, build = ScalarType.integer(max(element.bits for element in (*elements, result))), Builder(quantize)
-
-    def common(element: QuantizedType) -> QuantizedType:
-        shift = storage.min if element.storage.max > storage.max else 0
-        return element.replace(storage=storage, zero_points=element.zero_points + shift, expressed=result.expressed)
-
-    def requantized(value: Value, element: QuantizedType) -> Value:
-        is_same = quantized(value) is element
-        return value if is_same else build.make(hlo.UniformQuantizeOp, [value], element_like(value, element)).value
-
-    if any(element.expressed is not result.expressed or element.is_per_axis for element in (*elements, result)):
-        return False
-    operands = [requantized(exact.input(x).operand, common(e)) for x, e in zip(op.inputs, elements, strict=True)]
-    fused = build.like(op, operands, [element_like(op.output, common(result))])
-    replace_uses(quantize.output, requantized(fused.output, result))
-    erase_with_feeders(quantize)
+    Outline(root.output, [exact.input(x) for x in op.inputs]).replace(MixedOp, op.location)
     return True
 
 

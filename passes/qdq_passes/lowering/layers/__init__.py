@@ -3,6 +3,7 @@
 from typing import Any
 
 from qdq_passes.lowering.layers.chains import ChainTable
+from qdq_passes.lowering.layers.mixed import AsQuantizedOp
 from qdq_passes.lowering.layers.normalization import IntegerNorm
 from qdq_passes.lowering.layers.softmax import IntegerSoftmax
 from qdq_passes.lowering.layers.sums import ExactPool, RescaledSum
@@ -13,4 +14,5 @@ __all__ = ["patterns"]
 
 def patterns(target: str, integer_only: bool) -> list[Lowering[Any]]:
     """Which layers there are depends on the target, but not how they are lowered."""
-    return [RescaledSum(), ExactPool(), ChainTable(), *((IntegerSoftmax(), IntegerNorm()) if integer_only else ())]
+    always: list[Lowering[Any]] = [RescaledSum(), ExactPool(), ChainTable(), AsQuantizedOp()]
+    return [*always, IntegerSoftmax(), IntegerNorm()] if integer_only else always

@@ -1,14 +1,14 @@
 """Residual adds, poolings and means: exact sums of integers, and one rescale."""
 
 from collections.abc import Sequence
-from math import prod
 
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.fused import AffineOp, PoolOp, SumOp
-from qdq_dialect.ir import element_of, quantized, shape_of, type_of
+from qdq_dialect.ir import element_of, quantized, type_of
 from qdq_dialect.scalars import Array, i8, i64
+from qdq_passes.graph.values import summed_count
 from qdq_passes.lowering.rescale import Term, real_type, rescale
 from qdq_passes.rewriting import ConversionBuilder, Expr, Lowering, intervals
 
@@ -46,13 +46,12 @@ class ExactPool(Lowering[PoolOp]):
     root = PoolOp
 
     def rewrite(self, op: PoolOp, found: None, build: ConversionBuilder) -> Expr:
-        reduction, term = op.reduction, Term.of(build, op.inputs[0])
-        sizes = reduction.get("window_dimensions") or [
-            shape_of(op.inputs[0])[d] for d in reduction.get("dimensions", ())
-        ]
-        wide = intervals.accumulator(term.magnitude * prod(sizes)) or i64
-        values = term.centered().to(wide)
+        reduction, term, result = op.reduction, Term.of(build, op.inputs[0]), quantized(op.output)
+        count = summed_count(reduction)
+        assert count is not None and result is not None
+        wide = intervals.accumulator(max(term.magnitude * count, term.magnitude, term.values.magnitude)) or i64
+        values = term.centered(wide)
         operands, body = [values, build.constant(0, wide)], build.reducer(hlo.AddOp, wide)
         total = build.expr(build.like(reduction, operands, [type_of(op.output).with_element(wide)], [body]).output)
-        total.within(*intervals.multiply(values.bounds, (0, prod(sizes))))
-        return rescale(build, [Term(total, term.scale)], element_of(op.output))
+        total.within(*intervals.multiply(values.bounds, (0, count)))
+        return rescale(build, [Term(total, result.parameters(total.rank)[0])], result)
