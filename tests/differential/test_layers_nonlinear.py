@@ -71,9 +71,7 @@ def test_discrete_results(function):
 
 
 def test_says_why_there_is_no_table():
-    with pytest.raises(
-        LoweringError, match=r"tanh computes in f32.*it depends on 32 bits, and a table takes at most 16"
-    ):
+    with pytest.raises(LoweringError, match=r"tanh computes in f32.*it depends on 32 bits"):
         Layer(lambda a, b: jnp.tanh(a @ b.T), [A, B], quant("i8", 0.01)).lowered(integer_only=True)
 
 

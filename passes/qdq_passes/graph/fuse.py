@@ -75,7 +75,7 @@ class _Twin(NamedTuple):
 
 def fuse_op(op: Op) -> bool:
     """Replace `op` by its quantized twin, if that is valid and has the same values."""
-    if not isinstance(op, _COMPUTING + _CHOOSING) or not any(map(dequantized, op.inputs)):
+    if not isinstance(op, (*_COMPUTING, *_CHOOSING)) or not any(map(dequantized, op.inputs)):
         return False
     if not all(isinstance(value.type, TensorType) for value in op.inputs + op.outputs):
         return False
@@ -183,7 +183,7 @@ def _is_argmax(op: Op) -> bool:
 def _only_chooses(op: Op) -> bool:
     """Whether the body does nothing with its float arguments but compare them and pick among them."""
     block = op.regions[0].block
-    lanes = {x: _argument_lane(op, x.index) for x in block.args if is_float(x)}
+    lanes: dict[Value, int] = {x: _argument_lane(op, x.index) for x in block.args if is_float(x)}
     for inner in ops_of(block)[:-1]:
         floats = [x for x in inner.inputs if is_float(x)]
         if not floats and not any(map(is_float, inner.outputs)):
@@ -191,11 +191,11 @@ def _only_chooses(op: Op) -> bool:
         if len({lanes.get(x) for x in floats}) != 1 or floats[0] not in lanes:
             return False
         if isinstance(inner, _CHOICES):
-            lanes[inner.output] = lanes[floats[0]]  # type: ignore[index]
+            lanes[inner.output] = lanes[floats[0]]
         elif not isinstance(inner, hlo.CompareOp):
             return False
     returned = ops_of(block)[-1].inputs
-    return all(lanes.get(x) == lane for lane, x in enumerate(returned) if is_float(x))  # type: ignore[call-overload]
+    return all(lanes.get(x) == lane for lane, x in enumerate(returned) if is_float(x))
 
 
 def _argument_lane(op: Op, index: int) -> int:

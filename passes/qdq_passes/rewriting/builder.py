@@ -18,7 +18,7 @@ from qdq_dialect.location import Location
 from qdq_dialect.scalars import Array, ScalarType, i8, i32
 from qdq_dialect.stablehlo import shapes
 from qdq_dialect.stablehlo.attributes import DotDimensions, DotDimensionsAttr
-from qdq_dialect.types import DYNAMIC, Shape, TensorType
+from qdq_dialect.types import DYNAMIC, Element, Shape, TensorType
 from qdq_passes.rewriting.constants import build_constant
 from qdq_passes.rewriting.expression import Cursor, Expr
 
@@ -158,7 +158,7 @@ class Builder:
         numbers = DotDimensionsAttr(dimensions)
         return self.make(hlo.DotGeneralOp, [lhs, rhs], type, dot_dimension_numbers=numbers, precision_config=precision)
 
-    def reducer(self, kind: type[Op], element: ScalarType) -> Region:
+    def reducer(self, kind: type[Op], element: Element) -> Region:
         """The body that applies one binary op to two scalars."""
         scalar = TensorType((), element)
         region = region_of(argument_types=(scalar, scalar))

@@ -98,7 +98,7 @@ def _stretch(last: Op) -> tuple[list[Op], list[Value]] | None:
             return None
         operands = variables(op)
         is_entry = isinstance(op, hlo.ConvertOp) and is_float(op.output) and not is_float(op.operand)
-        return None if is_entry and operands and not _is_computed(op.operand) else operands
+        return None if is_entry and operands and not _is_computed(operands[0]) else operands
 
     return ops_behind(last.output, sources)
 

@@ -181,7 +181,7 @@ class ContractionGrouper:
             return None
         build = Builder(moves[0])
         operands = [build.constant(known[x], type.stored, type.shape) if x in known else value for x in op.inputs]
-        lifted = build.like(op, operands, [type])  # type: ignore[arg-type]
+        lifted = build.like(op, operands, [type])
         set_operand(moves[0], 0, lifted.output)
         replace_uses(op.output, moved)
         erase_with_feeders(op)

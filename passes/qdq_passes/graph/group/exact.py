@@ -110,7 +110,7 @@ class Exact:
     def _plan(self, op: Op, depth: int) -> _Plan | None:
         if is_float_convert(op):
             element = self.element(op.inputs[0], depth)
-            return element and _Plan(element, lambda: self.input(op.inputs[0]).operand)
+            return None if element is None else _Plan(element, lambda: self.input(op.inputs[0]).operand)
         if isinstance(op, hlo.ConvertOp):
             return self._integers(op) if self._integer_only and is_discrete(op.operand) else None
         if moves_data(op):
@@ -171,7 +171,7 @@ class Exact:
     def _rescaled(self, op: Op, operand: Value, depth: int) -> _Plan | None:
         """A constant factor changes only the scale. A bias or a clamp must be a whole number of steps."""
         source = self.element(operand, depth)
-        form = source and after(op, [Affine.of(x) for x in op.inputs])
+        form = after(op, [Affine.of(x) for x in op.inputs]) if source else None
         if source is None or form is None or list(form.terms) != [operand]:
             return None
         factor, *ends = numbers = form.terms[operand], form.bias, form.low, form.high

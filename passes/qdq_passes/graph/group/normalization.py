@@ -244,7 +244,8 @@ def match_norm(op: Op) -> Norm | None:
     """The normalization that ends at `op`, with its scale, its bias and any clamp after them."""
     if len(op.outputs) != 1 or not is_float(op.output):
         return None
-    tail, core = [], op.output
+    tail: list[Op] = []
+    core = op.output
     while (last := producer(core)) and len(tail) < _REACH and _is_epilogue(last):
         tail.append(last)
         (core,) = variables(last)

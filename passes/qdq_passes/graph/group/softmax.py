@@ -51,7 +51,7 @@ def match_softmax(op: Op) -> Softmax | None:
         exponential = producer(before_converts(powers))
         if isinstance(exponential, hlo.ExponentialOp):
             total = _statistic(other, hlo.AddOp, 0, inverted=isinstance(op, hlo.MultiplyOp))
-            return total and _match_rows(op, exponential, total)
+            return _match_rows(op, exponential, total) if total else None
     return None
 
 
@@ -135,7 +135,8 @@ def _masks_of(value: Value) -> list[Value] | None:
 
 def _split(logits: Value) -> tuple[Value, list[Value]] | None:
     """The one real input of the logits, and their masks."""
-    source, masks = logits, []
+    source = logits
+    masks: list[Value] = []
     for _ in range(_REACH):
         op = producer(source)
         operands = (op and _logit_sources(op)) or []

@@ -46,4 +46,6 @@ def _evaluate(chain: ChainOp, arguments: list[Array]) -> Array:
 
 
 def _rounds_on_purpose(op: Op) -> bool:
-    return isinstance(op, hlo.ReducePrecisionOp) or (isinstance(op, hlo.ConvertOp) and op.result.type.stored.bits < 32)
+    return isinstance(op, hlo.ReducePrecisionOp) or (
+        isinstance(op, hlo.ConvertOp) and type_of(op.result).stored.bits < 32
+    )

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil, frexp, isfinite
+from math import ceil, frexp, isfinite, ldexp
 from typing import NamedTuple
 
 import numpy as np
@@ -191,4 +191,4 @@ def _scaled(values: Expr, factor: float) -> Expr:
     if factor == int(factor):
         return values * int(factor)
     shift = min(62 - frexp(factor * max(values.magnitude, 1))[1], 62)
-    return (values * round(factor * 2**shift)) >> shift
+    return (values * round(ldexp(factor, shift))) >> shift

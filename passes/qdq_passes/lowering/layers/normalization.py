@@ -8,8 +8,8 @@ With `x` the stored integers of a row of `n`, the sums are exact:
 where `e` is epsilon in the units of `v`. Each row takes one square root, by Newton's method, to 29 bits.
 """
 
+from dataclasses import dataclass
 from math import ceil, frexp, ldexp, prod, sqrt
-from typing import NamedTuple
 
 import numpy as np
 
@@ -25,7 +25,8 @@ _BITS = 30  # of the root, and of the quotient
 _NEWTON_STEPS = 5  # from a guess that is off by a factor of at most 2.2
 
 
-class _Sizes(NamedTuple):
+@dataclass(frozen=True)
+class _Sizes:
     count: int
     epsilon: float
     floor: float
