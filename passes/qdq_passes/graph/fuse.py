@@ -75,7 +75,7 @@ class _Twin(NamedTuple):
 
 def fuse_op(op: Op) -> bool:
     """Replace `op` by its quantized twin, if that is valid and has the same values."""
-    if not isinstance(op, (*_COMPUTING, *_CHOOSING)) or not any(map(dequantized, op.inputs)):
+    if not isinstance(op, (_COMPUTING, _CHOOSING)) or not any(map(dequantized, op.inputs)):
         return False
     if not all(isinstance(value.type, TensorType) for value in op.inputs + op.outputs):
         return False

@@ -112,10 +112,10 @@ def centered_reach(element: QuantizedType) -> int:
 
 
 def quantized_constant(build: Builder, real: Array, shape: Shape, element: QuantizedType) -> Value:
-    """The constant nearest to `real`, which holds no NaN."""
+    """The constant nearest to `real`. NaN becomes the stored 0, as it does at run time."""
     scales, zero_points = element.parameters(len(shape))
     with np.errstate(over="ignore"):
-        stored = np.rint(np.clip(real / scales + zero_points, element.storage_min, element.storage_max))
+        stored = np.rint(np.clip(np.nan_to_num(real / scales + zero_points), element.storage_min, element.storage_max))
     return build_constant(build, np.asarray(stored, np.int64), TensorType(shape, element))
 
 

@@ -100,7 +100,7 @@ def _before(op: Op, element: QuantizedType) -> QuantizedType | None:
 
 def _quantize(build: Builder, value: Value, element: QuantizedType, pending: list[Op]) -> Value:
     real = real_constant(value) if type_of(value).is_static else None
-    if real is not None and not np.isnan(real).any():
+    if real is not None:
         return quantized_constant(build, real, shape_of(value), element)
     pending.append(build.op(hlo.UniformQuantizeOp, [value], [element_like(value, element)]))
     return pending[-1].output
