@@ -56,7 +56,6 @@ class Lower(Pass):
             journal = Journal()  # an error quotes the reasons that grouping records
         self.prepare(module, journal)
         LegalizeQuantToMath(self.target, self.integer_only, self.patterns).run(module, journal)
-        if self.target != "portable":
-            keep_channels_last(module)
+        keep_channels_last(module)
         merge_equal_ops(module)
         remove_dead_ops(module)

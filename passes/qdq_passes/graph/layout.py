@@ -1,6 +1,6 @@
 """One layout through a network.
 
-The targets compute a convolution with its channels last, and transpose the result back. Here that transpose moves
+A lowered convolution has its channels last, and its result is transposed back. Here that transpose moves
 down through elementwise ops, padding and pooling, until it meets the opposite one of the next convolution.
 """
 

@@ -8,7 +8,7 @@ from xdsl.ir import Block
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp, UnknownOp
 from qdq_dialect.fused import FusedOp
-from qdq_dialect.ir import Op, Value, clone, element_of, ops_of, quantized, terminator, type_of
+from qdq_dialect.ir import Op, Value, clone, element_of, ops_of, parent_of, quantized, terminator, type_of
 from qdq_dialect.scalars import ScalarType
 from qdq_dialect.types import TensorType
 from qdq_passes.analysis.movement import combiner_of
@@ -103,6 +103,8 @@ class ToQdq(Pattern[Op]):
         elements = [element for element in map(quantized, (*op.inputs, *op.outputs)) if element]
         if not elements:
             return Declined("nothing is quantized")
+        if isinstance(parent_of(op), hlo.AsyncStartOp):
+            return Declined("the region of an async_start holds just one op")
         if isinstance(op, REARRANGING) and any(e.bits + 2 > _significant_bits(e.expressed) for e in elements):
             return Declined("the expressed type cannot hold every stored value, and the op only moves them")
         return _why_no_twin(op)

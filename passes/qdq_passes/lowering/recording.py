@@ -1,6 +1,5 @@
 """The journal of a lowering: one decision for each op of the source."""
 
-from dataclasses import replace
 from typing import Any
 
 from qdq_dialect.builtin import ModuleOp
@@ -19,20 +18,19 @@ class Recorder:
     def __init__(self, module: ModuleOp, journal: Journal) -> None:
         self._decisions = journal.decisions
         self._earlier: Reasons = ()
-        explained = {d.location: i for i, d in enumerate(self._decisions) if d.pattern is None and not d.macs}
+        # Grouping has said why it left a product out of integers. That joins the product's own decision.
+        self._ungrouped = {d.location: d.declined for d in self._decisions if d.pattern is None and not d.macs}
+        self._decisions[:] = [d for d in self._decisions if d.pattern is not None or d.macs]
         for op in walk(module):
             if isinstance(op, PRODUCTS) and not isinstance(parent_of(op), FusedOp):
-                self._note_plain_product(op, explained.pop(op.location, None))
+                self._note_plain_product(op)
 
-    def _note_plain_product(self, op: Op, explained: int | None) -> None:
+    def _note_plain_product(self, op: Op) -> None:
         types = [type_of(value) for value in (*op.inputs, op.output)]
-        if any(type.has_quantized for type in types):
-            return
-        form, macs = "integer" if types[0].stored.is_integer else "float", multiply_accumulates(op)
-        if explained is None:
-            self._decisions.append(Decision(op.name, op.location, None, (), form, macs))
-        else:
-            self._decisions[explained] = replace(self._decisions[explained], form=form, macs=macs)
+        if not any(type.has_quantized for type in types):
+            form = "integer" if types[0].stored.is_integer else "float"
+            why = self._ungrouped.get(op.location, ())
+            self._decisions.append(Decision(op.name, op.location, None, why, form, multiply_accumulates(op)))
 
     def __call__(self, op: Op, pattern: Lowering[Any], declined: Reasons) -> None:
         if op.IS_TERMINATOR or isinstance(op, FuncOp):
@@ -42,5 +40,7 @@ class Recorder:
             self._earlier = declined
             return
         source = op.product if isinstance(op, ContractOp) else op
-        macs = multiply_accumulates(source) if isinstance(source, PRODUCTS) else 0
+        macs = 0
+        if isinstance(source, PRODUCTS):
+            macs, declined = multiply_accumulates(source), self._ungrouped.get(op.location, ()) + declined
         self._decisions.append(Decision(source.name, op.location, pattern.name, declined, pattern.form, macs))

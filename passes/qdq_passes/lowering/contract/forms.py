@@ -25,14 +25,12 @@ def direct(product: Op, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) ->
 
 
 def _convolve(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
-    build, dims, window = lhs.build, op.dimension_numbers.data, op.window
+    build, window = lhs.build, op.window
     groups = op.feature_group_count.data, op.batch_group_count.data
     rhs = _unreversed(op, rhs)
     window = window._replace(reversal=(False,) * len(window.reversal))
-    # IREE mixes up spatial dimensions that are not in order.
-    is_reordered = any(list(spatial) != sorted(spatial) for spatial in dims[2::3])
-    if is_reordered:
-        lhs, rhs, dims = *_to_channels_last(op, lhs, rhs), _channels_last_dimensions(lhs.rank)
+    # With other layouts XLA's integer convolution is a hundred times slower, and IREE mixes up spatial dimensions.
+    (lhs, rhs), dims = _to_channels_last(op, lhs, rhs), _channels_last_dimensions(lhs.rank)
     if padding and (padded := _padded(op, lhs, padding, dims.input_spatial_dimensions)) is not lhs:
         # IREE would fuse what made `lhs`, the pad and the convolution into one kernel, past its stack limit.
         lhs = build.make(hlo.OptimizationBarrierOp, [padded], padded.type)
@@ -57,7 +55,7 @@ def _convolve(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, wide: S
         rhs_dilation=unless_all(window.window_dilations, 1),
         precision_config=op.precision_config if wide.is_float else None,
     )
-    return _to_output_layout(op, result) if is_reordered else result
+    return _to_output_layout(op, result)
 
 
 def is_depthwise(op: hlo.ConvolutionOp) -> bool:
