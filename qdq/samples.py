@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from qdq.array_files import SampleError, StoredArray, stored_arrays
+from qdq.explaining import count
 from qdq.program import Program
 from qdq_dialect.errors import Error
 from qdq_dialect.quant import QuantizedType
@@ -69,7 +70,7 @@ class Samples:
         place = None
         for place, arrays in samples:
             if len(arrays) != len(self.types):
-                raise SampleError(f"{place} has {_counted(len(arrays), 'array')}, but {self._expected()}")
+                raise SampleError(f"{place} has {count(len(arrays), 'array')}, but {self._expected()}")
             pairs = enumerate(zip(arrays, self.types, strict=True))
             yield [_conformed(array, type, f"arg{index} of {place}") for index, (array, type) in pairs]
         if place is None:
@@ -78,7 +79,7 @@ class Samples:
     def _expected(self) -> str:
         listed = ", ".join(f"arg{index}: {_brief(type)}" for index, type in enumerate(self.types[:8]))
         more = ", ..." if len(self.types) > 8 else ""
-        return f"the program takes {_counted(len(self.types), 'argument')}" + (f" ({listed}{more})" if listed else "")
+        return f"the program takes {count(len(self.types), 'argument')}" + (f" ({listed}{more})" if listed else "")
 
     def _flatten(self, sample: Any) -> Sequence[Any]:
         if self._jax is not None:
@@ -239,7 +240,3 @@ def _kind(dtype: np.dtype[Any]) -> tuple[bool, ...] | None:
 def _brief(type: TensorType) -> str:
     """A per-axis type can list thousands of scales."""
     return re.sub(r"\{[^}]{60,}\}", "{...}", str(type))
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"

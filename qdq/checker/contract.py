@@ -67,7 +67,7 @@ class ContractCheck:
         can_batch = self._is_pointwise and all(map(can_evaluate, ops_of(self._lowered.function.block)[:-1]))
         if self._is_pointwise and (every := every_input(self._domains, self._at_zero)):
             count, batches = every
-            self._wrong([domain.filled(domain.zero) for domain in self._domains])
+            self._wrong([domain.filled(domain.zero) for domain in self._domains])  # a batch would hide wrong shapes
             for batch in batches:
                 for arguments in self._suspects(batch) if can_batch else self._runs(batch):
                     if failure := self._failure(arguments):

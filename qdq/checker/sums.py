@@ -1,5 +1,6 @@
 """Inputs that make the sum of a dot or convolution as large as it can be."""
 
+import itertools
 from collections.abc import Iterator, Sequence
 from typing import Any
 
@@ -40,9 +41,8 @@ def largest_sums(module: ModuleOp, name: str, domains: Sequence[Domain]) -> Iter
             _facing(rhs.shape, right_batch + right, lhs, left_batch + left),
         ]
     for weights in patterns:
-        index = next((i for i, d in enumerate(domains) if d.example.shape == weights.shape and not d.is_fixed), None)
-        for sign in () if index is None else (1, -1):
-            assert index is not None
+        fitting = [i for i, d in enumerate(domains) if d.example.shape == weights.shape and not d.is_fixed]
+        for index, sign in itertools.product(fitting[:1], (1, -1)):
             chosen = domains[index]
             extreme = chosen.filled(np.where(sign * weights > 0, chosen.high, chosen.low))
             yield [*arguments[:index], extreme, *arguments[index + 1 :]]

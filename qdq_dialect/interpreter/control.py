@@ -4,18 +4,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
-from qdq_dialect.interpreter.kernels import structural
+from qdq_dialect.interpreter.kernels import callees_of, structural
 from qdq_dialect.interpreter.scope import Scope
 from qdq_dialect.ir import Op
 
 
 @structural("func.call composite")
 def call(scope: Scope, op: Op, operands: Sequence[Any]) -> list[Any]:
-    return scope.call(op.get("callee") or op.get("decomposition"), operands)
+    return scope.call(callees_of(op)[0], operands)
 
 
-@structural("fused")
-def fused(scope: Scope, op: Op, operands: Sequence[Any]) -> list[Any]:
+@structural("fused async_start")
+def isolated(scope: Scope, op: Op, operands: Sequence[Any]) -> list[Any]:
+    """A future is the value that it will hold."""
     return replace(scope, values={}).run(op.regions[0], operands)
 
 
@@ -39,7 +40,9 @@ def while_loop(scope: Scope, op: Op, operands: Sequence[Any]) -> list[Any]:
     return state
 
 
-@structural("optimization_barrier tensor.cast sdy.sharding_constraint @Sharding @LayoutConstraint @mark_tensor")
+@structural(
+    "optimization_barrier async_done tensor.cast sdy.sharding_constraint @Sharding @LayoutConstraint @mark_tensor"
+)
 def identity(scope: Scope, op: Op, operands: Sequence[Any]) -> list[Any]:
     return list(operands)
 

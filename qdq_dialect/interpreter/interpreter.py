@@ -11,7 +11,7 @@ from qdq_dialect.dense import DenseAttr
 from qdq_dialect.errors import Error
 from qdq_dialect.interpreter.elements import convert
 from qdq_dialect.interpreter.errors import RunError, UnsupportedError
-from qdq_dialect.interpreter.kernels import kernel_of
+from qdq_dialect.interpreter.kernels import callees_of, kernel_of
 from qdq_dialect.interpreter.schedule import Step, elementwise_ops
 from qdq_dialect.interpreter.scope import Observer, Scope, check_shape
 from qdq_dialect.ir import Op, Value, ops_of, terminator, walk
@@ -123,7 +123,7 @@ def _require_support(roots: Sequence[Op], functions: Mapping[str, Op]) -> list[s
             if isinstance(value.type, TensorType) and value.type.size > MAX_ELEMENTS:
                 message = f"{value.type.size:,} elements are over the limit of {MAX_ELEMENTS:,}"
                 raise RunError(f"cannot run {op.name}: its {message}", op.location)
-        if callee := op.get("callee") or op.get("decomposition"):
+        for callee in callees_of(op):
             if callee not in functions:
                 raise RunError(f"cannot run {op.name}: @{callee} is not at hand", op.location)
             callees.append(callee)
@@ -134,7 +134,7 @@ def _refusal(op: Op) -> str | None:
     if (kernel := kernel_of(op)) is None:
         return "the specification does not say what it computes"
     for value in (*op.inputs, *op.outputs):
-        if isinstance(value.type, OpaqueType):
+        if isinstance(value.type, OpaqueType) and not op.name.startswith("stablehlo.async_"):
             return f"the type {value.type} is outside the specification"
         if isinstance(value.type, TensorType):
             try:

@@ -122,6 +122,12 @@ def _keeps_parameters(op: Op) -> bool:
     return is_per_tensor and first is result and all(e is result or not e.has_quantized for e in elements)
 
 
+def callees_of(op: Op) -> list[str]:
+    """The names of the functions that a call, a composite or a custom call runs."""
+    name = op.get("callee") or op.get("decomposition")
+    return [name] if name else [symbol.data for symbol in op.get("called_computations", ())]
+
+
 def integers(array: Array) -> Shape:
     """The elements of an operand that holds sizes or indices."""
     return tuple(map(int, array.reshape(-1)))

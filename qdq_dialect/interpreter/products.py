@@ -55,12 +55,11 @@ def _promoted(op: Op, *operands: Array) -> list[Array]:
     """The operands in the type that the products are summed in. Integers stay as they are."""
     result = type_of(op.output)
     summed = np.dtype(np.float64) if result.has_quantized else widen(np.empty(0, result.stored.dtype)).dtype
-    inexact = [dtype for dtype in (summed, *(x.dtype for x in operands)) if dtype.kind in "fc"]
+    # A hybrid op computes in the type of its float operand.
+    is_hybrid = operands[0].dtype.kind == "f" and op.inputs[-1].type.has_quantized
+    inexact = [x for x in (summed, *(x.dtype for x in operands[: 1 if is_hybrid else 2])) if x.kind in "fc"]
     if not inexact:
         return list(operands)
-    # Hybrid ops compute in the type of their float operand.
-    if summed.kind == "f" and not result.has_quantized and not type_of(op.inputs[0]).has_quantized:
-        inexact = [summed, *(x.dtype for x in operands[:1] if x.dtype.kind in "fc")]
     return [x.astype(np.result_type(*inexact), copy=False) for x in operands]
 
 

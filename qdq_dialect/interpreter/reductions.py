@@ -4,33 +4,33 @@ from collections.abc import Callable, Sequence
 from math import prod
 
 import numpy as np
+from xdsl.ir import Region
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.interpreter.elements import load, recast, store
 from qdq_dialect.interpreter.indexing import scatter_flat
-from qdq_dialect.interpreter.kernels import structural
+from qdq_dialect.interpreter.kernels import callees_of, integers, structural
 from qdq_dialect.interpreter.reducers import SHORT, fold, fold_known, known_reducer
 from qdq_dialect.interpreter.scope import Scope
 from qdq_dialect.interpreter.windows import windows
 from qdq_dialect.ir import Op, type_of
 from qdq_dialect.scalars import Array
+from qdq_dialect.stablehlo.attributes import Window
+from qdq_dialect.types import Shape
+
+View = Callable[[Array, Array], Array]
 
 
 def _reduce(
-    scope: Scope,
-    op: Op,
-    operands: Sequence[Array],
-    view: Callable[[Array, Array], Array],
-    axes: Sequence[int],
-    terms: int,
+    scope: Scope, op: Op, body: Region, operands: Sequence[Array], view: View, axes: Sequence[int], terms: int
 ) -> list[Array]:
     """Fold `view(input, init_value)` over `axes`, which hold `terms` elements.
 
     A known reducer over quantized values works on the real ones and rounds once: the specification leaves the order
     open, and no partial sum should saturate.
     """
-    body, count = op.regions[0], len(op.outputs)
-    types = [type_of(value) for value in op.inputs]
+    count = len(op.outputs)
+    types = [type_of(value) for value in op.inputs[: 2 * count]]
     inner = [type_of(value) for value in body.block.args[:count]] * 2
     # A short fold of narrow floats rounds at each step, as its region says. A long one would drown in those errors.
     rounds_each_step = inner[0].stored.is_float and inner[0].stored.bits < 32 and terms <= SHORT
@@ -48,14 +48,29 @@ def _reduce(
 @structural("reduce")
 def reduce(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
     axes = sorted(op.get("dimensions"))
-    return _reduce(scope, op, operands, lambda operand, _: operand, axes, prod(operands[0].shape[d] for d in axes))
+    terms = prod(operands[0].shape[d] for d in axes)
+    return _reduce(scope, op, op.regions[0], operands, lambda operand, _: operand, axes, terms)
+
+
+def _reduce_windows(
+    scope: Scope, op: Op, body: Region, operands: Sequence[Array], sizes: Shape, window: Window
+) -> list[Array]:
+    offsets = range(len(sizes), 2 * len(sizes))
+    return _reduce(scope, op, body, operands, lambda x, init: windows(x, init, sizes, window), offsets, prod(sizes))
 
 
 @structural("reduce_window")
 def reduce_window(scope: Scope, op: hlo.ReduceWindowOp, operands: Sequence[Array]) -> list[Array]:
-    sizes, window = op.get("window_dimensions"), op.window
-    offsets = range(len(sizes), 2 * len(sizes))
-    return _reduce(scope, op, operands, lambda x, initial: windows(x, initial, sizes, window), offsets, prod(sizes))
+    return _reduce_windows(scope, op, op.regions[0], operands, op.get("window_dimensions"), op.window)
+
+
+@structural("@stablehlo.dynamic_reduce_window")
+def dynamic_reduce_window(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
+    """JAX's form for a window that depends on a dynamic size, as that of a cumulative sum does."""
+    sizes, strides, base_dilations, window_dilations, padding = map(integers, operands[-5:])
+    window = Window(strides, tuple(zip(padding[::2], padding[1::2], strict=True)), base_dilations, window_dilations, ())
+    (name,) = callees_of(op)
+    return _reduce_windows(scope, op, scope.functions[name].regions[0], operands[:-5], sizes, window)
 
 
 @structural("select_and_scatter")

@@ -7,7 +7,7 @@ from xdsl.ir import Block
 
 from qdq_dialect.dense import DenseAttr
 from qdq_dialect.interpreter.kernels import Kernel, kernel_of
-from qdq_dialect.ir import Op, Value, ops_of, producer, type_of, walk
+from qdq_dialect.ir import Op, Value, ops_of, producer, quantized, type_of, walk
 from qdq_dialect.types import TensorType
 
 _REPEATS = frozenset(
@@ -69,7 +69,7 @@ def elementwise_ops(block: Block, results: Sequence[Value]) -> list[Op] | None:
 
 def _is_uniform(value: Value) -> bool:
     """Whether it is a splat constant, or a broadcast of one or of a single element."""
-    while (op := producer(value)) is not None and not getattr(type_of(value).element, "is_per_axis", False):
+    while (op := producer(value)) is not None and not getattr(quantized(value), "is_per_axis", False):
         if op.name == "stablehlo.constant":
             data = op.properties["value"]
             return isinstance(data, DenseAttr) and data.is_splat

@@ -260,6 +260,14 @@ def test_control_flow_and_random_bits():
     assert_agrees(function, data((5, 3)), np.int32(1), tolerance=1e-5)
 
 
+def test_a_window_of_dynamic_size():
+    def function(x):
+        return lax.reduce_window(x, 0.0, lax.add, (x.shape[0],), (1,), ((x.shape[0] - 1, 0),))
+
+    exported = jax.export.export(jax.jit(function))(jax.ShapeDtypeStruct(jax.export.symbolic_shape("n"), np.float32))
+    assert Interpreter(qdq.load(exported)).run("main", [[1, 2, 3, 4]])[0].tolist() == [1, 3, 6, 10]
+
+
 def test_dynamic_shapes_and_their_assertions():
     def function(x):
         padded = jnp.pad(x, ((0, x.shape[0]), (1, 0)))[1:]

@@ -172,6 +172,16 @@ def test_collectives_run_on_one_process_only():
         run(gather("dense<[[0, 1]]> : tensor<1x2xi64>"), [4, 5])
 
 
+def test_an_asynchronous_slice():
+    body = """%f = "stablehlo.async_start"(%a) ({
+      ^bb0(%x: tensor<3xi32>):
+        %y = stablehlo.slice %x [1:3] : (tensor<3xi32>) -> tensor<2xi32>
+        stablehlo.return %y : tensor<2xi32>
+    }) : (tensor<3xi32>) -> !stablehlo.future<tensor<2xi32>>
+    %r = "stablehlo.async_done"(%f) : (!stablehlo.future<tensor<2xi32>>) -> tensor<2xi32>"""
+    assert run(program(body, "tensor<2xi32>", "tensor<3xi32>"), [4, 5, 6]).tolist() == [5, 6]
+
+
 def test_chlo_broadcasts():
     body = '%r = "chlo.broadcast_subtract"(%a, %b) {broadcast_dimensions = array<i64: 0>} $'
     text = program(body, "tensor<2x2xi32>", "tensor<2x2xi32>", "tensor<2xi32>")
