@@ -13,19 +13,19 @@ from qdq_dialect.scalars import ScalarType
 from qdq_dialect.types import TensorType
 from qdq_passes.analysis.movement import combiner_of
 from qdq_passes.lowering.movement import REARRANGING
-from qdq_passes.lowering.rescale import Term, real_type, requantize, rescale
+from qdq_passes.lowering.rescaling import Term, real_type, requantize, rescale
 from qdq_passes.lowering.structure import PassStored
 from qdq_passes.passes import Journal, Pass
 from qdq_passes.rewriting import Benefit, Builder, ConversionBuilder, Declined, Expr, Lowering, Pattern, apply_patterns
 
 # These have no twin in float: they are the QDQ form itself, read bits, or pass values on.
-_NO_TWIN: Any = (hlo.UniformQuantizeOp, hlo.UniformDequantizeOp, hlo.ConstantOp, hlo.BitcastConvertOp, FusedOp)
-_NO_TWIN += (hlo.OptimizationBarrierOp, *PassStored.root)
+NO_TWIN: Any = (hlo.UniformQuantizeOp, hlo.UniformDequantizeOp, hlo.ConstantOp, hlo.BitcastConvertOp, FusedOp)
+NO_TWIN += (hlo.OptimizationBarrierOp, *PassStored.root)
 
 
 def _why_no_twin(op: Op) -> Declined | None:
     is_chlo = isinstance(op, UnknownOp) and op.name.startswith("chlo.")
-    if isinstance(op, _NO_TWIN) and not is_chlo:
+    if isinstance(op, NO_TWIN) and not is_chlo:
         return Declined("the op has no form in float")
     if any(not isinstance(value.type, TensorType) for value in (*op.inputs, *op.outputs)):
         return Declined("an operand or a result is not a ranked tensor")

@@ -7,7 +7,7 @@ from qdq_dialect.ir import Op, Value, element_of, quantized, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_passes.analysis.movement import MOVEMENTS, follow_axis
 from qdq_passes.lowering.operands import brief, same_parameters, stored_result_types
-from qdq_passes.lowering.rescale import requantize
+from qdq_passes.lowering.rescaling import requantize
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
 
 # Every quantized operand of these is data for their one result.

@@ -13,7 +13,7 @@ from qdq_dialect.scalars import i32, i64
 from qdq_dialect.types import DYNAMIC
 from qdq_passes.analysis.movement import combiner_of
 from qdq_passes.lowering.operands import all_quantized, centered_magnitude, stored_result_types
-from qdq_passes.lowering.rescale import Term, requantize, rescale
+from qdq_passes.lowering.rescaling import Term, requantize, rescale
 from qdq_passes.rewriting import Builder, ConversionBuilder, Declined, Expr, Lowering, intervals
 
 COMBINING = (

@@ -9,7 +9,7 @@ from qdq_dialect.builtin import UnknownOp
 from qdq_dialect.func import CallOp, FuncOp, ReturnOp
 from qdq_dialect.ir import Op, Value, blocks_of, terminator, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.types import FunctionType, OpaqueType, TensorType, TupleType
+from qdq_dialect.types import FunctionType, TensorType, TupleType
 from qdq_passes.lowering.operands import stored_result_types, unequal_parameters
 from qdq_passes.rewriting import ConversionBuilder, Declined, Lowering
 from qdq_passes.rewriting.conversion import storage_type
@@ -30,7 +30,7 @@ class PassStored(Lowering[Op]):
         if isinstance(op, UnknownOp) and not op.name.startswith(("sdy.", "check.")):
             return Declined("what an op of another dialect does with its operands is unknown")
         for type in _leaves([op.signature] if isinstance(op, FuncOp) else map(type_of, (*op.inputs, *op.outputs))):
-            if isinstance(type, OpaqueType) and type.has_quantized:
+            if storage_type(type).has_quantized:
                 return Declined(f"{type} is not a ranked tensor of a uniform quantized type")
         for group in _must_agree(op):
             for types in zip(*(_leaves(map(type_of, values)) for values in group), strict=False):

@@ -15,7 +15,8 @@ from qdq_dialect.attribute import Type
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.errors import Error, diagnostic
 from qdq_dialect.ir import Op, block_of, blocks_of, erase, ops_of, replace_uses, set_type, type_of
-from qdq_dialect.types import FunctionType, TensorType, TupleType
+from qdq_dialect.stablehlo.opaque import awaited_type, is_future
+from qdq_dialect.types import FunctionType, OpaqueType, TensorType, TupleType
 from qdq_passes.rewriting.builder import ConversionBuilder
 from qdq_passes.rewriting.patterns import Lowering, Reasons, RuleSet, as_sequence
 
@@ -44,6 +45,8 @@ def storage_type(type: Type) -> Type:
         return TupleType(map(storage_type, type.types))
     if isinstance(type, FunctionType):
         return FunctionType(map(storage_type, type.inputs), map(storage_type, type.outputs))
+    if is_future(type) and (awaited := awaited_type(type)):
+        return OpaqueType(f"!stablehlo.future<{storage_type(awaited)}>")
     return getattr(type, "storage", type)
 
 

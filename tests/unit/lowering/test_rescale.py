@@ -11,7 +11,7 @@ from qdq_dialect.ir import insert, region_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.scalars import i8, i16, i32, i64
 from qdq_dialect.types import TensorType
-from qdq_passes.lowering.rescale import Term, rescale
+from qdq_passes.lowering.rescaling import Term, rescale
 from qdq_passes.rewriting import ConversionBuilder
 
 SLACK = Fraction(1, 2**21)

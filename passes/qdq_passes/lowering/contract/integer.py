@@ -19,7 +19,7 @@ from qdq_dialect.quant import QuantizedType
 from qdq_dialect.scalars import Array, ScalarType, i32, i64
 from qdq_passes.lowering.contract import forms
 from qdq_passes.lowering.contract.geometry import Side, depth, refusal, sides
-from qdq_passes.lowering.rescale import Term, real_type, rescale
+from qdq_passes.lowering.rescaling import Term, real_type, rescale
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering, intervals
 
 

@@ -8,7 +8,7 @@ from qdq_dialect.scalars import ScalarType
 from qdq_passes.lowering.contract import forms
 from qdq_passes.lowering.contract.geometry import refusal, sides
 from qdq_passes.lowering.contract.integer import finish
-from qdq_passes.lowering.rescale import Term, real_type
+from qdq_passes.lowering.rescaling import Term, real_type
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
 
 

@@ -18,7 +18,7 @@ from qdq_dialect.fused import NormOp
 from qdq_dialect.ir import quantized, shape_of
 from qdq_dialect.scalars import i64
 from qdq_passes.lowering.layers.sums import finish
-from qdq_passes.lowering.rescale import Term
+from qdq_passes.lowering.rescaling import Term
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
 
 _BITS = 30  # of the root, and of the quotient

@@ -11,7 +11,7 @@ from qdq_dialect.ir import element_of, quantized, shape_of
 from qdq_dialect.scalars import i32, i64
 from qdq_dialect.types import DYNAMIC
 from qdq_passes.lowering.layers.logits import VANISHING, Logits, integer_logits
-from qdq_passes.lowering.rescale import Term, rescale
+from qdq_passes.lowering.rescaling import Term, rescale
 from qdq_passes.lowering.tables import lookup
 from qdq_passes.rewriting import Builder, ConversionBuilder, Declined, Expr, Lowering
 from qdq_passes.rewriting.conversion import storage_type
