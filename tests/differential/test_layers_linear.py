@@ -105,6 +105,7 @@ WITHOUT_FLOATS = {
     "masked-sum": (lambda m, y: (y * m).sum(1), [MASK, Y]),
     "where": (lambda m, y: jnp.where(m, y * 2, -1.03), [MASK, Y]),
     "take": (lambda y, i: jnp.take(y, i, axis=0), [Y, Operand(np.array([4, 0, 2], np.int32))]),
+    "constants-alone": (lambda y: jnp.abs(jnp.linspace(-3, 3, 90)[:, None] - jnp.linspace(0, 2, 70)), [Y]),
     "multiply-add": (lambda a, b: a * b + a, [Y, Operand.random((5, 6), OUT, 1)]),
     "gate-by-broadcast": (lambda y, g: y * g, [Y, Operand.random((6,), quant("i16", 1e-4))]),
     "divide": (lambda a, b: a / b, [Y, Operand.random((5, 6), quant("ui16", 1e-5, 0), 1)]),

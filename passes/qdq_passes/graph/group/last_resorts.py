@@ -2,16 +2,42 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.fused import MixedOp
-from qdq_dialect.ir import Op, producer, quantized, replace_uses, shape_of, type_of
+from qdq_dialect.ir import Op, Value, producer, quantized, replace_uses, shape_of, type_of
+from qdq_dialect.scalars import Array
 from qdq_passes.analysis.movement import data_operands
 from qdq_passes.graph.group.chains import is_elementwise
 from qdq_passes.graph.group.exact import Exact
 from qdq_passes.graph.group.outline import Outline
 from qdq_passes.graph.values import before_converts, is_constant, is_float, ops_behind, real_number, variables
 from qdq_passes.rewriting import Builder
+from qdq_passes.rewriting.constants import build_constant
 from qdq_passes.rewriting.greedy import erase_with_feeders
+
+_MOST_FOLDED = 2**22
+
+
+def fold_constant(quantize: Op) -> bool:
+    """A quantize of a function of constants. Folding leaves one whose result takes more room than they do."""
+    from qdq_dialect.interpreter import can_evaluate, evaluate  # slow to load
+
+    def sources(op: Op) -> Sequence[Value] | None:
+        is_small = len(op.outputs) == 1 and 0 <= getattr(op.output.type, "size", -1) <= _MOST_FOLDED
+        is_reading = isinstance(op, hlo.UniformDequantizeOp) and not is_constant(op.operand)
+        return op.inputs if is_small and not is_reading and not op.has_effects and can_evaluate(op) else None
+
+    found = ops_behind(quantize.output, sources)
+    if found is None or found[1]:
+        return False
+    arrays: dict[Value, Array] = {}
+    for op in found[0]:
+        (arrays[op.output],) = evaluate(op, [arrays[x] for x in op.inputs])
+    replace_uses(quantize.output, build_constant(Builder(quantize), arrays[quantize.output], type_of(quantize.output)))
+    erase_with_feeders(quantize)
+    return True
 
 
 def group_mixed(root: Op, exact: Exact) -> bool:
