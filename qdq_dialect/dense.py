@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -28,7 +29,7 @@ class DenseAttr(Attr[bytes]):
         """`values` cast to `element` and broadcast to `shape`. A splat is found by its bits, and never expanded."""
         array = np.asarray(values)
         type = TensorType(array.shape if shape is None else shape, element or ScalarType.of(array.dtype))
-        if type.size > MAX_CONSTANT_ELEMENTS:
+        if prod(filter(None, type.shape)) > MAX_CONSTANT_ELEMENTS:
             raise Error(f"a constant may have at most {MAX_CONSTANT_ELEMENTS} elements, and {type} has more")
         if not type.size:
             return DenseAttr(b"", type)
