@@ -45,8 +45,8 @@ def _layout(op_class: type[Op], operands: int, results: int, regions: int) -> _L
     values = _spread("operands", operands, definition.operands) + _spread("results", results, definition.results)
     _spread("regions", regions, definition.regions)
     return _Layout(
-        [(name, _kind(field.constr)) for name, field in values],
-        {name: _kind(field.constr) for name, field in definition.properties.items()},
+        [(name, kind_of(field.constr)) for name, field in values],
+        {name: kind_of(field.constr) for name, field in definition.properties.items()},
         frozenset(name for name, field in definition.properties.items() if not isinstance(field, OptionalDef)),
     )
 
@@ -62,7 +62,7 @@ def _spread(noun: str, count: int, fields: Sequence[tuple[str, Any]]) -> list[tu
     return [(name, field) for name, field in fields for _ in range(each if isinstance(field, VariadicDef) else 1)]
 
 
-def _kind(constraint: Any) -> Kind[Any]:
+def kind_of(constraint: Any) -> Kind[Any]:
     if isinstance(constraint, RangeLengthConstraint):
         constraint = constraint.constraint
     if isinstance(constraint, RangeOf):

@@ -4,21 +4,15 @@ from typing import Any
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.dense import DenseAttr
-from qdq_dialect.ir import Op, element_of, quantized, type_of
+from qdq_dialect.ir import Op, element_of, type_of
 from qdq_passes.lowering.rescaling import requantize
-from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
+from qdq_passes.rewriting import ConversionBuilder, Expr, Lowering
 
 
 class Requantize(Lowering[Op]):
     """Quantize, dequantize and requantize: each is one rescale."""
 
-    root = (hlo.UniformQuantizeOp, hlo.UniformDequantizeOp, hlo.ConvertOp)
-
-    def match(self, op: Op) -> Declined | None:
-        for value in (*op.inputs, op.output):
-            if not (quantized(value) or type_of(value).stored.is_float):
-                return Declined(f"{element_of(value)} is neither quantized nor a float")
-        return None
+    root = (hlo.UniformQuantizeOp, hlo.UniformDequantizeOp)
 
     def rewrite(self, op: Op, found: None, build: ConversionBuilder) -> Expr:
         return requantize(build, op.inputs[0], element_of(op.output))
