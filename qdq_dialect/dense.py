@@ -68,5 +68,5 @@ def compact(array: Array) -> Array:
     """Undo a broadcast: each dimension along which the view only repeats itself gets size one."""
     if 0 not in array.strides:
         return array
-    index: Any = tuple(slice(None) if stride else slice(1) for stride in array.strides)
+    index = tuple(slice(None) if stride else slice(1) for stride in array.strides)
     return array[index]
