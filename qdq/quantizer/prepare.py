@@ -4,8 +4,9 @@ from collections.abc import Sequence
 
 from qdq.quantizer.affine import expand_batch_norms, fold_into_weights
 from qdq.quantizer.floats import widen_floats
-from qdq.quantizer.layers import PRODUCTS
+from qdq.quantizer.layers import PRODUCTS, is_layer
 from qdq.quantizer.loops import hoist_invariants, unroll_layer_scans
+from qdq.quantizer.precomputing import precompute_operands
 from qdq.quantizer.selection import mark_kept_layers
 from qdq_dialect.attributes import UnitAttr
 from qdq_dialect.builtin import ModuleOp
@@ -32,6 +33,7 @@ def prepare(module: ModuleOp, keep_float: Sequence[str] = ()) -> None:
     Fold().run(module)
     while unroll_layer_scans(module):
         Fold().run(module)
+    precompute_operands(module, is_layer)
     fold_into_weights(module)
     Fold().run(module)
     module.attributes[MARK] = UnitAttr()

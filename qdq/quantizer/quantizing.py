@@ -18,6 +18,7 @@ from qdq.quantizer.emission import emit
 from qdq.quantizer.layers import find_layers, is_layer
 from qdq.quantizer.plan import Plan
 from qdq.quantizer.precision import FLOAT, SCHEMES, Precision, ladder
+from qdq.quantizer.precomputing import precompute_operands
 from qdq.quantizer.prepare import prepare
 from qdq.quantizer.ranges import METHODS, RangeRule
 from qdq.quantizer.targets import find_targets
@@ -92,6 +93,8 @@ def quantize(
     module = bound.program.module
     samples = None if calibration is None else bound.samples(calibration)
     prepare(module, [keep_float] if isinstance(keep_float, str) else list(keep_float or ()))
+    if integer_only:
+        precompute_operands(module, lambda _: True)
     layers = find_layers(module)
     refuse_unbound_weights(layers, bound, samples)
     plan = Plan(module, find_targets(module, precision), RangeRule(ranges, symmetric), integer_only)

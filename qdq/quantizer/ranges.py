@@ -14,6 +14,7 @@ from qdq_dialect.scalars import Array, ScalarType
 METHODS = ("least-error", "min-max", "percentile")
 PERCENTILE = 99.99
 _BINS = 1 << 13
+_KEPT_PEAKS = 9
 _ENOUGH_DECIBELS, _ENOUGH_VALUES = 40, 4096
 _SHRINKINGS = np.geomspace(2, 1 / 16, 81)
 _CLIPPING_COST = 16
@@ -22,33 +23,14 @@ _HEADROOM = 2
 """With 16 bits, one is better spent on values beyond those of the samples."""
 
 
-class Spread:
-    """The running mean and standard deviation of numbers, or of arrays element by element."""
-
-    def __init__(self) -> None:
-        self.count = 0
-        self.mean: Array = np.zeros(())
-        self._squares: Array = np.zeros(())
-
-    def add(self, value: Array | float) -> None:
-        self.count += 1
-        step = value - self.mean
-        self.mean = self.mean + step / self.count
-        self._squares = self._squares + step * (value - self.mean)
-
-    @property
-    def deviation(self) -> Array:
-        return np.asarray(np.sqrt(self._squares / max(self.count - 1, 1)))
-
-
 class Histogram:
     """Equal bins from `-reach` to `reach`. The reach is a power of two, so when it grows, bins merge exactly."""
 
     def __init__(self) -> None:
         self.low = self.high = self._reach = 0.0
         self._counts = np.zeros(_BINS, np.int64)
-        self.gains = Spread()
-        """Of the logarithm of each sample's peak."""
+        self._samples = 0
+        self._peaks: list[float] = []
 
     def add(self, values: Array) -> None:
         """`values` are finite. Zeros are left out: every type holds them exactly."""
@@ -56,7 +38,8 @@ class Histogram:
         if not values.size:
             return
         low, high = float(values.min()), float(values.max())
-        self.gains.add(log2(max(-low, high)))
+        self._samples += 1
+        self._peaks = sorted([*self._peaks, max(-low, high)])[-_KEPT_PEAKS:]
         self.low, self.high = min(self.low, low), max(self.high, high)
         self._grow(2.0 ** ceil(log2(max(-self.low, self.high))))
         bins = np.floor(values * np.float64(_BINS / 2 / self._reach)).astype(np.intp) + _BINS // 2
@@ -67,6 +50,12 @@ class Histogram:
             merged = np.floor((np.arange(_BINS) - _BINS // 2) * (self._reach / reach)).astype(np.intp) + _BINS // 2
             self._counts = np.bincount(merged, self._counts, _BINS).astype(np.int64)
         self._reach = reach
+
+    @property
+    def overshoot(self) -> float:
+        """By what factor a new peak may pass these: the mean by which the top quarter of them passes the rest."""
+        threshold, *top = np.log2(self._peaks[-2 - (self._samples - 1) // 4 :])
+        return float(2 ** min(np.mean(top) - threshold, 1)) if top else 1
 
     def points(self) -> tuple[Array, Array]:
         """The centre and the count of each bin that is not empty."""
@@ -114,10 +103,9 @@ class RangeRule:
         return bool(counts.sum() >= _ENOUGH_VALUES and noise * 10 ** (_ENOUGH_DECIBELS / 10) <= counts @ centres**2)
 
     def _least_error(self, histogram: Histogram) -> tuple[float, float]:
-        """For samples yet to come, which may be larger than these by as much as these differ from each other."""
+        """For samples yet to come, which may be a little smaller or larger than these."""
         centres, counts = histogram.points()
-        gains = 2 ** (min(float(histogram.gains.deviation), 1) * np.array([[-1], [0], [1]]))
-        values = centres * gains
+        values = centres * histogram.overshoot ** np.array([[-1], [0], [1]])
 
         def error(ends: tuple[float, float]) -> float:
             inside = values.clip(*ends)

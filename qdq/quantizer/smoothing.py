@@ -15,7 +15,7 @@ import numpy as np
 from qdq.quantizer.calibration import Watcher
 from qdq.quantizer.constants import apply_to, set_weights
 from qdq.quantizer.layers import Edge, Layer, uses_of
-from qdq.quantizer.ranges import RangeRule, Spread
+from qdq.quantizer.ranges import RangeRule
 from qdq.quantizer.rescaling import Rescale, find_rescaling
 from qdq.quantizer.weights import per_channel
 from qdq_dialect import stablehlo as hlo
@@ -50,6 +50,25 @@ class Input:
     @property
     def edges(self) -> list[Edge]:
         return [edge for layer in self.layers for edge in layer.activations]
+
+
+class Spread:
+    """The running mean and standard deviation of numbers, or of arrays element by element."""
+
+    def __init__(self) -> None:
+        self.count = 0
+        self.mean: Array = np.zeros(())
+        self._squares: Array = np.zeros(())
+
+    def add(self, value: Array | float) -> None:
+        self.count += 1
+        step = value - self.mean
+        self.mean = self.mean + step / self.count
+        self._squares = self._squares + step * (value - self.mean)
+
+    @property
+    def deviation(self) -> Array:
+        return np.asarray(np.sqrt(self._squares / max(self.count - 1, 1)))
 
 
 class Channels:
