@@ -13,11 +13,19 @@ from qdq_dialect.scalars import Array
 
 Function = Callable[..., Any]
 _MANY = 1024
+_LARGE = 1 << 16
+"""More elements than any table has."""
 
 
 def in_double(function: Function) -> Function:
     """NumPy's `f32` functions are a few units off, and differ between machines. Its `f64` ones, rounded, are not."""
     return lambda *operands: function(*[x.astype(np.promote_types(x.dtype, np.float64), copy=False) for x in operands])
+
+
+def _in_double_unless_large(function: Function) -> Function:
+    """For the functions of a network's activations, where `f64` would take a good part of the whole run."""
+    accurate = in_double(function)
+    return lambda x: function(x) if x.size > _LARGE and x.dtype.kind == "f" else accurate(x)
 
 
 def define(functions: dict[str, Function]) -> None:
@@ -130,14 +138,14 @@ FUNCTIONS: dict[str, Function] = {
     "convert uniform_quantize uniform_dequantize": lambda operand: operand,
     "cosine": in_double(np.cos),
     "divide": divide,
-    "exponential": in_double(np.exp),
+    "exponential": _in_double_unless_large(np.exp),
     "exponential_minus_one": in_double(np.expm1),
     "floor": np.floor,
     "imag": np.imag,
     "is_finite": np.isfinite,
     "log": in_double(np.log),
     "log_plus_one": in_double(np.log1p),
-    "logistic": in_double(lambda x: 1 / (1 + np.exp(-x))),
+    "logistic": _in_double_unless_large(lambda x: 1 / (1 + np.exp(-x))),
     "maximum": maximum,
     "minimum": minimum,
     "multiply": multiply,
@@ -156,7 +164,7 @@ FUNCTIONS: dict[str, Function] = {
     "sqrt": lambda x: in_double(np.sqrt)(x) if x.dtype.kind == "c" else np.sqrt(x),
     "subtract": np.subtract,
     "tan": in_double(np.tan),
-    "tanh": in_double(np.tanh),
+    "tanh": _in_double_unless_large(np.tanh),
     "xor": np.bitwise_xor,
 }
 define(FUNCTIONS)

@@ -95,9 +95,8 @@ def _on_distinct_numbers(function: Callable[..., Any]) -> Run:
     def run(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
         numbers = [load(compact(x), type_of(value)) for x, value in zip(operands, op.inputs, strict=True)]
         result = store(function(op, *numbers), type_of(op.output))
-        if all(x.shape == result.shape or not x.ndim for x in operands):
-            return [result]
-        return [expand(result, np.broadcast_shapes(result.shape, *[x.shape for x in operands]))]
+        shapes = {x.shape for x in operands if x.ndim} | ({result.shape} if result.ndim else set())
+        return [expand(result, shapes.pop() if len(shapes) == 1 else np.broadcast_shapes(*shapes))]
 
     return run
 

@@ -52,6 +52,8 @@ def set_dimension_size(op: Op, operand: Array, size: Array) -> Array:
 
 
 def broadcast_to_dimensions(operand: Array, shape: Shape, dimensions: Sequence[int]) -> Array:
+    if not dimensions:
+        return expand(operand, shape)
     placed = [1] * len(shape)
     for size, dimension in zip(operand.shape, dimensions, strict=True):
         placed[dimension] = size

@@ -68,6 +68,10 @@ def test_float_functions(dtype):
     assert_agrees(lambda a, b: [f(a) for f in unary] + [f(a, b) for f in binary], a, b, tolerance=FLOATS[dtype])
 
 
+def test_activations_of_large_tensors():
+    assert_agrees(lambda x: [lax.exp(x), lax.tanh(x), lax.logistic(x)], 5 * data((300, 300)), tolerance=1e-6)
+
+
 @pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
 def test_complex_functions(dtype):
     unary = [

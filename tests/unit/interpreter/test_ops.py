@@ -104,7 +104,9 @@ def test_cholesky_reads_one_triangle(lower):
     np.testing.assert_allclose(run(text, matrix if lower else matrix.mT), factor if lower else factor.mT, atol=1e-5)
 
 
-@pytest.mark.parametrize(("left", "lower", "transpose"), itertools.product([0, 1], [0, 1], ["NO_TRANSPOSE", "ADJOINT"]))
+@pytest.mark.parametrize(
+    ("left", "lower", "transpose"), list(itertools.product([0, 1], [0, 1], ["NO_TRANSPOSE", "ADJOINT"]))
+)
 def test_triangular_solve(left, lower, transpose):
     a, b = normal(3, 3) * (1 + 1j) + 4 * np.eye(3), normal(3, 3)[::-1] * (2 - 1j)
     flags = f"left_side = {bool(left)}, lower = {bool(lower)}, unit_diagonal = false".lower()
