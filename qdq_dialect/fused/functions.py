@@ -31,7 +31,7 @@ class MixedOp(FusedOp):
 
 @irdl_op_definition
 class SoftmaxOp(FusedOp):
-    """The operands are quantized scores, then the integers or booleans that its masks are made of."""
+    """The operands are quantized scores and biases, then the integers or booleans that its masks are made of."""
 
     name = "qdq.softmax"
     SLACK_STEPS: ClassVar[int] = 1

@@ -105,6 +105,12 @@ SOFTMAXES = {
     "causal-constant": (lambda x: jax.nn.softmax(x + np.where(CAUSAL, 0, -np.inf).astype("f")), []),
     "causal-and-padding": (lambda x, m: jax.nn.softmax(jnp.where(CAUSAL, x, LEAST) + penalty(m, -1e4)), [NONE_KEPT]),
     "distance-bias": (lambda x, m: jax.nn.softmax(x - 0.37 * DISTANCE + penalty(m, LEAST)), [KEPT]),
+    "multiplied-mask": (lambda x: jax.nn.softmax(x * CAUSAL.astype("f") - 1e4 * (1 - CAUSAL.astype("f"))), []),
+    "quantized-bias": (lambda x, b: jax.nn.softmax(x / 2 + b), [Operand.random((12, 12), quant("i8", 0.021))]),
+    "quantized-mask": (
+        lambda x, m: jax.nn.softmax(x + m[:, None]),
+        [Operand(KEPT.data * 255, quant("ui8", 1e36, 255))],
+    ),
     "where": (lambda x, m: jax.nn.softmax(x, where=m[:, None] > 0), [KEPT]),
     "transposed-scores": (lambda x: jax.nn.softmax(jnp.where(CAUSAL, (x * 0.5).swapaxes(1, 2), LEAST)), []),
 }

@@ -93,6 +93,12 @@ def real_number(value: Value) -> float | None:
     return None if array is None or array.ndim else float(array)
 
 
+def is_constant_mask(value: Value) -> bool:
+    """Whether it is a constant of zeros and ones."""
+    array = real_constant(value)
+    return array is not None and bool(np.isin(array, (0, 1)).all())
+
+
 def summed_count(op: Op) -> int | None:
     """How many elements go into each result, if `op` is a `reduce` or `reduce_window` that adds them to zero."""
     if reducer_of(op) is not hlo.AddOp or real_number(op.inputs[1]) != 0:

@@ -17,6 +17,7 @@ from qdq_passes.graph.values import (
     before_converts,
     dequantized,
     is_constant,
+    is_constant_mask,
     is_discrete,
     is_float,
     is_float_convert,
@@ -34,9 +35,7 @@ _VIEWS = (*BROADCASTS, *RESHAPES, hlo.TransposeOp)
 @dataclass(frozen=True)
 class Softmax:
     source: Value
-    """The scores."""
-    masks: list[Value]
-    """The integers and booleans from which penalties are computed, or by which scores are selected."""
+    """The scores, before their factor and their masks."""
     logits: Value
     dimensions: tuple[int, ...]
     ops: list[Op]
@@ -61,12 +60,11 @@ def _match_rows(root: Op, exponential: hlo.ExponentialOp, total: hlo.ReduceOp) -
         logits = before_converts(shift.lhs)
         if top.dimensions != total.dimensions or not _is_all_of(top.inputs[0], logits, logits, -inf):
             return None
-    if not _is_all_of(total.inputs[0], exponential.result, logits, 0) or (found := _split(logits)) is None:
+    if not _is_all_of(total.inputs[0], exponential.result, logits, 0) or (source := _scores(logits)) is None:
         return None
-    source, masks = found
     starts = (source, dequantized(source))
     behind = ops_behind(root.output, lambda op: None if op.outputs[0] in starts else real_variables(op))
-    return behind and Softmax(source, masks, logits, total.dimensions.data, behind[0])
+    return behind and Softmax(source, logits, total.dimensions.data, behind[0])
 
 
 def _statistic(value: Value, reducer: type[Op], initial: float, inverted: bool = False) -> hlo.ReduceOp | None:
@@ -118,42 +116,48 @@ def _logit_sources(op: Op) -> list[Value] | None:
         return None
     if isinstance(op, _VIEWS):
         return [op.inputs[0]]
-    if isinstance(op, hlo.MultiplyOp | hlo.DivideOp):
-        factors = op.inputs if isinstance(op, hlo.MultiplyOp) else op.inputs[1:]
-        return variables(op) if any(0 < abs(real_number(x) or 0) < inf for x in factors) else None
+    if isinstance(op, hlo.MultiplyOp):
+        return variables(op) if any(_is_factor(x) or is_constant_mask(x) for x in op.inputs) else None
+    if isinstance(op, hlo.DivideOp):
+        return variables(op) if _is_factor(op.rhs) else None
     if not isinstance(op, hlo.AddOp | hlo.SubtractOp | hlo.NegateOp | hlo.SelectOp):
         return None
     is_known = all(real_constant(x) is not None for x in op.inputs if is_constant(x))
     return variables(op) if is_known else None
 
 
-def _masks_of(value: Value) -> list[Value] | None:
-    """The integers and booleans behind `value`, if it is computed from nothing else."""
+def _is_factor(value: Value) -> bool:
+    return 0 < abs(real_number(value) or 0) < inf
+
+
+def _is_mask(value: Value) -> bool:
+    """Whether it is computed from integers, booleans and constants alone."""
     found = ops_behind(value, _logit_sources)
-    return found[1] if found and all(map(is_discrete, found[1])) else None
+    return found is not None and all(map(is_discrete, found[1]))
 
 
-def _split(logits: Value) -> tuple[Value, list[Value]] | None:
-    """The one real input of the logits, and their masks."""
+def _scores(logits: Value) -> Value | None:
     source = logits
-    masks: list[Value] = []
     for _ in range(_REACH):
         op = producer(source)
-        operands = (op and _logit_sources(op)) or []
-        found = {x: _masks_of(x) for x in operands}
-        if len(scores := [x for x in operands if found[x] is None]) != 1:
-            return source, list(dict.fromkeys(masks))
-        masks += (mask for behind in found.values() for mask in behind or ())
+        scores = [x for x in (op and _logit_sources(op)) or () if not _is_mask(x)]
+        if len(scores) != 1:
+            return source
         (source,) = scores
     return None
 
 
 def group_softmax(quantize: Op, exact: Exact) -> bool:
     root = producer(before_converts(quantize.inputs[0]))
-    found = root and match_softmax(root)
-    if not found or (element := exact.element(found.source)) is None or element.is_per_axis:
+    found = match_softmax(root) if root else None
+    behind = ops_behind(found.logits, _logit_sources) if found else None
+    if not found or not behind or not behind[1]:
         return False
-    outline = Outline(quantize.output, [exact.input(found.source), *(Input(mask, mask) for mask in found.masks)])
+    scores = [x for x in behind[1] if not is_discrete(x)]
+    if not all((element := exact.element(x)) and not element.is_per_axis for x in scores):
+        return False
+    masks = [Input(x, x) for x in behind[1] if is_discrete(x)]
+    outline = Outline(quantize.output, [*map(exact.input, scores), *masks])
     logits = producer(outline.copies[found.logits])
     assert logits is not None and logits.parent is not None
     location, position = root.location if root else None, ops_of(logits.parent).index(logits)

@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from math import ceil, frexp, isfinite, ldexp
+from math import ceil, frexp, inf, isfinite, ldexp
 from typing import NamedTuple
 
 import numpy as np
@@ -17,7 +17,7 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.fused import SoftmaxOp
 from qdq_dialect.ir import Op, Value, ops_of, quantized, type_of
 from qdq_dialect.scalars import Array, i32, i64
-from qdq_passes.graph.values import is_constant, is_discrete, is_float, real_constant, real_number
+from qdq_passes.graph.values import is_constant, is_constant_mask, is_discrete, is_float, real_constant, real_number
 from qdq_passes.rewriting import Builder, Declined, Expr
 
 VANISHING = 28.0
@@ -104,18 +104,27 @@ class _Reader:
             stored = self._integers[first].within(element.storage_min, element.storage_max)
             return [_Part(stored.to(i64) - element.zero_point, element.scale)]
         if isinstance(op, hlo.ConvertOp):
-            return [_Part(_mask(self._integers[first]), 1.0)] if is_discrete(first) else self.parts(first)
+            return [_Part(_widened(self._integers[first]), 1.0)] if is_discrete(first) else self.parts(first)
         if isinstance(op, hlo.AddOp | hlo.SubtractOp):
             return self.parts(first) + _times(self.parts(op.rhs), 1 if isinstance(op, hlo.AddOp) else -1)
         if isinstance(op, hlo.NegateOp):
             return _times(self.parts(first), -1)
-        if isinstance(op, hlo.MultiplyOp | hlo.DivideOp):
-            operand, factor = (first, real_number(op.rhs)) if real_number(op.rhs) else (op.rhs, real_number(first))
-            assert factor
-            return _times(self.parts(operand), factor if isinstance(op, hlo.MultiplyOp) else 1 / factor)
+        if isinstance(op, hlo.DivideOp):
+            return _times(self.parts(first), 1 / (real_number(op.rhs) or inf))
+        if isinstance(op, hlo.MultiplyOp):
+            return self._multiplied(op)
         if isinstance(op, hlo.SelectOp):
             return self._selected(op)
         return self._moved(op)
+
+    def _multiplied(self, op: hlo.MultiplyOp) -> list[_Part]:
+        """By a number, or by a constant mask."""
+        for operand, other in (op.inputs, op.inputs[::-1]):
+            if factor := real_number(other):
+                return _times(self.parts(operand), factor)
+        operand, other = op.inputs if is_constant_mask(op.rhs) else op.inputs[::-1]
+        mask = np.asarray(real_constant(other), np.int64)
+        return [_Part(values * mask, weight) for values, weight in self.parts(operand)]
 
     def _selected(self, op: hlo.SelectOp) -> list[_Part]:
         chosen = self._integers[op.pred].to(i64).within(0, 1)
@@ -135,7 +144,7 @@ class _Reader:
         return [_Part(move(model.like(values)), weight) for values, weight in self.parts(source)]
 
 
-def _mask(integers: Expr) -> Expr:
+def _widened(integers: Expr) -> Expr:
     if integers.element.is_bool:
         return integers.to(i64).within(0, 1)
     return integers.clamp(i32.min, i32.max).to(i64)
