@@ -197,3 +197,15 @@ def test_says_why_a_pooling_is_not_carried(counts, expected):
 %r = stablehlo.uniform_quantize %p : ({F}) -> {OUT}""")
     assert reasons(text) == expected
     assert_keeps_values(text)
+
+
+def test_a_long_chain_of_exact_values_needs_no_deep_recursion():
+    steps = (
+        f"%v{i + 1} = stablehlo.negate %v{i} : {F}\n"
+        f"%p{i} = stablehlo.dot_general %v{i}, %floats, contracting_dims = [1] x [0] : ({F}, {F}) -> {F}"
+        for i in range(601)
+    )
+    head = f"%floats = stablehlo.constant dense<1.0> : {F}\n%v0 = stablehlo.uniform_dequantize %x : ({X}) -> {F}\n"
+    module = parse(main(head + "\n".join(steps) + f"\n%r = stablehlo.uniform_quantize %v601 : ({F}) -> {X}", X))
+    Group().run(module)
+    assert Interpreter(module).run("main", [STORED])[0].tolist() == [[127, -121], [-8, 43]]

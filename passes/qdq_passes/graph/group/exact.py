@@ -80,6 +80,8 @@ class Exact:
     def __init__(self, integer_only: bool) -> None:
         self._integer_only = integer_only
         self._plans: dict[Value, _Plan | None] = {}
+        self._heights: dict[Value, int] = {}
+        """How many plans lie under each, which bounds the recursion in making them."""
         self._made: dict[Value, Value] = {}
 
     def element(self, value: Value, depth: int = 0) -> QuantizedType | None:
@@ -90,7 +92,9 @@ class Exact:
         if op is None or depth > _DEPTH or not is_float(value):
             return quantized(value)
         if value not in self._plans:
-            self._plans[value] = self._plan(op, depth + 1)
+            plan = self._plan(op, depth + 1)
+            self._heights[value] = height = 1 + max((self._heights.get(x, 0) for x in op.inputs), default=0)
+            self._plans[value] = plan if height <= _DEPTH else None
         plan = self._plans[value]
         return plan and plan.element
 

@@ -18,6 +18,7 @@ from qdq_passes.rewriting.constants import build_constant
 from qdq_passes.rewriting.greedy import erase_with_feeders
 
 _MOST_FOLDED = 2**22
+_MOST_LIFTED = 128  # ops are copied for each movement that they pass
 
 
 def fold_constant(quantize: Op) -> bool:
@@ -59,6 +60,8 @@ def lift_above_movement(quantize: Op) -> Op | None:
         return None
     ops, (moved,) = found
     move = producer(moved)
+    if len(ops) > _MOST_LIFTED:
+        return None
     if move is None or len(data_operands(move)) != 1 or not is_float(moved) or not type_of(move.inputs[0]).is_static:
         return None
     build, shape = Builder(quantize), shape_of(move.inputs[0])
