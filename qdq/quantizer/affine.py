@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from qdq.quantizer.constants import append, bypass, pull_back, set_weights
+from qdq.quantizer.constants import append, broadcast_like, bypass, pull_back, set_weights
 from qdq.quantizer.layers import Layer, find_layers, only_user
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.ir import Op, Value, producer, shape_of, walk
+from qdq_dialect.ir import Op, Value, producer, set_operand, shape_of
 from qdq_dialect.scalars import Array
 from qdq_passes.analysis.constants import constant_array
 from qdq_passes.analysis.movement import RESHAPES
@@ -14,17 +14,6 @@ from qdq_passes.rewriting import Builder
 
 Affine = tuple[Array, Array]
 """A factor and an offset, each of the rank of what they apply to."""
-
-
-def expand_batch_norms(module: ModuleOp) -> None:
-    for op in walk(module):
-        if isinstance(op, hlo.BatchNormInferenceOp) and not op.output.type.has_quantized:
-            build = Builder(op)
-            x, scale, offset, mean, variance = map(build.expr, op.inputs)
-            factor = scale / (variance + op.get("epsilon")).apply(hlo.SqrtOp)
-            dims = [op.get("feature_index")]
-            result = x * factor.broadcast_like(x, dims) + (offset - mean * factor).broadcast_like(x, dims)
-            bypass(op, result.cast(op.output.type).value)
 
 
 def fold_into_weights(module: ModuleOp) -> None:
@@ -78,12 +67,18 @@ def _fold_following(layer: Layer) -> None:
     scaled = (weights * layer.along_weights(factor)).astype(weights.dtype) if (factor != 1).any() else weights
     if not folded or not (np.isfinite(scaled).all() and np.isfinite(bias.astype(weights.dtype)).all()):
         return
-    for op, side in reversed(folded):
-        bypass(op, op.inputs[side])
     if scaled is not weights:
         set_weights(layer, scaled)
-    if bias.any():
+    first, side = folded[0]
+    if bias.any() and first.inputs[side] is layer.op.output:
+        # The old constant knows the shape of the result, which a dynamic convolution would have to be asked for.
+        build = Builder(first)
+        biased = build.expr(layer.op.output) + broadcast_like(build, bias, first.inputs[1 - side])
+        set_operand(first, side, biased.value)
+    elif bias.any():
         append(layer.op, hlo.AddOp, bias)
+    for op, side in reversed(folded):
+        bypass(op, op.inputs[side])
 
 
 def _per_channel(layer: Layer, moves: list[Op], step: Affine | None) -> Affine | None:

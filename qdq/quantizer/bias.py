@@ -6,8 +6,19 @@ from qdq.quantizer.layers import Layer
 from qdq.quantizer.ranges import round_trip
 from qdq.quantizer.weights import StoredWeights
 from qdq_dialect.interpreter import evaluate
+from qdq_dialect.ir import shape_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.scalars import Array
+from qdq_dialect.types import DYNAMIC
+
+
+def can_be_corrected(layer: Layer) -> bool:
+    """A new bias needs the shape of the result. Reading that off the result would cut the layer in two."""
+    op = layer.op
+    if layer.weight_side is None:
+        return False
+    spatial = op.get("dimension_numbers").output_spatial_dimensions if layer.is_convolution else ()
+    return layer.bias is not None or all(shape_of(op.output)[dim] != DYNAMIC for dim in spatial)
 
 
 class MeanError:

@@ -195,7 +195,7 @@ def _make_constants(main: FuncOp, arrays: Mapping[int, Array], names: Sequence[s
         # The names are there for --keep-float to match.
         origin = Origin("name", names[index] or f"arg{index}", children=(Origin("name", f"arg{index}"),))
         location = Location(main.location.source, main.location.offset, origin)
-        constant = hlo.ConstantOp.make((), [argument.type], {"value": data}, location=location)
+        constant = hlo.ConstantOp.make((), [type_of(argument)], {"value": data}, location=location)
         insert(constant, block, start)
         replace_uses(argument, constant.output)
         block.erase_arg(argument)

@@ -14,9 +14,8 @@ _SHAPED = (hlo.DynamicBroadcastInDimOp, hlo.DynamicReshapeOp)
 
 
 def set_constant(edge: Edge, array: Array) -> None:
-    """Make an operand of an elementwise op `array`, broadcast to the shape of the other one."""
-    model = edge.op.inputs[1 - edge.side]
-    replace_operand(edge, broadcast_like(Builder(edge.op), array, model).value)
+    """Put `array`, broadcast to its shape, in the place of a constant operand."""
+    replace_operand(edge, broadcast_like(Builder(edge.op), array, edge.value).value)
 
 
 def set_weights(layer: Layer, array: Array) -> None:

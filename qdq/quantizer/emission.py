@@ -71,7 +71,11 @@ def _quantize_operands(types: dict[Edge, QuantizedType], is_integer_only: bool) 
             real = build.make(hlo.UniformDequantizeOp, [stored], type_of(value)).value
             for edge in by_type[type]:
                 set_operand(*edge, real)
-            source = real if is_integer_only and source is value else source
+            if is_integer_only and source is value:
+                source = real
+                for edge in uses_of(value):
+                    if isinstance(edge.op, hlo.GetDimensionSizeOp):
+                        set_operand(*edge, stored.value)
 
 
 def _carry_integers(op: Op) -> None:

@@ -9,7 +9,7 @@ from qdq.quantizer.placement import tail
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.interpreter.kernels import kernel_of
-from qdq_dialect.ir import Op, Value, blocks_of, ops_of, producer
+from qdq_dialect.ir import Op, Value, blocks_of, ops_of, producer, type_of
 from qdq_passes.analysis.constants import constant_array, constant_number
 from qdq_passes.analysis.movement import data_operands, reducer_of
 from qdq_passes.analysis.shapes import ShapeAnalysis
@@ -94,6 +94,8 @@ def _inside_pieces(ops: list[Op]) -> set[Edge]:
 def _only_origin(op: Op, origins: dict[Value, Value]) -> Value | None:
     """The one float value of which the result of `op` is an elementwise function."""
     if len(op.outputs) != 1 or (kernel := kernel_of(op)) is None or not kernel.is_elementwise:
+        return None
+    if type_of(op.output).stored.is_float and not is_real(op.output):  # the convert to a narrow result
         return None
     found = {origins.get(value, value) for value in op.inputs if constant_number(value) is None}
     return origin if len(found) == 1 and is_real(origin := found.pop()) else None

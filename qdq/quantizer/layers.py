@@ -17,7 +17,7 @@ from qdq_passes.analysis.constants import constant_array
 from qdq_passes.analysis.movement import BROADCASTS, RESHAPES
 from qdq_passes.rewriting.expression import align
 
-PRODUCTS = (hlo.DotGeneralOp, hlo.DotOp, hlo.ConvolutionOp, hlo.DynamicConvOp)
+PRODUCTS = (hlo.DotGeneralOp, hlo.DotOp, hlo.ConvolutionOp)
 REARRANGEMENTS = (*BROADCASTS, *RESHAPES, hlo.TransposeOp, hlo.ReverseOp)
 
 
@@ -40,7 +40,7 @@ class Layer:
 
     @property
     def is_convolution(self) -> bool:
-        return isinstance(self.op, hlo.ConvolutionOp | hlo.DynamicConvOp)
+        return isinstance(self.op, hlo.ConvolutionOp)
 
     @property
     def weight_side(self) -> int | None:

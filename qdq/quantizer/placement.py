@@ -90,4 +90,4 @@ def _moved_sides(op: Op) -> range:
     if isinstance(op, hlo.ConcatenateOp):
         return range(len(data_operands(op)))
     is_pool = isinstance(op, hlo.ReduceWindowOp) and is_max_pool(op)
-    return range(is_pool or isinstance(op, (*REARRANGEMENTS, hlo.PadOp)))
+    return range(is_pool or isinstance(op, (*REARRANGEMENTS, hlo.PadOp, hlo.DynamicPadOp)))

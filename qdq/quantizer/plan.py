@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from qdq.quantizer.bias import MeanError
-from qdq.quantizer.calibration import Calibrator
+from qdq.quantizer.bias import MeanError, can_be_corrected
+from qdq.quantizer.calibration import Calibrator, Watcher
 from qdq.quantizer.feedback import WindowCovariance, takes_feedback
 from qdq.quantizer.islands import CONTROL_FLOW, crossings
 from qdq.quantizer.layers import Edge, Layer, is_layer, source_of
@@ -53,7 +53,7 @@ class Plan:
         values = [site.value for site in layer_reads(_activation_bits(self.precisions)).values()]
         histograms = {value: Histogram() for value in (*values, *map(_calibrated_value, edges))}
         covariances = {layer: WindowCovariance(layer) for layer in self._layers_with_feedback()}
-        watchers = [(value, histogram.add) for value, histogram in histograms.items()]
+        watchers: list[tuple[Value, Watcher]] = [(value, histogram.add) for value, histogram in histograms.items()]
         watchers += [(layer.op.inputs[0], covariance.add) for layer, covariance in covariances.items()]
         reached = calibrator.run("ranges", watchers)
         self._fed_back = {layer.op: covariance.rounded() for layer, covariance in covariances.items()}
@@ -77,8 +77,7 @@ class Plan:
         """For each precision that the layers may end up with. Wider weights have no error to speak of."""
         errors = {}
         for op in self.precisions:
-            # The padding of a dynamic convolution is an operand, which a layer by itself does not have.
-            if is_layer(op) and (layer := Layer(op)).weight_side is not None and len(op.inputs) == 2:
+            if is_layer(op) and can_be_corrected(layer := Layer(op)):
                 (edge,) = layer.activations
                 for precision in ladder:
                     if precision.weights is not None and precision.weights <= 8:

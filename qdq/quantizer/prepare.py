@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from qdq.quantizer.affine import expand_batch_norms, fold_into_weights
+from qdq.quantizer.affine import fold_into_weights
+from qdq.quantizer.expansion import expand_rare_ops
 from qdq.quantizer.floats import widen_floats
 from qdq.quantizer.layers import PRODUCTS, is_layer
 from qdq.quantizer.loops import hoist_invariants, unroll_layer_scans
@@ -26,10 +27,10 @@ def prepare(module: ModuleOp, keep_float: Sequence[str] = ()) -> None:
     DecomposeAttention().run(module)
     inline(module, lambda op: isinstance(op, CallOp) or _hides_a_layer(op, module))
     remove_unused_functions(module)
+    expand_rare_ops(module)
     hoist_invariants(module)
     mark_kept_layers(module, keep_float)  # before folding, which loses the names of weights
     widen_floats(module)
-    expand_batch_norms(module)
     Fold().run(module)
     while unroll_layer_scans(module):
         Fold().run(module)

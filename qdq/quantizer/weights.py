@@ -43,7 +43,9 @@ class StoredWeights:
         real = self.data * (scales if self.factor is None else scales * self.factor).astype(
             self.element.expressed.dtype
         )
-        return real if self.unfolding is None else real.reshape(self.unfolding[0]).transpose(self.unfolding[1])
+        if self.unfolding is not None:
+            real = real.reshape(self.unfolding[0]).transpose(self.unfolding[1])
+        return np.asarray(real)
 
     def build(self, build: Builder) -> Expr:
         """The dequantized constant, without `factor`."""

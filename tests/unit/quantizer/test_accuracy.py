@@ -1,0 +1,129 @@
+"""Ranges, smoothing, bias correction and rounding each have to earn their place."""
+
+import tracemalloc
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import qdq
+from qdq.quantizer import smoothing
+from qdq.quantizer.layers import find_layers
+from qdq.quantizer.prepare import prepare
+from qdq.quantizer.ranges import Histogram, RangeRule
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.interpreter import Interpreter
+from qdq_dialect.scalars import f32
+from support.trials import convolve, draws, export, layer_norm, normal, ops, read_type, trial, weights
+
+OUTLIERS = np.where(np.arange(32) % 16 == 3, 100, 1).astype(np.float32)
+LAST = weights(1, 32, 8) / OUTLIERS[:, None]
+
+
+def pool(x):
+    return jax.lax.reduce_window(x, -jnp.inf, jax.lax.max, (1, 2, 2, 1), (1, 2, 2, 1), "VALID")
+
+
+def grouped(x):
+    features = pool(jax.nn.relu(convolve(x.reshape(1, 8, 8, 8), normal(0, 1, 1, 8, 32) * OUTLIERS)))
+    kernel = normal(1, 3, 3, 8, 4) / OUTLIERS.reshape(4, 8).T
+    return convolve(features, kernel, feature_group_count=4)
+
+
+# Each with the multiplies that smoothing has to add.
+WITH_OUTLIERS = {
+    "norm": (lambda x: layer_norm(x, OUTLIERS, normal(2, 32)) @ LAST, 0),
+    "relu": (lambda x: jax.nn.relu(x @ (weights(0, 32, 32) * OUTLIERS) + normal(2, 32)) @ LAST, 0),
+    "gate": (lambda x: (jnp.tanh(x) * (x @ (weights(0, 32, 32) * OUTLIERS))) @ LAST, 0),
+    "pooled groups": (grouped, 0),
+    "gelu": (lambda x: jax.nn.gelu(x @ (weights(0, 32, 32) * OUTLIERS)) @ LAST, 1),
+    "residual": (lambda x: (y := layer_norm(x, OUTLIERS)) @ LAST + y[:, 4:12], 1),
+}
+
+
+@pytest.mark.parametrize("name", WITH_OUTLIERS)
+def test_smoothing_moves_outliers_into_the_weights(name):
+    function, added = WITH_OUTLIERS[name]
+    smoothed, plain = (trial(function, draws(16, 32), smoothing=flag) for flag in (True, False))
+    unseen = draws(16, 32, seed=1)
+    assert smoothed.sqnr(unseen) > max(plain.sqnr(unseen) + 8, 28)
+    assert len(ops(smoothed.quantized, hlo.MultiplyOp)) == len(ops(plain.quantized, hlo.MultiplyOp)) + added
+
+
+@pytest.mark.parametrize("name", WITH_OUTLIERS)
+def test_smoothing_keeps_the_float_values(name):
+    function, x = WITH_OUTLIERS[name][0], normal(0, 16, 32)
+    module = qdq.load(export(function, x))
+    prepare(module)
+    smoothing.apply_factors({find_layers(module)[-1].op: np.exp(normal(1, 32))})
+    np.testing.assert_allclose(Interpreter(module).run("main", [x])[0], function(x), rtol=1e-3, atol=1e-3)
+
+
+def test_a_layer_without_outliers_is_not_smoothed():
+    (dot,) = trial(lambda x: x @ weights(0, 32, 8), draws(16, 32)).products
+    assert smoothing.ATTRIBUTE not in dot.attributes
+
+
+@pytest.mark.parametrize("bias", [0, normal(1, 8)], ids=["without a bias", "with one"])
+def test_bias_correction_removes_the_mean_error(bias):
+    def mean_error(flag):
+        samples = [(x + 20,) for (x,) in draws(32, 64)]
+        want, got = trial(lambda x: x @ weights(0, 64, 8) + bias, samples, bias_correction=flag).results()
+        return np.abs((want - got).mean(0)).mean()
+
+    assert mean_error(True) < mean_error(False) / 20
+
+
+def test_the_rounding_errors_of_a_kernel_cancel_on_smooth_images():
+    kernel = normal(0, 3, 3, 4, 16)
+    images = [(jax.image.resize(x, (1, 24, 24, 4), "bilinear"),) for (x,) in draws(1, 3, 3, 4)]
+    calibrated, nearest = (trial(lambda x: convolve(x, kernel), images, scheme=s) for s in ("w8a16", "w8"))
+    assert calibrated.sqnr() > nearest.sqnr() + 5
+
+
+def test_the_three_kinds_of_range():
+    histogram = Histogram()
+    for values in normal(0, 64, 50_000):
+        histogram.add(values)
+    histogram.add(np.array([40], np.float32))
+    highs = {}
+    for method in ("min-max", "percentile", "least-error"):
+        type = RangeRule(method, False).type_for(histogram, 8, f32)
+        highs[method] = (127 - type.zero_point) * type.scale
+    assert highs["min-max"] == pytest.approx(40, rel=0.01)
+    assert highs["percentile"] == pytest.approx(3.72, rel=0.03)
+    assert highs["percentile"] < highs["least-error"] < 36
+
+
+def test_a_histogram_does_not_depend_on_the_order_of_samples():
+    samples = [normal(seed, 100, scale=3.0**seed) for seed in range(6)]
+    rising, falling = Histogram(), Histogram()
+    for first, second in zip(samples, samples[::-1], strict=True):
+        rising.add(first)
+        falling.add(second)
+    np.testing.assert_array_equal(rising.points(), falling.points())
+
+
+def test_bounded_data_gets_no_headroom():
+    samples = [(x.clip(0, 1),) for (x,) in draws(16, 32)]
+    (dot,) = trial(lambda x: x @ weights(0, 32, 8), samples, smoothing=False).products
+    assert (read_type(dot, 0).scale, read_type(dot, 0).zero_point) == (pytest.approx(1 / 255), -128)
+
+
+def test_memory_does_not_grow_with_the_samples():
+    exported = export(lambda x: jnp.tanh(x @ weights(0, 64, 64)) @ weights(1, 64, 8), normal(0, 256, 64))
+
+    def peak(count):
+        tracemalloc.start()
+        qdq.quantize(exported, ((normal(seed, 256, 64),) for seed in range(count)))
+        _, found = tracemalloc.get_traced_memory()
+        tracemalloc.stop()
+        return found
+
+    assert peak(80) < peak(8) + 8 * 256 * 64 * 4
+
+
+def test_the_same_input_gives_the_same_output():
+    exported, samples = export(WITH_OUTLIERS["gelu"][0], normal(0, 16, 32)), draws(16, 32, count=20)
+    assert str(qdq.quantize(exported, samples)) == str(qdq.quantize(exported, iter(samples)))

@@ -1,0 +1,97 @@
+"""Whatever `integer_only` writes, `lower(integer_only=True)` takes."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import qdq
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.ir import quantized, type_of, walk
+from support.trials import attention, convolve, draws, layer_norm, normal, ops, trial, weights
+
+
+def dense(x, seed=0):
+    return x @ weights(seed, x.shape[-1], 16) + normal(seed, 16, scale=0.1)
+
+
+def transformer(x):
+    causal = np.tril(np.ones((8, 8), bool))
+    x = x + attention(layer_norm(x, normal(0, 16), normal(1, 16)), lambda scores: jnp.where(causal, scores, -1e9))
+    return layer_norm(x + dense(jax.nn.gelu(dense(x, 5), approximate=False), 6))
+
+
+def gated(x):
+    x = x * jax.lax.rsqrt((x * x).mean(-1, keepdims=True) + 1e-6) * normal(0, 16)
+    return dense(jax.nn.silu(dense(x, 1)) * dense(x, 2), 3)
+
+
+def squeeze_and_excite(x):
+    x = jax.nn.hard_swish(convolve(x.reshape(1, 4, 4, 8), normal(0, 3, 3, 8, 16, scale=0.1)))
+    x = x * jax.nn.sigmoid(dense(x.mean((1, 2))))[:, None, None]
+    return jnp.concatenate([x, jnp.pad(x[:, 1:], [(0, 0), (0, 1), (0, 0), (0, 0)])], -1)
+
+
+def rotary(x):
+    x, angles = dense(x), normal(0, 8, 8)
+    first, second = x[..., :8], x[..., 8:]
+    return dense(jnp.concatenate([first * np.cos(angles) - second * np.sin(angles), second * np.cos(angles)], -1))
+
+
+MODELS = {
+    "transformer": transformer,
+    "gated": gated,
+    "squeeze and excite": squeeze_and_excite,
+    "rotary": rotary,
+    "softmax at the end": lambda x: jax.nn.softmax(dense(jnp.tanh(dense(x)))),
+    "log softmax": lambda x: jax.nn.log_softmax(dense(x)),
+    "prelu": lambda x: dense(jnp.where((y := dense(x)) > 0, y, y * normal(0, 16, scale=0.2))),
+    "shared activation": lambda x: (y := jnp.tanh(dense(x))) * y + dense(y),
+    "unit vector": lambda x: (y := dense(x).mean(1)) / jnp.linalg.norm(y, axis=-1, keepdims=True),
+    "group norm": lambda x: dense(layer_norm(dense(x).reshape(1, 8, 2, 8)).reshape(1, 8, 16) * normal(0, 16)),
+    "bf16 inside": lambda x: (jnp.tanh(x.astype(jnp.bfloat16)) @ jnp.bfloat16(weights(0, 16, 4))).astype(jnp.float32),
+}
+
+
+def float_ops(program):
+    return [op.mnemonic for op in walk(program.module) if any(type_of(v).stored.is_float for v in op.outputs)]
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_only_the_ends_are_float(name):
+    found = trial(MODELS[name], draws(1, 8, 16), integer_only=True)
+    assert found.sqnr(draws(1, 8, 16, seed=1)) > 24
+    assert not float_ops(qdq.lower(found.quantized, integer_only=True, quantized_io=True))
+
+
+def test_tokens_to_a_masked_mean():
+    def model(ids, mask):
+        kept = mask.astype(jnp.float32)
+        x = layer_norm(jnp.take(normal(0, 32, 16), ids, axis=0) + normal(1, 8, 16))
+        x = attention(x, lambda scores: scores + (1 - kept[:, None, None]) * jnp.finfo(jnp.float32).min)
+        return (x * kept[..., None]).sum(1) / jnp.maximum(kept.sum(1, keepdims=True), 1e-9)
+
+    random = np.random.default_rng(0)
+    samples = [(random.integers(0, 32, (1, 8), np.int32), np.int32([np.arange(8) < 2 + n % 7])) for n in range(16)]
+    assert trial(model, samples, integer_only=True).sqnr() > 28
+
+
+def test_a_label_needs_no_float():
+    found = trial(lambda x: dense(x).argmax(-1), draws(8, 16), integer_only=True)
+    assert np.equal(*found.results()).mean() > 0.95
+
+
+def test_narrow_float_arguments_and_results():
+    samples = [(jnp.bfloat16(x),) for (x,) in draws(4, 16)]
+    assert trial(lambda x: jax.nn.silu(x @ jnp.bfloat16(weights(0, 16, 4))), samples, integer_only=True).sqnr() > 28
+
+
+def test_sixteen_bits_go_only_where_eight_lose_too_much():
+    def bits(spread):
+        kernel = np.eye(16, dtype=np.float32) * np.array([spread] + [1] * 15, np.float32)
+        samples = [(x,) for x in np.random.default_rng(0).uniform(-1, 1, (8, 64, 16)).astype(np.float32)]
+        found = trial(lambda x: dense(jnp.tanh(x @ kernel)), samples, integer_only=True)
+        return [quantized(op.output).bits for op in ops(found.quantized, hlo.UniformQuantizeOp)]
+
+    assert bits(1) == [8, 8, 8, 16]
+    assert bits(100) == [8, 16, 8, 16]
