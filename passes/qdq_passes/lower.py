@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.ir import walk
 from qdq_passes.graph.attention import DecomposeAttention
 from qdq_passes.graph.cleanup import merge_equal_ops, remove_dead_ops
 from qdq_passes.graph.fold import Fold
@@ -54,8 +55,16 @@ class Lower(Pass):
     def run(self, module: ModuleOp, journal: Journal | None = None) -> None:
         if self.integer_only and journal is None:
             journal = Journal()  # an error quotes the reasons that grouping records
+        _remove_notes(module)
         self.prepare(module, journal)
         LegalizeQuantToMath(self.target, self.integer_only, self.patterns).run(module, journal)
         keep_channels_last(module)
         merge_equal_ops(module)
         remove_dead_ops(module)
+
+
+def _remove_notes(module: ModuleOp) -> None:
+    """The `qdq.*` attributes, in which the quantizer tells a report what it did, mean nothing to a back end."""
+    for op in walk(module):
+        if op.attributes:
+            op.attributes = {name: value for name, value in op.attributes.items() if not name.startswith("qdq.")}
