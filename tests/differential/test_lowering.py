@@ -81,7 +81,16 @@ def test_qdq_form_keeps_values(family):
 @pytest.mark.parametrize("target", ["portable", "iree-cpu"])
 def test_on_iree(target):
     """IREE miscomputes some forms that are valid. All programs share one module, since compiling is slow."""
-    chosen = ("depthwise", "convolution-unusual", "dot-general", "weight-only", "spelled-u8", "tan", "reversed-window")
+    chosen = (
+        "depthwise",
+        "convolution-unusual",
+        "dot-general",
+        "weight-only",
+        "spelled-u8",
+        "tan",
+        "reversed-window",
+        "one-row",
+    )
     programs = [draw(family, index, SEED) for family in chosen for index in range(COUNT)] + REPORTED[:5]
     # IREE has no depthwise convolution of a dynamic batch, in any type.
     programs = [program for program in programs if not program.types["r"].dynamic]

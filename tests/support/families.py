@@ -328,6 +328,24 @@ def depthwise(d: Draw) -> Program:
     return program
 
 
+def one_row(d: Draw) -> Program:
+    """A weight-only dot as in decoding."""
+    k, j, n = d.size(), d.size(), d.size()
+    body = "%r = stablehlo.dot_general %a, %b, contracting_dims = [2, 0] x [1, 2] : ($a, $b) -> $r"
+    return contraction(d, body, [(j, 1, k), (n, k, j), (1, n)], k * j, (0, 1), hybrid=True)
+
+
+def pooling(d: Draw) -> Program:
+    q, size, stride, dilation = d.quant(), d.size(2, 3), d.size(1, 2), d.size(1, 2)
+    window = (
+        f"window_dimensions = {array([size, 2])}, window_strides = {array([stride, 1])}, "
+        f"window_dilations = {array([1, dilation])}, padding = dense<[[1, 1], [0, 0]]> : tensor<2x2xi64>"
+    )
+    body = generic("reduce_window", "ab", window, reducer(d.pick("maximum", "minimum"), "b"))
+    result = Tensor(((8 - size) // stride + 1, 5 - dilation), q)
+    return replace(d.program(body, result, a=Tensor((6, 5), q), b=Tensor((), q)), constants=frozenset("b"))
+
+
 def control_flow(d: Draw) -> Program:
     a = Tensor((d.size(4, 8),), d.quant())
     branch = '%r = "stablehlo.if"(%p) ({\n  stablehlo.return %a : $a\n}, {\n  stablehlo.return %b : $a\n}) : ($p) -> $r'
@@ -386,6 +404,8 @@ CORE: dict[str, Family] = {
     "scatters": scatters,
     "reversed-window": reversed_window,
     "depthwise": depthwise,
+    "one-row": one_row,
+    "pooling": pooling,
     "control-flow": control_flow,
     "dynamic-shapes": dynamic_shapes,
 }

@@ -10,6 +10,7 @@ from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op
 from qdq_passes.lowering import (
     arithmetic,
+    contract,
     conversions,
     fallback,
     layers,
@@ -19,7 +20,6 @@ from qdq_passes.lowering import (
     structure,
     tables,
 )
-from qdq_passes.lowering.contract import patterns as contracts
 from qdq_passes.lowering.integer_only import NoFallback, float_ops
 from qdq_passes.lowering.recording import Recorder
 from qdq_passes.lowering.targets import TARGETS, Target, check_target
@@ -29,7 +29,7 @@ from qdq_passes.rewriting import Lowering, LoweringError, convert
 
 def lowering_patterns(target: Target = "portable", integer_only: bool = False) -> list[Lowering[Any]]:
     check_target(target)
-    families = (conversions, arithmetic, ordering, movement, structure, reductions, contracts)
+    families = (conversions, arithmetic, ordering, movement, structure, reductions, contract)
     patterns = [*TARGETS[target], *layers.patterns(target, integer_only)]
     patterns += [pattern for family in families for pattern in family.PATTERNS]
     if not integer_only:

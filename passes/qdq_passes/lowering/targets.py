@@ -4,7 +4,8 @@ from typing import Any, Literal
 
 from qdq_dialect.errors import Error
 from qdq_dialect.suggestions import suggestion
-from qdq_passes.lowering.contract.patterns import PatchesAndDot, ProductOfBytes, ShiftedMultiplyAdds
+from qdq_passes.lowering.contract import tuned
+from qdq_passes.lowering.pooling import PoolBySlices
 from qdq_passes.lowering.tables import SmallTable
 from qdq_passes.rewriting import Lowering
 
@@ -12,8 +13,15 @@ Target = Literal["portable", "xla-cpu", "iree-cpu"]
 
 TARGETS: dict[str, list[Lowering[Any]]] = {
     "portable": [],
-    "xla-cpu": [SmallTable(), ProductOfBytes(), PatchesAndDot(), ShiftedMultiplyAdds()],
-    "iree-cpu": [SmallTable(), PatchesAndDot(), ShiftedMultiplyAdds()],
+    "xla-cpu": [
+        SmallTable(),
+        PoolBySlices(),
+        tuned.ProductOfBytes(),
+        tuned.PatchesUnlessTall(),
+        tuned.ShiftedMultiplyAdds(),
+        tuned.MultiplyAndReduceUnlessConstant(),
+    ],
+    "iree-cpu": [SmallTable(), tuned.PatchesAndDot(), tuned.ShiftedMultiplyAdds(), tuned.MultiplyAndReduce()],
 }
 
 

@@ -275,6 +275,11 @@ class Expr:
 
         return self._moved(hlo.SliceOp, shape, fold, start_indices=start, limit_indices=limit, strides=strides)
 
+    def slice_along(self, dim: int, start: int, limit: int, stride: int = 1) -> Expr:
+        starts, limits, strides = [0] * self.rank, list(self.shape), [1] * self.rank
+        starts[dim], limits[dim], strides[dim] = start, limit, stride
+        return self.slice(starts, limits, strides)
+
     def pad(self, fill: float, low: Sequence[int], high: Sequence[int], interior: Sequence[int] | None = None) -> Expr:
         low, high, interior = tuple(low), tuple(high), tuple(interior or (0,) * self.rank)
         if not any(low + high + interior):

@@ -36,9 +36,13 @@ class Rule(ABC, Generic[Root, Build]):
     root: type[Op] | tuple[type[Op], ...]
     benefit: int = Benefit.INTEGER
 
-    @property
-    def name(self) -> str:
-        return re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", type(self).__name__).lower()
+    name: str
+    """As `--explain` shows it. Unless a class sets it, `SignedSum` is `signed-sum`."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        if "name" not in vars(cls):
+            cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
 
     def match(self, op: Root) -> Any:
         """`Declined` with the reason, or whatever `rewrite` needs to know. It only reads."""

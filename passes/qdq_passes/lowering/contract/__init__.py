@@ -1,5 +1,13 @@
 """Dots and convolutions. Each becomes a `qdq.contract`, for which the patterns are written once."""
 
-from qdq_passes.lowering.contract.geometry import multiply_accumulates, refusal
+from typing import Any
 
-__all__ = ["multiply_accumulates", "refusal"]
+from qdq_passes.lowering.contract.geometry import multiply_accumulates, refusal
+from qdq_passes.lowering.contract.grouping import ToContract
+from qdq_passes.lowering.contract.integer import IntegerProduct
+from qdq_passes.lowering.contract.weight_only import WeightOnlyProduct
+from qdq_passes.rewriting import Lowering
+
+__all__ = ["PATTERNS", "multiply_accumulates", "refusal"]
+
+PATTERNS: list[Lowering[Any]] = [ToContract(), IntegerProduct(), WeightOnlyProduct()]

@@ -1,6 +1,6 @@
 """Ways to multiply two tensors as a dot or convolution does. Each gives the same integers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import reduce
 from itertools import product as combinations
 from math import prod
@@ -104,15 +104,11 @@ def _to_output_layout(op: hlo.ConvolutionOp, result: Expr) -> Expr:
     return result.transpose([order.index(dim) for dim in range(result.rank)])
 
 
-def _windows(op: hlo.ConvolutionOp, image: Expr, kernel: Expr) -> Iterator[tuple[tuple[int, ...], Expr]]:
-    """For each tap of the kernel, the elements of the image that it meets."""
-    window, sizes = op.window, [shape_of(op.output)[d] for d in op.dimension_numbers.data.output_spatial_dimensions]
-    for tap in combinations(*map(range, kernel.shape[:-2])):
-        start = [at * dilation for at, dilation in zip(tap, window.window_dilations, strict=True)]
-        limit = [
-            first + (size - 1) * stride + 1 for first, size, stride in zip(start, sizes, window.strides, strict=True)
-        ]
-        yield tap, image.slice([0, *start, 0], [image.shape[0], *limit, image.shape[-1]], [1, *window.strides, 1])
+def _seen_by(op: hlo.ConvolutionOp, image: Expr, axis: int, tap: int) -> Expr:
+    """Along one spatial axis, the elements of the image that one tap of the kernel meets."""
+    window, size = op.window, shape_of(op.output)[op.dimension_numbers.data.output_spatial_dimensions[axis]]
+    first, stride = tap * window.window_dilations[axis], window.strides[axis]
+    return image.slice_along(axis + 1, first, first + (size - 1) * stride + 1, stride)
 
 
 def why_not_sliced(product: Op) -> str | None:
@@ -128,8 +124,11 @@ def why_not_sliced(product: Op) -> str | None:
 
 def patches_and_dot(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
     """One row for each window, and one matrix product. For a convolution without groups."""
-    build, (image, kernel) = lhs.build, _image_and_kernel(op, lhs, rhs, padding)
-    patches = build.concatenate([seen for _, seen in _windows(op, image, kernel)], image.rank - 1)
+    build, (patches, kernel) = lhs.build, _image_and_kernel(op, lhs, rhs, padding)
+    # An axis at a time, the last first: fewer slices, and each later one copies longer runs.
+    for axis in reversed(range(kernel.rank - 2)):
+        seen = [_seen_by(op, patches, axis, tap) for tap in range(kernel.shape[axis])]
+        patches = build.concatenate(seen, patches.rank - 1)
     *places, depth = patches.shape
     rows, columns = patches.reshape([prod(places), depth]), kernel.reshape([depth, kernel.shape[-1]])
     result = build.dot(rows, columns, DotDimensions((), (), (1,), (0,)), wide)
@@ -143,8 +142,10 @@ def shifted_multiply_adds(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: 
     if (copies := outputs // image.shape[-1]) > 1:
         image = image.broadcast([*image.shape, copies], range(image.rank)).reshape([*image.shape[:-1], outputs])
 
-    def term(tap: tuple[int, ...], seen: Expr) -> Expr:
-        weights = kernel.slice([*tap, 0, 0], [*(at + 1 for at in tap), 1, outputs]).reshape([outputs])
-        return seen.to(wide) * weights.to(wide).broadcast(seen.shape, [seen.rank - 1])
+    def term(tap: tuple[int, ...]) -> Expr:
+        seen, weights = image, kernel
+        for axis, at in enumerate(tap):
+            seen, weights = _seen_by(op, seen, axis, at), weights.slice_along(axis, at, at + 1)
+        return seen.to(wide) * weights.reshape([outputs]).to(wide).broadcast(seen.shape, [seen.rank - 1])
 
-    return _to_output_layout(op, reduce(add, [term(tap, seen) for tap, seen in _windows(op, image, kernel)]))
+    return _to_output_layout(op, reduce(add, map(term, combinations(*map(range, kernel.shape[:-2])))))

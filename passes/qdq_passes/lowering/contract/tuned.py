@@ -1,4 +1,4 @@
-"""The patterns for `qdq.contract`: one for each form of the product."""
+"""The forms of the product that the targets choose from. Each rule comes from timing the forms side by side."""
 
 from functools import reduce
 from operator import add
@@ -8,14 +8,15 @@ import numpy as np
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.fused import ContractOp
-from qdq_dialect.ir import Op, type_of
+from qdq_dialect.ir import Op, shape_of, type_of
 from qdq_dialect.scalars import ScalarType, i8, i64
+from qdq_passes.analysis.constants import constant_chain
 from qdq_passes.lowering.contract import forms
-from qdq_passes.lowering.contract.geometry import depth
-from qdq_passes.lowering.contract.grouping import ToContract
+from qdq_passes.lowering.contract.geometry import depth, sides
 from qdq_passes.lowering.contract.integer import IntegerProduct, Operand, sum_bound
-from qdq_passes.lowering.contract.weight_only import WeightOnlyProduct
-from qdq_passes.rewriting import Benefit, Declined, Expr, Lowering, intervals
+from qdq_passes.lowering.contract.weight_only import WeightOnlyProduct, in_float
+from qdq_passes.lowering.rescaling import Term
+from qdq_passes.rewriting import Benefit, Declined, Expr, intervals
 
 
 class PatchesAndDot(IntegerProduct):
@@ -26,6 +27,21 @@ class PatchesAndDot(IntegerProduct):
 
     def multiply(self, product: Any, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
         return forms.patches_and_dot(product, lhs, rhs, padding, wide)
+
+
+class PatchesUnlessTall(PatchesAndDot):
+    """XLA's own kernel wins where copying the patches costs most: many places, and few channels for each."""
+
+    name = "patches-and-dot"
+
+    def declines(self, product: Any) -> str | None:
+        if why := super().declines(product):
+            return why
+        dims, kernel = product.dimension_numbers.data, shape_of(product.rhs)
+        inputs, outputs = kernel[dims.kernel_input_feature_dimension], kernel[dims.kernel_output_feature_dimension]
+        places = type_of(product.output).size // outputs
+        is_tall = forms.taps(product) > 1 and inputs >= 32 and places >= 16 * outputs
+        return f"{places} places for {outputs} channels are faster as a convolution" if is_tall else None
 
 
 class ShiftedMultiplyAdds(IntegerProduct):
@@ -76,4 +92,32 @@ def _bytes_of(operand: Operand) -> list[tuple[Operand, int]]:
     ]
 
 
-PATTERNS: list[Lowering[Any]] = [ToContract(), IntegerProduct(), WeightOnlyProduct()]
+class MultiplyAndReduce(WeightOnlyProduct):
+    """For one row, a dot would first write out all the weights as floats. This form reads each byte once."""
+
+    benefit = Benefit.TARGET
+
+    def declines(self, product: Op) -> str | None:
+        if isinstance(product, hlo.ConvolutionOp) or not all(type_of(x).is_static for x in product.inputs):
+            return "it is not a dot of static shapes"
+        (row, weights), lhs = sides(product), shape_of(product.inputs[0])
+        is_one_row = all(lhs[dim] == 1 for dim in row.kept) and not set(row.kept.values()) & set(weights.kept.values())
+        return None if is_one_row else "the lhs has more than one row"
+
+    def multiply(self, product: Op, lhs: Term, rhs: Term, real: ScalarType) -> Expr:
+        row, weights = sides(product)
+        order, summed = [*weights.summed, *weights.kept], range(len(weights.summed))
+        zero_point = np.transpose(rhs.zero_point, order) if np.ndim(rhs.zero_point) else rhs.zero_point
+        matrix = in_float(Term(rhs.values.transpose(order), 1, zero_point), real)
+        vector = in_float(lhs, real).transpose([*row.summed, *row.kept]).reshape(matrix.shape[: len(summed)])
+        total = (vector.broadcast(matrix.shape, summed) * matrix).sum(summed)
+        return total.reshape((1,) * len(row.kept) + total.shape)
+
+
+class MultiplyAndReduceUnlessConstant(MultiplyAndReduce):
+    """XLA turns constant weights into floats once, when it compiles, and its dot is then the faster."""
+
+    name = "multiply-and-reduce"
+
+    def match(self, op: ContractOp) -> Op | Declined:
+        return Declined("the weights are constants") if constant_chain(op.inputs[1]) else super().match(op)
