@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,12 +16,18 @@ from qdq_dialect.scalars import Array
 Watcher = Callable[[Array], None]
 
 
+class Findings(NamedTuple):
+    reached: set[Value]
+    masked: set[Value]
+    """The watched values that held fills."""
+
+
 class Calibrator:
     def __init__(self, module: ModuleOp, samples: Samples, shows_progress: bool) -> None:
         self.module, self.samples, self.shows_progress = module, samples, shows_progress
 
-    def run(self, title: str, watchers: Iterable[tuple[Value, Watcher]]) -> set[Value]:
-        """Show each watcher every array that its value takes, masks left out. Returns the values that were reached."""
+    def run(self, title: str, watchers: Iterable[tuple[Value, Watcher]]) -> Findings:
+        """Show each watcher every array that its value takes, masks left out."""
         watching: dict[Value, list[Watcher]] = defaultdict(list)
         for value, watcher in watchers:
             watching[value].append(watcher)
@@ -38,4 +45,4 @@ class Calibrator:
         for sample in with_progress(self.samples, title, self.shows_progress):
             masks.reset()
             interpreter.run(self.module.main.symbol, sample, observe)
-        return reached
+        return Findings(reached, masks.cleaned)

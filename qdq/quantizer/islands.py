@@ -16,18 +16,24 @@ from qdq_passes.analysis.shapes import ShapeAnalysis
 from qdq_passes.graph.group import match_norm, match_softmax
 
 CONTROL_FLOW = (hlo.WhileOp, hlo.IfOp, hlo.CaseOp)
+_TABLES_OF_TWO = (hlo.PowerOp, hlo.Atan2Op, hlo.RemainderOp)
 
 
-def crossings(module: ModuleOp) -> dict[Edge, bool]:
-    """The operands that come from another piece, and for each whether it needs 16 bits whatever its values."""
+def crossings(module: ModuleOp) -> dict[Edge, int | None]:
+    """The operands that come from another piece, each with its bits; `None` where its values are to decide."""
     shapes = ShapeAnalysis(module)
     ops = [op for op in _computing_ops(module.main) if not shapes.is_shape_op(op)]
     normalizers, sources = _normalizers(ops)
     others = [op for op in ops if op not in normalizers]
     inside = _inside_pieces(others)
     edges = [edge for op in others for edge in _float_edges(op) if edge not in inside]
-    is_end = {edge: edge.op.IS_TERMINATOR or isinstance(edge.op, CONTROL_FLOW) for edge in edges}
-    return is_end | dict.fromkeys(sources, True)
+    return {edge: _needed_bits(edge.op) for edge in edges} | dict.fromkeys(sources, 16)
+
+
+def _needed_bits(op: Op) -> int | None:
+    if op.IS_TERMINATOR or isinstance(op, CONTROL_FLOW):
+        return 16
+    return 8 if isinstance(op, _TABLES_OF_TWO) and all(constant_array(value) is None for value in op.inputs) else None
 
 
 def _computing_ops(function: Op) -> list[Op]:

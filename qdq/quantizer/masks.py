@@ -28,6 +28,8 @@ class MaskTracker:
         self._fills: set[Value] = set()
         self._addends: set[Value] = set()
         self._limits: dict[Value, float] = {}
+        self.cleaned: set[Value] = set()
+        """The values in which `clean` has found something."""
         computed: set[Value] = set()
         for op in walk(module):
             operands = list(filter(is_real, op.inputs))
@@ -53,6 +55,7 @@ class MaskTracker:
         is_data = np.abs(array) < self._limits.get(value, np.inf)
         if is_data.all():
             return array
+        self.cleaned.add(value)
         # A row with a fill in it has been through a layer, perhaps, and then its small elements are no data either.
         rows = is_data.all(_last_dim(array), keepdims=True)
         is_after_layer = value in self._limits and np.unique(array[~is_data]).size > 1 and rows.any()

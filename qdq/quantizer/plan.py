@@ -46,7 +46,7 @@ class Plan:
         layers = [Layer(op) for op, precision in self.precisions.items() if precision.activations == 8]
         smoother = Smoother([layer for layer in layers if layer.weight_side is not None and _reads_floats(layer)])
         if watchers := list(smoother.watchers()):
-            apply_factors(smoother.choose(self.rule, calibrator.run("outliers", watchers)))
+            apply_factors(smoother.choose(self.rule, calibrator.run("outliers", watchers).reached))
 
     def measure_ranges(self, calibrator: Calibrator) -> None:
         edges = crossings(self.module) if self.is_integer_only else {}
@@ -55,18 +55,19 @@ class Plan:
         covariances = {layer: WindowCovariance(layer) for layer in self._layers_with_feedback()}
         watchers: list[tuple[Value, Watcher]] = [(value, histogram.add) for value, histogram in histograms.items()]
         watchers += [(layer.op.inputs[0], covariance.add) for layer, covariance in covariances.items()]
-        reached = calibrator.run("ranges", watchers)
+        reached, masked = calibrator.run("ranges", watchers)
         self._fed_back = {layer.op: covariance.rounded() for layer, covariance in covariances.items()}
         self._histograms = {value: histogram for value, histogram in histograms.items() if value in reached}
+        for value in masked.intersection(histograms):
+            histograms[value].has_fills = True
         for op, precision in list(self.precisions.items()):
             if precision.activations and op.output not in reached:
                 message = f"no sample reaches this {op.mnemonic}, so it stays float"
                 warnings.warn(QdqWarning(message, op.location), stacklevel=2)
                 del self.precisions[op]
-        for edge, is_wide in edges.items():
+        for edge, bits in edges.items():
             if (value := _calibrated_value(edge)) in reached and not is_layer(edge.op):
-                is_narrow = not is_wide and self.rule.eight_bits_suffice(histograms[value])
-                self._crossings[edge] = Site(value, 8 if is_narrow else 16)
+                self._crossings[edge] = Site(value, bits or self.rule.bits_for(histograms[value]))
 
     def _layers_with_feedback(self) -> list[Layer]:
         """Shared weights are rounded plainly, so that they stay shared."""

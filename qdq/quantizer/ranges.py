@@ -21,6 +21,8 @@ _CLIPPING_COST = 16
 """Clipping errs in one direction and on the values that matter most, while the errors of rounding average out."""
 _HEADROOM = 2
 """With 16 bits, one is better spent on values beyond those of the samples."""
+_ROOM_FOR_FILLS, _MASK_PEAK = 32, 2.0**30
+"""A fill saturates. It must then still lose to all data, also after `exp`; and a bare mask must outweigh any data."""
 
 
 class Histogram:
@@ -29,6 +31,8 @@ class Histogram:
     def __init__(self) -> None:
         self.low = self.high = self._reach = 0.0
         self._counts = np.zeros(_BINS, np.int64)
+        self.has_fills = False
+        """Whether masks were left out of it."""
         self._samples = 0
         self._peaks: list[float] = []
 
@@ -75,6 +79,8 @@ class RangeRule:
         if bits > 8:
             # Without a zero point, sums of 16-bit products need no correction.
             peak = _HEADROOM * max(-histogram.low, histogram.high)
+            if histogram.has_fills:
+                peak = peak + _ROOM_FOR_FILLS if peak else _MASK_PEAK
             low, high = -peak, peak
         elif self.method == "min-max" or histogram.low == histogram.high:
             low, high = histogram.low, histogram.high
@@ -96,11 +102,12 @@ class RangeRule:
         """`values` after a round trip through eight bits."""
         return round_trip(values, *self.parameters(low, high), 8)
 
-    def eight_bits_suffice(self, histogram: Histogram) -> bool:
-        """Whether they add less noise than a layer does, and enough values were seen to do without headroom."""
+    def bits_for(self, histogram: Histogram) -> int:
+        """Eight, if they add less noise than a layer does and enough values were seen to do without headroom."""
         centres, counts = histogram.points()
         noise = counts @ np.square(self.rounded(centres, histogram.low, histogram.high) - centres)
-        return bool(counts.sum() >= _ENOUGH_VALUES and noise * 10 ** (_ENOUGH_DECIBELS / 10) <= counts @ centres**2)
+        is_quiet = noise * 10 ** (_ENOUGH_DECIBELS / 10) <= counts @ centres**2
+        return 8 if is_quiet and counts.sum() >= _ENOUGH_VALUES and not histogram.has_fills else 16
 
     def _least_error(self, histogram: Histogram) -> tuple[float, float]:
         """For samples yet to come, which may be a little smaller or larger than these."""

@@ -11,7 +11,7 @@ from qdq.quantizer.selection import is_kept
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.errors import QdqWarning
-from qdq_dialect.ir import Op, Value, producer, type_of, walk
+from qdq_dialect.ir import Op, Value, producer, shape_of, type_of, walk
 from qdq_passes.analysis.constants import constant_array
 from qdq_passes.analysis.shapes import ShapeAnalysis
 
@@ -39,7 +39,7 @@ def find_targets(module: ModuleOp, scheme: Precision) -> dict[Op, Precision]:
 
 def _is_quantizable(layer: Layer, scheme: Precision) -> bool:
     op = layer.op
-    if all(map(_is_discrete, op.inputs[:2])):
+    if all(map(_is_discrete, op.inputs)) or _scales_indices(layer):
         return False
     if layer.weight_side is None:
         return scheme.activations is not None
@@ -48,6 +48,13 @@ def _is_quantizable(layer: Layer, scheme: Precision) -> bool:
         warnings.warn(QdqWarning(message, op.location), stacklevel=2)
         return False
     return True
+
+
+def _scales_indices(layer: Layer) -> bool:
+    """An outer product with indices, such as positions by frequencies, sums nothing and is no layer."""
+    if layer.is_convolution or any(shape_of(layer.op.inputs[0])[dim] != 1 for dim in layer.contracted(0)):
+        return False
+    return any(_is_discrete(edge.value) for edge in layer.activations)
 
 
 def _is_discrete(value: Value) -> bool:

@@ -45,6 +45,7 @@ MODELS = {
     "rotary": rotary,
     "softmax at the end": lambda x: jax.nn.softmax(dense(jnp.tanh(dense(x)))),
     "log softmax": lambda x: jax.nn.log_softmax(dense(x)),
+    "power of two values": lambda x: jnp.abs(dense(x)) ** jnp.tanh(jnp.abs(x)),
     "prelu": lambda x: dense(jnp.where((y := dense(x)) > 0, y, y * normal(0, 16, scale=0.2))),
     "shared activation": lambda x: (y := jnp.tanh(dense(x))) * y + dense(y),
     "unit vector": lambda x: (y := dense(x).mean(1)) / jnp.linalg.norm(y, axis=-1, keepdims=True),

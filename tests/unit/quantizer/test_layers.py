@@ -158,6 +158,15 @@ def test_a_product_of_masks_stays_exact():
     np.testing.assert_array_equal(found.call(*samples[0])[0][0], np.arange(1, 301))
 
 
+def test_positions_by_frequencies_stay_exact():
+    def model(x, positions):
+        return jnp.cos(positions.astype(jnp.float32)[:, None] @ normal(1, 1, 8)) * (x @ weights(0, 8, 8))
+
+    found = trial(model, [(x, np.arange(4, dtype=np.int32) * 777 + 1) for (x,) in draws(4, 8)])
+    assert found.schemes == ["float", "w8a8"]
+    assert found.sqnr() > 30
+
+
 def test_weights_applied_to_a_shape_are_quantized_and_the_shape_is_not():
     def model(x):
         positions = jnp.arange(x.shape[0], dtype=jnp.float32)[:, None] * normal(1, 4)

@@ -108,6 +108,15 @@ def test_max_pooling_over_a_mask(integer_only):
     assert trial(model, with_masks(draws(1, 8, 8), 8), integer_only=integer_only).sqnr() > 30
 
 
+@pytest.mark.parametrize("fill", [-1e9, -np.inf])
+def test_an_added_mask_still_hides_without_floats(fill):
+    def model(x, mask):
+        scores = x @ weights(0, 8, 8) + jnp.where(mask, 0, fill)
+        return jnp.concatenate([scores.max(1), jax.nn.logsumexp(scores, 1)])
+
+    assert trial(model, with_masks(draws(1, 8), 8), integer_only=True).sqnr() > 35
+
+
 def test_a_branch_that_no_sample_reaches_stays_float():
     def model(x):
         return jax.lax.cond(x.sum() > 1000, lambda: x @ weights(0, 8, 4), lambda: x @ weights(1, 8, 4))
