@@ -11,13 +11,14 @@ from qdq_passes.rewriting import Lowering
 
 Target = Literal["portable", "xla-cpu", "iree-cpu"]
 
+_XLA_PRODUCTS = (tuned.PatchesUnlessTall(), tuned.OneBatchDimension())
 TARGETS: dict[str, list[Lowering[Any]]] = {
     "portable": [],
     "xla-cpu": [
         SmallTable(),
         PoolBySlices(),
-        tuned.ProductOfBytes(),
-        tuned.PatchesUnlessTall(),
+        *_XLA_PRODUCTS,
+        tuned.ProductOfBytes(*_XLA_PRODUCTS),
         tuned.ShiftedMultiplyAdds(),
         tuned.MultiplyAndReduceUnlessConstant(),
     ],

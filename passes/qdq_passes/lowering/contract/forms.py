@@ -131,7 +131,9 @@ def patches_and_dot(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, w
         patches = build.concatenate(seen, patches.rank - 1)
     *places, depth = patches.shape
     rows, columns = patches.reshape([prod(places), depth]), kernel.reshape([depth, kernel.shape[-1]])
-    result = build.dot(rows, columns, DotDimensions((), (), (1,), (0,)), wide)
+    # With few rows, packing the weights is much of the time, and that is quickest with the depth last.
+    summed = int(prod(places) < kernel.shape[-1])
+    result = build.dot(rows, columns.transpose([summed, 1 - summed]), DotDimensions((), (), (1,), (summed,)), wide)
     return _to_output_layout(op, result.reshape([*places, kernel.shape[-1]]))
 
 
@@ -149,3 +151,17 @@ def shifted_multiply_adds(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: 
         return seen.to(wide) * weights.reshape([outputs]).to(wide).broadcast(seen.shape, [seen.rank - 1])
 
     return _to_output_layout(op, reduce(add, map(term, combinations(*map(range, kernel.shape[:-2])))))
+
+
+def one_batch_dimension(op: hlo.DotGeneralOp, lhs: Expr, rhs: Expr, wide: ScalarType) -> Expr:
+    """A dot of static shapes as (batch, rows, depth) by (batch, columns, depth)."""
+    lhs_batch, rhs_batch, lhs_summed, rhs_summed = op.dimensions
+
+    def flattened(x: Expr, batch: Sequence[int], summed: Sequence[int]) -> Expr:
+        free = [dim for dim in range(x.rank) if dim not in (*batch, *summed)]
+        sizes = [prod(x.shape[dim] for dim in dims) for dims in (batch, free, summed)]
+        return x.transpose([*batch, *free, *summed]).reshape(sizes)
+
+    operands = flattened(lhs, lhs_batch, lhs_summed), flattened(rhs, rhs_batch, rhs_summed)
+    result = lhs.build.dot(*operands, DotDimensions((0,), (0,), (2,), (2,)), wide)
+    return result.reshape(shapes.dot_general(lhs.shape, rhs.shape, op.dimensions))

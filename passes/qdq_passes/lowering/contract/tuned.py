@@ -54,10 +54,28 @@ class ShiftedMultiplyAdds(IntegerProduct):
         return forms.shifted_multiply_adds(product, lhs, rhs, padding, wide)
 
 
+class OneBatchDimension(IntegerProduct):
+    """With several batch dimensions XLA moves its widening above the transposes, and then misses its 8-bit kernel."""
+
+    benefit = Benefit.TARGET
+
+    def declines(self, product: Op) -> str | None:
+        if not isinstance(product, hlo.DotGeneralOp) or len(product.dimensions.lhs_batching_dimensions) < 2:
+            return "it is not a dot with several batch dimensions"
+        return None if all(type_of(x).is_static for x in product.inputs) else "a size is dynamic"
+
+    def multiply(self, product: Any, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
+        return forms.one_batch_dimension(product, lhs, rhs, wide)
+
+
 class ProductOfBytes(IntegerProduct):
     """XLA has a fast kernel for bytes only. A 16-bit operand is `256 * high + low`, so two such products make one."""
 
     benefit = Benefit.TARGET + 1
+
+    def __init__(self, *ways: IntegerProduct) -> None:
+        self.ways = (*ways, IntegerProduct())
+        """The first of these that does not decline multiplies the bytes."""
 
     def match(self, op: ContractOp) -> Op | Declined:
         if max(type_of(operand).stored.bits for operand in op.inputs[:2]) != 16:
@@ -70,8 +88,9 @@ class ProductOfBytes(IntegerProduct):
 
     def accumulate(self, product: Op, a: Operand, b: Operand) -> Expr:
         bound = sum_bound(a, b, depth(product))
+        way = next(way for way in self.ways if not way.declines(product))
         partial = [
-            (super(ProductOfBytes, self).accumulate(product, a_byte, b_byte), a_weight * b_weight)
+            (way.accumulate(product, a_byte, b_byte), a_weight * b_weight)
             for a_byte, a_weight in _bytes_of(a)
             for b_byte, b_weight in _bytes_of(b)
         ]

@@ -1,0 +1,41 @@
+"""Measure the figures of docs/benchmarks.md and write them there. With no names, all of them and the chart."""
+
+import argparse
+import os
+import re
+import sys
+from importlib import import_module
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+SECTIONS = ("correctness", "layers", "networks", "compile_time")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(SECTIONS))
+    names = parser.parse_args().names or SECTIONS
+    if unknown := set(names) - set(SECTIONS):
+        parser.error(f"unknown benchmark {unknown.pop()}")
+
+    # The generated programs come from the tests, and the pretrained models from the examples.
+    folders = [str(ROOT / "tests"), str(ROOT / "examples")]
+    sys.path += folders
+    os.environ["PYTHONPATH"] = os.pathsep.join(folders)
+    from measuring import machine
+
+    page, speedups = ROOT / "docs" / "benchmarks.md", {}
+    for name in names:
+        figures = import_module(name).measure()
+        text = f"{figures.markdown}\n\nMeasured on {machine()}."
+        print(text, end="\n\n", flush=True)
+        before, _, after = re.split(f"(?s)(?<=<!-- {name} -->\n)(.*?)(?=<!-- end -->)", page.read_text())
+        page.write_text(f"{before}{text}\n{after}")
+        for backend, rows in figures.speedups.items():
+            speedups.setdefault(backend, {}).update(rows)
+    if {"layers", "networks"} <= set(names):
+        import_module("chart").draw(speedups, machine(), ROOT / "docs" / "speed.svg")
+
+
+if __name__ == "__main__":
+    main()
