@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from threadpoolctl import threadpool_limits
+
 from qdq.files import StrPath
 from qdq.loading import ProgramLike, load_program
 from qdq.program import Program
@@ -104,14 +106,16 @@ def quantize(
     chosen, sqnr = plan.precisions, None
     if samples is not None:
         calibrator = Calibrator(module, samples, progress)
-        if smoothing:
-            plan.smooth(calibrator)
-        if precision.activations:
-            plan.measure_ranges(calibrator)
-        if bias_correction:
-            plan.measure_biases(calibrator, [precision] if min_sqnr is None else ladder(precision, False))
-        if min_sqnr is not None:
-            chosen, sqnr = widen(plan, calibrator, min_sqnr)
+        # Threads of BLAS spin on a busy machine, and their number would change the last bits, and so the roundings.
+        with threadpool_limits(1, "blas"):
+            if smoothing:
+                plan.smooth(calibrator)
+            if precision.activations:
+                plan.measure_ranges(calibrator)
+            if bias_correction:
+                plan.measure_biases(calibrator, [precision] if min_sqnr is None else ladder(precision, False))
+            if min_sqnr is not None:
+                chosen, sqnr = widen(plan, calibrator, min_sqnr)
     ops = [layer.op for layer in layers] + [op for op in chosen if not is_layer(op)]
     choices = tuple(_choice(op, plan.precisions.get(op, FLOAT), chosen.get(op, FLOAT)) for op in ops)
     return QuantizedProgram(emit(plan, chosen), bound.program.jax, choices, sqnr)
