@@ -1,28 +1,48 @@
-"""The examples of docs/commands.md run as they stand."""
+"""The manual's examples run as they stand, its links lead somewhere, and its generated page is current."""
 
 import os
 import re
+import runpy
 import subprocess
 import sysconfig
+from pathlib import Path
 
 import pytest
 
+ROOT = Path(__file__).parents[3]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+# A `console` block installs or downloads. `.ci/run` runs those of the README.
+BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+PRINTED = {"commands.md": ["1 passed, 0 failed, 0 skipped", "100% of 512 multiply-accumulates"]}
 
-@pytest.fixture
-def blocks(examples, tmp_path, monkeypatch):
-    (tmp_path / "examples").symlink_to(examples)
+
+@pytest.mark.parametrize("page", [page for page in PAGES if BLOCK.search(page.read_text())], ids=lambda page: page.name)
+def test_the_examples_run_in_order(page, tmp_path, monkeypatch, capfd):
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
     monkeypatch.chdir(tmp_path)
-    page = (examples.parent / "docs" / "commands.md").read_text()
-    return lambda language: "\n".join(re.findall(rf"^```{language}\n(.*?)^```", page, re.DOTALL | re.MULTILINE))
-
-
-def test_the_shell_examples(blocks, monkeypatch):
     monkeypatch.setenv("PATH", sysconfig.get_path("scripts"), prepend=os.pathsep)
-    done = subprocess.run(["sh", "-ec", blocks("sh")], capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
-    assert "1 passed, 0 failed, 0 skipped" in done.stdout
+    names = {}
+    for language, code in BLOCK.findall(page.read_text()):
+        if language == "python":
+            exec(code, names)
+        else:
+            assert subprocess.run(["sh", "-ec", code]).returncode == 0, code
+    printed = capfd.readouterr().out
+    assert all(text in printed for text in PRINTED.get(page.name, ()))
 
 
-def test_the_python_example(blocks, capsys):
-    exec(blocks("python"), {})
-    assert "100% of 512 multiply-accumulates" in capsys.readouterr().out
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    for path, anchor in re.findall(r"\]\((?!https?:)([\w./-]*)#?([\w-]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists(), path
+        assert not anchor or anchor in anchors(target), anchor
+
+
+def test_the_table_of_ops_is_what_the_patterns_give():
+    assert (ROOT / "docs" / "ops.md").read_text() == runpy.run_path(str(ROOT / "docs" / "op_table.py"))["page"]()

@@ -31,7 +31,8 @@ def _convolve(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, wide: S
     window = window._replace(reversal=(False,) * len(window.reversal))
     # With other layouts XLA's integer convolution is a hundred times slower, and IREE mixes up spatial dimensions.
     (lhs, rhs), dims = _to_channels_last(op, lhs, rhs), _channels_last_dimensions(lhs.rank)
-    if padding and (padded := _padded(op, lhs, padding, dims.input_spatial_dimensions)) is not lhs:
+    is_empty = 0 in shape_of(op.output)  # its padding may cut off more than there is, which `pad` refuses
+    if padding and not is_empty and (padded := _padded(op, lhs, padding, dims.input_spatial_dimensions)) is not lhs:
         # IREE would fuse what made `lhs`, the pad and the convolution into one kernel, past its stack limit.
         lhs = build.make(hlo.OptimizationBarrierOp, [padded], padded.type)
         window = window._replace(padding=((0, 0),) * len(window.padding), base_dilations=(1,) * len(window.padding))
