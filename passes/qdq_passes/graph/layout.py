@@ -83,7 +83,7 @@ class SinkTranspose(Pattern[Op]):
 
     def rewrite(self, op: Op, kept: int, build: Builder) -> Expr:
         type = type_of(op.output)
-        operands = [*op.inputs[:kept], *(_channels_last(operand, build) for operand in op.inputs[kept:])]
+        operands = [*map(build.expr, op.inputs[:kept]), *(_channels_last(operand, build) for operand in op.inputs[kept:])]
         moved = build.like(op, operands, [TensorType(_to_channels_last(type.shape), type.element)])
         if not kept:
             moved.properties = {key: _permuted(key, value, type.rank) for key, value in op.properties.items()}

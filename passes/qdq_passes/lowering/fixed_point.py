@@ -39,7 +39,9 @@ def round_in_fixed_point(products: Sequence[Product], offset: Array, reach: int)
 
     total: Expr = reduce(add, [_multiply(x, factor * shrink, shift) for x, factor in products])
     total = total + _round_to_odd(np.ldexp(offset, shift))
-    return (total + ((total >> shift) & 1) + ((1 << (shift - 1)) - 1)) >> shift
+    just_under_half: Array = (1 << (shift - 1)) - 1
+    rounded: Expr = (total + ((total >> shift) & 1) + just_under_half) >> shift
+    return rounded
 
 
 def _round_to_odd(exact: Array) -> Array:

@@ -11,7 +11,8 @@ from qdq_passes.lowering.rescaling import requantize
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
 
 # Every quantized operand of these is data for their one result.
-REARRANGING = (*MOVEMENTS, hlo.CollectiveBroadcastOp, hlo.CollectivePermuteOp, hlo.SetDimensionSizeOp)
+REARRANGING: tuple[type[Op], ...] = (*MOVEMENTS, hlo.CollectiveBroadcastOp, hlo.CollectivePermuteOp)
+REARRANGING += (hlo.SetDimensionSizeOp,)
 # Operand i of these becomes result i.
 _PAIRWISE = (hlo.AllGatherOp, hlo.AllToAllOp, hlo.OptimizationBarrierOp)
 

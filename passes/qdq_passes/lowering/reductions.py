@@ -92,7 +92,7 @@ def _most_terms(op: Op) -> int:
     if isinstance(op, hlo.ReduceOp):
         sizes = [shape_of(op.inputs[0])[dim] for dim in op.dimensions.data]
     elif isinstance(op, hlo.ReduceWindowOp | hlo.SelectAndScatterOp):
-        sizes = list(op.window_dimensions.data)
+        sizes = list(op.get("window_dimensions", ()))
     elif isinstance(op, hlo.ScatterOp):
         sizes = list(shape_of(op.inputs[-1]))
     else:

@@ -170,7 +170,7 @@ def _whole_sum(terms: Sequence[Term], offset: Array, zero_point: Array) -> Expr 
     for term, factor in zip(terms[1:], factors[1:], strict=True):
         is_negated = isinstance(factor, int) and factor == -1
         total = total - term.values.to(wide) if is_negated else total + term.values.to(wide) * factor
-    return total + constant
+    return total + np.asarray(constant)
 
 
 def _suits_f32(least: float, greatest: float) -> bool:

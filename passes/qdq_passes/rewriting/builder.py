@@ -138,6 +138,16 @@ class Builder:
         self.shared[key] = self.concatenate(parts, 0).value
         return self.shared[key]
 
+    def resize_like(self, source: Expr, model: Expr) -> Expr:
+        """`source`, which is as large as the bounds of `model`, cut to the sizes that `model` has at run time."""
+        shape = list(source.shape)
+        for dim in (dim for dim, size in enumerate(model.shape) if size == DYNAMIC):
+            shape[dim] = DYNAMIC
+            size = self.make(hlo.GetDimensionSizeOp, [model], TensorType((), i32), dimension=dim)
+            type = source.type.with_shape(shape).with_limits(model.type.limits)
+            source = self.make(hlo.SetDimensionSizeOp, [source, size], type, dimension=dim).within_union([source])
+        return source
+
     def concatenate(self, parts: Sequence[Expr], dimension: int) -> Expr:
         if len(parts) == 1:
             return parts[0]
@@ -155,6 +165,8 @@ class Builder:
         self, lhs: Expr, rhs: Expr, dimensions: DotDimensions, element: ScalarType, precision: ArrayAttr | None = None
     ) -> Expr:
         type = TensorType(shapes.dot_general(lhs.shape, rhs.shape, dimensions), element)
+        if not type.is_static:
+            type = type.with_limits(shapes.dot_general(lhs.type.limits, rhs.type.limits, dimensions))
         numbers = DotDimensionsAttr(dimensions)
         return self.make(hlo.DotGeneralOp, [lhs, rhs], type, dot_dimension_numbers=numbers, precision_config=precision)
 

@@ -14,6 +14,7 @@ from xdsl.ir import Block, BlockArgument
 from qdq_dialect.attribute import Type
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.errors import Error, diagnostic
+from qdq_dialect.fused import ContractOp
 from qdq_dialect.ir import Op, block_of, blocks_of, erase, ops_of, replace_uses, set_type, type_of
 from qdq_dialect.stablehlo.opaque import awaited_type, is_future
 from qdq_dialect.types import FunctionType, OpaqueType, TensorType, TupleType
@@ -25,10 +26,13 @@ Observer = Callable[[Op, Lowering[Any], Reasons], None]
 
 
 class LoweringError(Error):
-    """Some ops cannot be lowered. `faults` has each of them with the reason."""
+    """Some ops cannot be lowered. `faults` has each of them once, with the first reason."""
 
     def __init__(self, faults: list[tuple[Op, str]]) -> None:
-        self.faults = sorted(((op.location, f"{op.name} {why}") for op, why in faults), key=lambda f: f[0].offset)
+        messages: dict[Op, str] = {}
+        for op, why in faults:
+            messages.setdefault(op, f"{(op.product if isinstance(op, ContractOp) else op).name} {why}")
+        self.faults = sorted(((op.location, message) for op, message in messages.items()), key=lambda f: f[0].offset)
         super().__init__(self.faults[0][1], self.faults[0][0])
 
     def __str__(self) -> str:

@@ -301,6 +301,9 @@ class Expr:
         build = self.build
         if model.type.is_static and self.type.is_static:
             return self.broadcast(model.shape, dims)
+        limits = model.type.limits
+        if DYNAMIC not in limits and all(size in (1, limits[dim]) for size, dim in zip(self.shape, dims, strict=True)):
+            return build.resize_like(self.broadcast(limits, dims), model)  # XLA takes bounded sizes only in this form
         # Without these hints a back end cannot tell whether a dynamic size of one is meant to expand.
         expanding = [i for i, size in enumerate(self.shape) if size == 1 and model.shape[dims[i]] != 1]
         result = build.make(
@@ -350,7 +353,8 @@ def align(array: Array, dims: Sequence[int], rank: int) -> Array:
     """A view of `rank` in which dimension `i` of `array` is dimension `dims[i]`, and the others have size one."""
     order = sorted(range(len(dims)), key=dims.__getitem__)
     index: Any = (*(slice(None) if dim in dims else None for dim in range(rank)), ...)
-    return array.transpose(order)[index]
+    aligned: Array = array.transpose(order)[index]
+    return aligned
 
 
 def _is_all(operand: Expr | ArrayLike, number: int) -> bool:

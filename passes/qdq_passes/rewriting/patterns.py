@@ -91,4 +91,4 @@ class RuleSet(Generic[AnyRule]):
 
 
 def as_sequence(replacement: Replacement) -> Sequence[Expr | Value]:
-    return replacement if isinstance(replacement, list | tuple) else (replacement,)  # type: ignore[return-value]
+    return replacement if isinstance(replacement, list | tuple) else (replacement,)
