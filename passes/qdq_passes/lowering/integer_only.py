@@ -7,7 +7,7 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.func import FuncOp, ReturnOp
 from qdq_dialect.fused import FusedOp
-from qdq_dialect.ir import Op, Value, blocks_of, ops_of, parent_of, producer, users
+from qdq_dialect.ir import Op, Value, blocks_of, ops_of, producer, users
 from qdq_dialect.types import TensorType
 from qdq_passes.passes import Journal
 from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Lowering
@@ -39,7 +39,10 @@ def float_ops(module: ModuleOp, journal: Journal | None) -> list[tuple[Op, str]]
     ]
 
 
-_BYSTANDERS = (hlo.ConstantOp, hlo.BroadcastInDimOp, hlo.UniformQuantizeOp, hlo.UniformDequantizeOp)
+_BYSTANDERS = (
+    *(hlo.ConstantOp, hlo.BroadcastInDimOp, hlo.DynamicBroadcastInDimOp, hlo.GetDimensionSizeOp),
+    *(hlo.UniformQuantizeOp, hlo.UniformDequantizeOp),
+)
 
 
 def _outside_layers(module: ModuleOp) -> Iterator[Op]:
@@ -59,11 +62,26 @@ def _why_float(op: Op) -> str | None:
     operands, results = [x for x in op.inputs if _is_float(x)], [x for x in op.outputs if _is_float(x)]
     if op.IS_TERMINATOR or not operands + results:
         return None
-    if isinstance(op, hlo.UniformQuantizeOp):
-        is_argument = producer(op.operand) is None and isinstance(op.operand.owner.parent_op(), FuncOp)
-        return None if is_argument else "reads a float that is not an argument, which integer-only forbids"
+    if isinstance(op, hlo.UniformQuantizeOp | hlo.GetDimensionSizeOp):
+        return None if _is_argument(op.operand) else "reads a float that is not an argument, which integer-only forbids"
     if isinstance(op, hlo.UniformDequantizeOp | FusedOp) and not operands:
-        if isinstance(parent_of(op), FuncOp) and all(isinstance(user, ReturnOp) for user in users(op.output)):
-            return None
-        return "gives a float that is not a result, which integer-only forbids"
+        return None if _is_result(op.output) else "gives a float that is not a result, which integer-only forbids"
+    if _is_cast(op) and (_is_argument(op.output) or _is_result(op.inputs[0])):
+        return None
     return f"computes in {(operands + results)[0].type.stored}, which integer-only forbids"
+
+
+def _is_cast(op: Op | None) -> bool:
+    """A model in bf16 widens its argument before the quantize, and narrows its result after the dequantize."""
+    return isinstance(op, hlo.ConvertOp) and _is_float(op.operand) and _is_float(op.result)
+
+
+def _is_argument(value: Value) -> bool:
+    if (op := producer(value)) is not None and _is_cast(op):
+        value = op.inputs[0]
+    return producer(value) is None and isinstance(value.owner.parent_op(), FuncOp)
+
+
+def _is_result(value: Value) -> bool:
+    readers = [last for op in users(value) for last in (users(op.output) if _is_cast(op) else [op])]
+    return all(isinstance(op, ReturnOp) for op in readers)
