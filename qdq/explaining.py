@@ -8,12 +8,13 @@ from collections.abc import Iterator, Sequence
 from qdq_passes.passes import Decision, Journal
 
 INTEGER_FORMS = ("integer", "table")
+_MOST_NAMES = 6
 
 
 def explanation(journal: Journal) -> Iterator[str]:
     """For each op, its place, the pattern that won, and why each one above it declined."""
-    for decision in journal.decisions:
-        outcome = f"{decision.pattern} ({decision.form})" if decision.pattern else "left as it is"
+    for decision in sorted(journal.decisions, key=lambda decision: decision.location.offset):
+        outcome = f"{decision.pattern} ({decision.form})" if decision.pattern else f"left as it is ({decision.form})"
         yield f"{decision.location}: {decision.op}: {outcome}"
         for pattern, reason in decision.declined:
             yield f"  {pattern} declined: {reason}"
@@ -29,9 +30,12 @@ def summary(journal: Journal) -> Iterator[str]:
     yield f"In integers: {len(in_integers):,} of {count(len(quantized), 'quantized op')}{_work(in_integers, journal)}."
     for form, title in (("weight-only", "Weight-only"), ("fallback", "Fell back to float"), ("float", "Not quantized")):
         if decisions := [decision for decision in journal.decisions if decision.form == form]:
-            yield f"{title}: {_names(decisions)}{_work(decisions, journal) if any(d.macs for d in decisions) else ''}."
-        elif form == "fallback":
+            work = _work(decisions, journal) if any(decision.macs for decision in decisions) else ""
+            yield f"{title}: {_names([decision.op for decision in decisions])}{work}."
+        elif form == "fallback" and not journal.float_ops:
             yield "Nothing fell back to float."
+    if journal.float_ops:
+        yield f"Float in the source, and still so: {_names(journal.float_ops, _MOST_NAMES)}."
     for name, type in journal.moved_parameters:
         yield f"{name} is now {type.storage}, the stored integers of {type}"
 
@@ -52,6 +56,7 @@ def _work(decisions: Sequence[Decision], journal: Journal) -> str:
     return f", {share(sum(d.macs for d in decisions), total)} of {count(total, 'multiply-accumulate')}" if total else ""
 
 
-def _names(decisions: Sequence[Decision]) -> str:
-    counts = Counter(decision.op.rpartition(".")[2] for decision in decisions)
-    return ", ".join(f"{name} ({number:,})" for name, number in counts.most_common())
+def _names(ops: Sequence[str], most: int | None = None) -> str:
+    counts = Counter(op.rpartition(".")[2] for op in ops).most_common(most)
+    others = len(ops) - sum(number for _, number in counts)
+    return ", ".join(f"{name} ({number:,})" for name, number in counts) + (f" and {others:,} more" if others else "")

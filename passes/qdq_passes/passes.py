@@ -34,6 +34,8 @@ class Journal:
     """The decisions of a run, for `--explain` and for the summary of `qdq lower`."""
 
     decisions: list[Decision] = field(default_factory=list)
+    float_ops: list[str] = field(default_factory=list)
+    """The name of each op that computes in float and is part of no layer, dots and convolutions apart."""
     moved_parameters: list[tuple[str, QuantizedType]] = field(default_factory=list)
     """The arguments and results, such as `arg0` and `result0`, that `quantized_io` turned into integers."""
 

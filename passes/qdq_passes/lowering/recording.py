@@ -2,18 +2,27 @@
 
 from typing import Any
 
+from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.func import FuncOp
 from qdq_dialect.fused import ContractOp, FusedOp
-from qdq_dialect.ir import Op, parent_of, type_of, walk
+from qdq_dialect.ir import Op, blocks_of, ops_of, type_of
+from qdq_passes.graph.values import is_float
 from qdq_passes.lowering.contract.geometry import PRODUCTS, multiply_accumulates
 from qdq_passes.passes import Decision, Journal
 from qdq_passes.rewriting import Lowering
 from qdq_passes.rewriting.patterns import Reasons
 
+_COMPUTING = (hlo.ElementwiseOp, hlo.ReduceOp, hlo.ReduceWindowOp, hlo.BatchNormInferenceOp, hlo.DynamicConvOp)
+
+
+def _computes_in_float(op: Op) -> bool:
+    is_computing = isinstance(op, _COMPUTING) or op.name.startswith("chlo.")
+    return is_computing and not isinstance(op, hlo.ConvertOp | hlo.UniformQuantizeOp) and any(map(is_float, op.inputs))
+
 
 class Recorder:
-    """Notes the dots and convolutions that are not quantized at once, and each quantized op as it is lowered."""
+    """Notes the ops that are not quantized at once, and each quantized op as it is lowered."""
 
     def __init__(self, module: ModuleOp, journal: Journal) -> None:
         self._decisions = journal.decisions
@@ -21,9 +30,15 @@ class Recorder:
         # Grouping has said why it left a product out of integers. That joins the product's own decision.
         self._ungrouped = {d.location: d.declined for d in self._decisions if d.pattern is None and not d.macs}
         self._decisions[:] = [d for d in self._decisions if d.pattern is not None or d.macs]
-        for op in walk(module):
-            if isinstance(op, PRODUCTS) and not isinstance(parent_of(op), FusedOp):
+        stack = ops_of(module.block)[::-1]
+        while stack:
+            op = stack.pop()
+            if isinstance(op, PRODUCTS):
                 self._note_plain_product(op)
+            elif _computes_in_float(op):
+                journal.float_ops.append(op.name)
+            elif op.regions and not isinstance(op, FusedOp):
+                stack += [inner for block in reversed(blocks_of(op)) for inner in reversed(ops_of(block))]
 
     def _note_plain_product(self, op: Op) -> None:
         types = [type_of(value) for value in (*op.inputs, op.output)]
@@ -33,7 +48,7 @@ class Recorder:
             self._decisions.append(Decision(op.name, op.location, None, why, form, multiply_accumulates(op)))
 
     def __call__(self, op: Op, pattern: Lowering[Any], declined: Reasons) -> None:
-        if op.IS_TERMINATOR or isinstance(op, FuncOp):
+        if op.IS_TERMINATOR or op.name == "sdy.return" or isinstance(op, FuncOp):
             return
         declined, self._earlier = self._earlier + declined, ()
         if pattern.form is None:

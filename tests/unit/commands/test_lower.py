@@ -33,6 +33,24 @@ def test_the_summary_counts_float_dots_and_names_what_fell_back():
     assert in_float == "Not quantized: dot (1), 75.0% of 96 multiply-accumulates."
 
 
+def test_the_summary_owns_up_to_float_ops_between_a_dequantize_and_a_quantize():
+    source = """!q = tensor<2x!quant.uniform<i8:f32, 0.5>>
+    func.func @main(%x: !q) -> !q {
+      %0 = stablehlo.uniform_dequantize %x : (!q) -> tensor<2xf32>
+      %1 = stablehlo.sine %0 : tensor<2xf32>
+      %2 = stablehlo.tanh %1 : tensor<2xf32>
+      %3 = stablehlo.uniform_quantize %2 : (tensor<2xf32>) -> !q
+      return %3 : !q
+    }"""
+    assert qdq.lower(source).summary.splitlines()[1:] == ["Float in the source, and still so: sine (1), tanh (1)."]
+    assert qdq.lower(source, integer_only=True).summary.splitlines()[1:] == ["Nothing fell back to float."]
+
+
+def test_explain_follows_the_order_of_the_source():
+    places = [line.split(":")[1] for line in qdq.lower(MIXED).explanation.splitlines() if not line.startswith(" ")]
+    assert places == ["3", "4", "5", "6"]
+
+
 def test_a_float_model_passes_through_with_a_hint(command, examples):
     status, out, err = command("qdq", "lower", examples / "tiny_cnn.float.mlir")
     assert status == 0 and "stablehlo.convolution" in out
