@@ -122,8 +122,12 @@ def _splice(site: Op, callee: FuncOp) -> list[Op]:
     if (caller := site.location.origin) is not None:
         for copy in copies:
             copy.location = _called_from(copy.location, caller)
-    for result, returned in zip(site.outputs, end.inputs, strict=True):
-        replace_uses(result, mapping[returned])
+    results = tuple(mapping[returned] for returned in end.inputs)
+    for heir in copies if site.attributes and results else ():
+        if heir.outputs == results:  # it stands for the call, so it takes attributes such as `mhlo.sharding`
+            heir.attributes = site.attributes | heir.attributes
+    for old, new in zip(site.outputs, results, strict=True):
+        replace_uses(old, new)
     erase(site)
     return copies
 

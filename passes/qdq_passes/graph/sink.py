@@ -22,6 +22,7 @@ from qdq_passes.rewriting import Builder, Declined, Pattern, apply_patterns
 from qdq_passes.rewriting.constants import build_constant
 
 _MAX_CONVERTS = 4  # each step down rebuilds them, so a bound keeps the pass linear
+_MAX_TAPS = 1 << 20
 _NOT_DEQUANTIZED = Declined("the data does not come from a dequantize")
 
 
@@ -113,6 +114,7 @@ class SinkBelowMovement(Pattern[Op]):
     def rewrite(self, op: Op, found: Sinking, build: Builder) -> Value:
         result = type_of(op.output)
         moved = build.like(op, found.stored_operands(op, build), [result.with_element(found.element)])
+        build.inherit_attributes(op, moved.outputs)
         return found.decoding.apply(moved.output, result, build)
 
 
@@ -145,6 +147,7 @@ class SinkBelowMaxPool(Pattern[Op]):
         inner = Builder.at_end(body.block, op.location)
         inner.op(hlo.ReturnOp, [inner.make(hlo.MaximumOp, body.block.args, scalar)], ())
         pooled = build.like(op, found.stored_operands(op, build), [result.with_element(found.element)], [body])
+        build.inherit_attributes(op, pooled.outputs)
         return found.decoding.apply(pooled.output, result, build)
 
 
@@ -159,10 +162,10 @@ def _never_sees_only_padding(op: Op) -> bool:
     ):
         if spacing == 1 and max(low, high) <= 0:
             continue
-        if size == DYNAMIC:  # an empty tensor must leave no window either
-            if spacing != 1 or dilation != 1 or max(low, 0) + max(high, 0) >= extent:
-                return False
-            continue
+        if spacing == dilation == 1 and (max(low, high) if size > 0 else max(low, 0) + max(high, 0)) < extent:
+            continue  # where the tensor may be empty, that must leave no window either
+        if size == DYNAMIC or count * extent > _MAX_TAPS:
+            return False
         taps = (np.arange(count) * stride - low)[:, None] + np.arange(extent) * dilation
         if not ((taps >= 0) & (taps < size * spacing) & (taps % spacing == 0)).any(axis=1).all():
             return False

@@ -191,6 +191,8 @@ class _Stripper:
         ]
         new = build.like(op, operands, types)
         new.attributes = op.attributes
+        if new.get("compare_type") in ("SIGNED", "UNSIGNED"):
+            del new.properties["compare_type"]
         for block in blocks_of(new):
             self._open(block)
         for old, result in zip(op.outputs, new.outputs, strict=True):

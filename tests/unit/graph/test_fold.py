@@ -229,3 +229,15 @@ def test_the_interpreter_is_loaded_only_to_compute():
             step.run(module)
         assert "reshape" not in str(module) and not {{"qdq_dialect.interpreter", "ml_dtypes"}} & set(sys.modules)"""
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_a_dynamic_op_that_changes_a_scale_has_no_static_form():
+    source = """
+    !x = tensor<2x!quant.uniform<i8:f32, 0.5>>
+    !y = tensor<?x2x!quant.uniform<i8:f32, 0.25>>
+    func.func @main(%x: !x) -> !y {
+      %shape = stablehlo.constant dense<[3, 2]> : tensor<2xi32>
+      %y = stablehlo.dynamic_broadcast_in_dim %x, %shape, dims = [1] : (!x, tensor<2xi32>) -> !y
+      return %y : !y
+    }"""
+    assert_same_bits(source, transform(source, "qdq-fold"), np.array([3, -100], np.int8))

@@ -99,3 +99,12 @@ def test_loops_compute_in_float_and_calls_keep_their_signatures():
 def test_a_width_that_no_type_has():
     with pytest.raises(Error, match="no quantized type has 12 bits"):
         Strip(bits=12)
+
+
+def test_a_comparison_of_stored_integers_becomes_one_of_floats():
+    source = f"""func.func @main(%a: tensor<2x{WIDE}>, %b: tensor<2x{WIDE}>) -> tensor<2xi1> {{
+      %0 = stablehlo.compare LT, %a, %b, SIGNED : (tensor<2x{WIDE}>, tensor<2x{WIDE}>) -> tensor<2xi1>
+      return %0 : tensor<2xi1>
+    }}"""
+    output = transform(transform(source, "qdq-strip"), "stablehlo-legalize-quant-to-math")
+    assert xla.run(output, [-5, 9], [3, 3])[0].tolist() == [1, 0]

@@ -16,6 +16,7 @@ from qdq_dialect.scalars import Array, i64
 from qdq_dialect.stablehlo import shapes
 from qdq_dialect.types import DYNAMIC, Shape, TensorType
 from qdq_passes.analysis.constants import constant_array
+from qdq_passes.analysis.movement import keeps_quantization, moves_data
 from qdq_passes.analysis.precision import survives_round_trip
 from qdq_passes.analysis.sizes import known_size, partly_known
 from qdq_passes.rewriting import Builder, Declined, Pattern
@@ -131,6 +132,8 @@ class MakeStatic(Pattern[Op]):
 
     def match(self, op: Op) -> tuple[StaticForm, TensorType] | Declined:
         kept, static_form = _STATIC_FORMS[type(op)]
+        if moves_data(op) and not keeps_quantization(op.inputs[0], op.output):
+            return Declined("the quantization changes, which the static op does not allow")
         constants = []
         for operand in op.inputs[kept:]:
             if (array := constant_array(operand)) is None or not type_of(operand).is_static:
