@@ -8,6 +8,7 @@ from math import prod
 from typing import Any, Self
 
 from qdq_dialect.attribute import Attr, Type
+from qdq_dialect.attributes import OpaqueAttr
 from qdq_dialect.errors import VerifyError
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.scalars import ScalarType
@@ -64,6 +65,14 @@ class TensorType(Type):
 
     def with_shape(self, shape: Iterable[int]) -> TensorType:
         return TensorType(shape, self.element)
+
+    def with_limits(self, limits: Shape) -> TensorType:
+        """With a bound on each dynamic dimension for which `limits` has one."""
+        pairs = zip(self.shape, limits, strict=True)
+        bounds = ", ".join(str(limit) if size == DYNAMIC != limit else "?" for size, limit in pairs)
+        if not bounds.strip("?, "):
+            return self
+        return TensorType(self.shape, self.element, OpaqueAttr(f"#stablehlo.bounds<{bounds}>"))
 
     def check_quantized_axis(self) -> None:
         """The constraints that tie a per-axis element type to the shape."""

@@ -6,6 +6,7 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Region
 
+from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.dense import DenseAttr
 from qdq_dialect.errors import Error
@@ -71,7 +72,7 @@ def can_evaluate(op: Op) -> bool:
 
 def evaluate(op: Op, operands: Sequence[Any]) -> list[Any]:
     """The results of one op. An elementwise op takes arrays of any shapes that broadcast together."""
-    _require_support([op], {})
+    _require_support([op], {}, at_declared_size=not isinstance(op, hlo.ElementwiseOp))
     kernel = kernel_of(op)
     assert kernel is not None
     with np.errstate(all="ignore"):
@@ -112,14 +113,14 @@ def _as_values(arguments: Sequence[Any], values: Sequence[Value]) -> list[Any]:
         ]
 
 
-def _require_support(roots: Sequence[Op], functions: Mapping[str, Op]) -> list[str]:
+def _require_support(roots: Sequence[Op], functions: Mapping[str, Op], at_declared_size: bool = True) -> list[str]:
     """Raise for the first op that cannot run, and give the names of the functions that are called."""
     callees = []
     for op in (op for root in roots for op in walk(root) if not op.IS_TERMINATOR):
         if reason := _refusal(op):
             target = op.get("call_target_name")
             raise UnsupportedError(f"cannot run {op.name}{f' @{target}' if target else ''}: {reason}", op.location)
-        for value in op.outputs:
+        for value in op.outputs if at_declared_size else ():
             if isinstance(value.type, TensorType) and value.type.size > MAX_ELEMENTS:
                 message = f"{value.type.size:,} elements are over the limit of {MAX_ELEMENTS:,}"
                 raise RunError(f"cannot run {op.name}: its {message}", op.location)
