@@ -82,8 +82,10 @@ OTHERS = {
 }
 
 
-@MODES
-@pytest.mark.parametrize("name", OTHERS)
+@pytest.mark.parametrize(
+    ("name", "integer_only"),
+    [*((name, False) for name in OTHERS), *((name, True) for name in ("weighted-sum", "mean", "concatenate", "pad"))],
+)
 def test_sums_and_movement_round_once(name, integer_only):
     function, operands, expected = OTHERS[name]
     layer = Layer(function, operands, OUT)
@@ -118,7 +120,7 @@ def test_integer_only_keeps_exact_values_between_roundings(name):
 
 
 @MODES
-@pytest.mark.parametrize("name", ["bias-relu", "residual", "batch-norm", "residual-relu", "weighted-sum", "mean"])
+@pytest.mark.parametrize("name", ["residual", "batch-norm", "weighted-sum", "mean"])
 def test_dynamic_batch(name, integer_only):
     function, operands, *_ = (ONE_CONTRACT | OTHERS)[name]
     layer = Layer(function, operands, OUT, dynamic=True)

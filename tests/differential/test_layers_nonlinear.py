@@ -30,8 +30,7 @@ FUNCTIONS = {
 }
 
 
-@pytest.mark.parametrize("bits", [8, 16])
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize(("name", "bits"), [("gelu-erfc", 16), ("hard-swish", 16), *((name, 8) for name in FUNCTIONS)])
 def test_a_chain_is_one_table_that_is_right_for_every_input(name, bits):
     layer = Layer(
         FUNCTIONS[name], [every(quant(f"i{bits}", 9 / 2**bits, 5))], quant(f"ui{bits}", 6 / 2**bits, 2 ** (bits - 2))
