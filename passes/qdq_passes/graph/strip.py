@@ -91,6 +91,8 @@ class _Stripper:
             return op.parent in self.opened
         if op.has_effects or isinstance(op, (*_KEEP_TYPES, UnknownOp, FusedOp)) or not op.name.startswith("stablehlo."):
             return False
+        if isinstance(op, hlo.SelectAndScatterOp):  # its operand, source and body are all floats or all quantized
+            return all(map(self.is_wide, op.inputs + op.outputs))
         if isinstance(op, hlo.UniformDequantizeOp | hlo.UniformQuantizeOp) and not self.is_wide(op.result):
             return op.operand in self.reals
         return True

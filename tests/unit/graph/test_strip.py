@@ -108,3 +108,22 @@ def test_a_comparison_of_stored_integers_becomes_one_of_floats():
     }}"""
     output = transform(transform(source, "qdq-strip"), "stablehlo-legalize-quant-to-math")
     assert xla.run(output, [-5, 9], [3, 3])[0].tolist() == [1, 0]
+
+
+def test_select_and_scatter_of_bytes_keeps_its_wide_accumulator():
+    source = f"""
+    !b = !quant.uniform<i8:f32, 0.0001>
+    !w = {WIDE}
+    func.func @main(%x: tensor<2x!b>, %source: tensor<1x!b>, %zero: tensor<!b>) -> tensor<2x!w> {{
+      %0 = "stablehlo.select_and_scatter"(%x, %source, %zero) <{{window_dimensions = array<i64: 2>}}> ({{
+      ^bb0(%a: tensor<!b>, %b: tensor<!b>):
+        %first = stablehlo.compare GE, %a, %b : (tensor<!b>, tensor<!b>) -> tensor<i1>
+        stablehlo.return %first : tensor<i1>
+      }}, {{
+      ^bb0(%a: tensor<!w>, %b: tensor<!w>):
+        %sum = stablehlo.add %a, %b : tensor<!w>
+        stablehlo.return %sum : tensor<!w>
+      }}) : (tensor<2x!b>, tensor<1x!b>, tensor<!b>) -> tensor<2x!w>
+      return %0 : tensor<2x!w>
+    }}"""
+    assert interpret(transform(source, "qdq-strip"), [1, 2], [7], 0)[0].tolist() == [100, 107]
