@@ -51,16 +51,17 @@ from qdq_passes.rewriting import Builder
 from qdq_passes.rewriting.greedy import erase_with_feeders
 
 _WEIGHTED = (hlo.DotGeneralOp, hlo.ConvolutionOp, hlo.DynamicConvOp)
-_COMPUTING = (
+_COMPUTING: tuple[type[Op], ...] = (
     *(hlo.ElementwiseOp, *_WEIGHTED, hlo.DotOp, hlo.CholeskyOp, hlo.TriangularSolveOp),
     *(hlo.BatchNormInferenceOp, hlo.BatchNormTrainingOp, hlo.BatchNormGradOp),
 )
 _CONVERSIONS = (hlo.ConvertOp, hlo.UniformQuantizeOp, hlo.UniformDequantizeOp)
 _REDUCTIONS = (hlo.ReduceOp, hlo.ReduceWindowOp)
-_CHOOSING = (
+_CHOOSING: tuple[type[Op], ...] = (
     *(*MOVEMENTS, *_REDUCTIONS, hlo.SortOp, hlo.ScatterOp, hlo.OptimizationBarrierOp),
     *(hlo.AllGatherOp, hlo.AllToAllOp, hlo.AllReduceOp, hlo.ReduceScatterOp),
 )
+_FUSABLE: tuple[type[Op], ...] = (*_COMPUTING, *_CHOOSING)
 _CHOICES = (hlo.MaximumOp, hlo.MinimumOp, hlo.SelectOp)
 
 
@@ -75,7 +76,7 @@ class _Twin(NamedTuple):
 
 def fuse_op(op: Op) -> bool:
     """Replace `op` by its quantized twin, if that is valid and has the same values."""
-    if not isinstance(op, (_COMPUTING, _CHOOSING)) or not any(map(dequantized, op.inputs)):
+    if not isinstance(op, _FUSABLE) or not any(map(dequantized, op.inputs)):
         return False
     if not all(isinstance(value.type, TensorType) for value in op.inputs + op.outputs):
         return False

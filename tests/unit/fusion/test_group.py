@@ -111,6 +111,12 @@ def test_a_rounding_in_the_middle_stays():
     assert_keeps_values(text)
 
 
+def test_the_sharding_of_a_product_goes_to_its_layer():
+    module = parse(main(qdq_layer().replace("x [0] :", 'x [0] {mhlo.sharding = "{replicated}"} :').replace("%q", "%r")))
+    Group().run(module)
+    assert [op.get("mhlo.sharding") for op in walk(module) if isinstance(op, FusedOp)] == ["{replicated}"]
+
+
 def test_a_product_with_a_second_user_is_computed_once():
     text = main(qdq_layer() + f"\n%r = stablehlo.tuple %p, %q : tuple<{F}, {OUT}>", f"tuple<{F}, {OUT}>")
     assert grouped(text).count("contract") == 1

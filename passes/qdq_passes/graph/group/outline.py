@@ -94,7 +94,9 @@ class Outline:
         """Put a fused op in the place of the result, and erase the ops that nothing else uses."""
         root = self._root
         fused = self._close(kind, self.copies[root.output], location or root.location, properties)
-        fused.attributes = root.attributes
+        for op in self._originals:  # the last op's sharding wins, and one of another shape would not fit
+            if op.attributes and type_of(op.output).shape == type_of(root.output).shape and not is_constant(op.output):
+                fused.attributes |= op.attributes
         replace_uses(root.output, fused.output)
         for op in reversed(self._originals):
             if op.parent is not None and op.output.first_use is None:
