@@ -58,7 +58,8 @@ _COMPUTING: tuple[type[Op], ...] = (
 _CONVERSIONS = (hlo.ConvertOp, hlo.UniformQuantizeOp, hlo.UniformDequantizeOp)
 _REDUCTIONS = (hlo.ReduceOp, hlo.ReduceWindowOp)
 _CHOOSING: tuple[type[Op], ...] = (
-    *(*MOVEMENTS, *_REDUCTIONS, hlo.SortOp, hlo.ScatterOp, hlo.OptimizationBarrierOp),
+    *MOVEMENTS,
+    *(*_REDUCTIONS, hlo.SortOp, hlo.ScatterOp, hlo.OptimizationBarrierOp),
     *(hlo.AllGatherOp, hlo.AllToAllOp, hlo.AllReduceOp, hlo.ReduceScatterOp),
 )
 _FUSABLE: tuple[type[Op], ...] = (*_COMPUTING, *_CHOOSING)
