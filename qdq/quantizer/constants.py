@@ -45,14 +45,18 @@ def apply_to(value: Value, readers: list[Edge], kind: type[Op], array: Array) ->
 
 
 def broadcast_like(build: Builder, array: Array, model: Value) -> Expr:
-    """A constant of the type of `model`. Dynamic sizes are read further up, so that `model` gains no user."""
-    type = type_of(model)
-    if type.is_static:
-        return build.constant(array, type.stored, type.shape)
-    sizes = [_size(build, model, dim) for dim in range(type.rank)]
+    """A constant of the type of `model`."""
     dims = [dim for dim, size in enumerate(array.shape) if size != 1]
-    operands = [build.constant(array.squeeze(), type.stored), build.concatenate(sizes, 0)]
-    return build.make(hlo.DynamicBroadcastInDimOp, operands, type, broadcast_dimensions=dims)
+    return broadcast_to(build.constant(array.squeeze(), type_of(model).stored), dims, model)
+
+
+def broadcast_to(source: Expr, dims: list[int], model: Value) -> Expr:
+    """To the shape of `model`. Dynamic sizes are read further up, so that `model` gains no user."""
+    build, type = source.build, type_of(model)
+    if type.is_static and source.type.is_static:
+        return source.broadcast(type.shape, dims)
+    sizes = build.concatenate([_size(build, model, dim) for dim in range(type.rank)], 0)
+    return build.make(hlo.DynamicBroadcastInDimOp, [source, sizes], type, broadcast_dimensions=dims)
 
 
 def _size(build: Builder, value: Value, dim: int) -> Expr:

@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 from qdq.files import StrPath
 from qdq.loading import ProgramLike, load_program
 from qdq.program import Program
+from qdq.quantizer.attention import divide_after
 from qdq.quantizer.binding import bind, refuse_unbound_weights
 from qdq.quantizer.calibration import Calibrator
 from qdq.quantizer.emission import emit
@@ -102,6 +103,9 @@ def quantize(
     plan = Plan(module, find_targets(module, precision), RangeRule(ranges, symmetric), integer_only)
     if not plan.precisions and not integer_only:
         warnings.warn(QdqWarning("there is no dot, convolution or table to quantize"), stacklevel=2)
+
+    if not integer_only:  # there a softmax is lowered as a whole
+        divide_after(plan.precisions)
 
     chosen, sqnr = plan.precisions, None
     if samples is not None:

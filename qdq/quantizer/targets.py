@@ -16,8 +16,8 @@ from qdq_passes.analysis.constants import constant_array
 from qdq_passes.analysis.shapes import ShapeAnalysis
 
 TABLE = Precision(8, None)
-_GATHERS = (hlo.GatherOp, hlo.DynamicGatherOp, hlo.TorchIndexSelectOp)
-_SLICES = (hlo.DynamicSliceOp, hlo.RealDynamicSliceOp)
+_GATHERS = (hlo.GatherOp, hlo.DynamicGatherOp)
+_PICKS = (*_GATHERS, hlo.DynamicSliceOp, hlo.RealDynamicSliceOp)
 
 
 def find_targets(module: ModuleOp, scheme: Precision) -> dict[Op, Precision]:
@@ -32,7 +32,7 @@ def find_targets(module: ModuleOp, scheme: Precision) -> dict[Op, Precision]:
     for op in ops:
         if op in chosen:
             targets[op] = scheme
-        elif (isinstance(op, _GATHERS) or (isinstance(op, _SLICES) and op.output in operands)) and _reads_table(op):
+        elif (_is_lookup(op) or (isinstance(op, _PICKS) and op.output in operands)) and _reads_table(op):
             targets[op] = TABLE
     return targets
 
@@ -65,6 +65,14 @@ def _is_discrete(value: Value) -> bool:
     if isinstance(op, hlo.ConvertOp):
         return not type_of(op.operand).stored.is_float
     return isinstance(op, hlo.IotaOp | hlo.DynamicIotaOp)
+
+
+def _is_lookup(op: Op) -> bool:
+    """A gather of one slice is how JAX cuts a constant to a dynamic size."""
+    if isinstance(op, _GATHERS):
+        numbers = op.dimension_numbers.data
+        return bool(numbers.collapsed_slice_dims) or len(numbers.offset_dims) < type_of(op.output).rank
+    return isinstance(op, hlo.TorchIndexSelectOp)
 
 
 def _reads_table(op: Op) -> bool:

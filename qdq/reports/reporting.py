@@ -9,7 +9,7 @@ from typing import Any
 from qdq.explaining import count
 from qdq.files import StrPath
 from qdq.loading import ProgramLike, load, load_program
-from qdq.quantizer import smoothing
+from qdq.quantizer import attention, smoothing
 from qdq.quantizer.binding import bind
 from qdq.quantizer.prepare import MARK, prepare
 from qdq.reports.findings import Layer, Report
@@ -102,6 +102,7 @@ def _bring_into_line(floating: ModuleOp, quantized: ModuleOp) -> None:
             factors[op] = op.attributes[smoothing.ATTRIBUTE].array
         if not str(partner.location.origin or ""):
             partner.location = replace(partner.location, origin=_origin_of(op))
+    attention.divide_after([op for op in walk(floating) if attention.ATTRIBUTE in op.attributes])
     smoothing.apply_factors(factors)
 
 

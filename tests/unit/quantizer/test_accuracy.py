@@ -82,6 +82,19 @@ def test_the_rounding_errors_of_a_kernel_cancel_on_smooth_images():
     assert calibrated.sqnr() > nearest.sqnr() + 5
 
 
+@pytest.mark.parametrize("order", ["bhqk,bkhd->bqhd", "bkhd,bhqk->bqhd"])
+def test_attention_holds_at_lengths_far_beyond_the_samples(order):
+    def model(x):
+        value = x.reshape(*x.shape[:2], 2, 4) + 1
+        shares = jax.nn.softmax(jnp.einsum("bqhd,bkhd->bhqk", value, value) / 8)
+        return jnp.einsum(order, *((shares, value) if order.startswith("bh") else (value, shares)))
+
+    spec = jax.ShapeDtypeStruct(jax.export.symbolic_shape("batch, length, 8"), np.float32)
+    found = trial(model, [(normal(n, 3, n, 8),) for n in range(1, 9)], [spec])
+    assert found.runs_in_integers
+    assert found.sqnr([(normal(0, 1, 700, 8),)]) > 35
+
+
 def test_the_three_kinds_of_range():
     histogram = Histogram()
     for values in normal(0, 64, 50_000):

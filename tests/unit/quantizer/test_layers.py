@@ -104,6 +104,8 @@ def test_both_dots_of_attention_are_quantized():
     assert found.schemes == ["w8a8"] * 5
     assert found.runs_in_integers
     assert found.sqnr(draws(1, 8, 16, seed=1)) > 28
+    report = qdq.report(export(attention, *found.samples[0]), found.quantized, found.samples)
+    assert min(layer.accumulated_sqnr for layer in report.layers) > 28
 
 
 @pytest.mark.parametrize("outlier", [1, 50])
