@@ -90,6 +90,7 @@ def test_on_iree(target):
         "tan",
         "reversed-window",
         "one-row",
+        "qdq-dot",
     )
     programs = [draw(family, index, SEED) for family in chosen for index in range(COUNT)] + REPORTED[:5]
     # IREE has no depthwise convolution of a dynamic batch, in any type.

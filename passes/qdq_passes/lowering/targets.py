@@ -22,7 +22,13 @@ TARGETS: dict[str, list[Lowering[Any]]] = {
         tuned.ShiftedMultiplyAdds(),
         tuned.MultiplyAndReduceUnlessConstant(),
     ],
-    "iree-cpu": [SmallTable(), tuned.PatchesAndDot(), tuned.ShiftedMultiplyAdds(), tuned.MultiplyAndReduce()],
+    "iree-cpu": [
+        SmallTable(),
+        tuned.PatchesAndDot(),
+        tuned.CenteredHalves(),
+        tuned.ShiftedMultiplyAdds(),
+        tuned.MultiplyAndReduce(),
+    ],
 }
 
 

@@ -316,6 +316,10 @@ class Expr:
         result.shape_identity = model.shape_identity
         return result.within_union([self])
 
+    def barrier(self) -> Expr:
+        """The same tensor, with which a back end fuses nothing that comes before."""
+        return self.apply(hlo.OptimizationBarrierOp).within_union([self])
+
     def can_be_cast_to(self, type: TensorType) -> bool:
         pairs = zip(self.shape, type.shape, strict=False)
         is_alike = self.type.element is type.element and self.rank == type.rank

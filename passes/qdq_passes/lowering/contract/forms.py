@@ -34,11 +34,11 @@ def _convolve(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, wide: S
     is_empty = 0 in shape_of(op.output)  # its padding may cut off more than there is, which `pad` refuses
     if padding and not is_empty and (padded := _padded(op, lhs, padding, dims.input_spatial_dimensions)) is not lhs:
         # IREE would fuse what made `lhs`, the pad and the convolution into one kernel, past its stack limit.
-        lhs = build.make(hlo.OptimizationBarrierOp, [padded], padded.type)
+        lhs = padded.barrier()
         window = window._replace(padding=((0, 0),) * len(window.padding), base_dilations=(1,) * len(window.padding))
     if is_depthwise(op) and wide.is_integer:
         # IREE miscomputes a narrow depthwise convolution, even behind a convert.
-        lhs, rhs = (build.make(hlo.OptimizationBarrierOp, [x.to(wide)], x.type.with_element(wide)) for x in (lhs, rhs))
+        lhs, rhs = lhs.to(wide).barrier(), rhs.to(wide).barrier()
 
     def unless_all(values: tuple[int, ...], default: int) -> tuple[int, ...] | None:
         return None if all(value == default for value in values) else values

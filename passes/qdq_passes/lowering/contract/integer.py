@@ -63,9 +63,14 @@ class Operand(NamedTuple):
         low, high = intervals.union([self.values.bounds, intervals.of(self.zero_points)])
         return max(high - low if self.has_zero_point else 0, -low, high)
 
-    def sums(self, wide: ScalarType, result: Expr) -> Expr:
-        """The sums of the values, in the shape of `result`."""
-        return self.values.sum(self.side.summed, wide).broadcast_like(result, list(self.side.kept.values()))
+    def sums(self, wide: ScalarType, result: Expr, is_centered: bool = False) -> Expr:
+        """The sums of the values, or of the values less their zero points, in the shape of `result`."""
+        values = self.values
+        if values.known is None:  # fused with the packing for the dot, this sum takes IREE minutes to compile
+            values = values.barrier()
+        if is_centered and self.has_zero_point:
+            values = values.to(wide) - self.zero_points
+        return values.sum(self.side.summed, wide).broadcast_like(result, list(self.side.kept.values()))
 
 
 class IntegerProduct(Lowering[ContractOp]):
@@ -109,7 +114,7 @@ class IntegerProduct(Lowering[ContractOp]):
                 lhs_sums = a.sums(wide, total)
             total = total - lhs_sums * b.zero_along_result
         if a.has_zero_point:
-            total = total - _centered_sums(b, wide, total) * a.zero_along_result
+            total = total - b.sums(wide, total, is_centered=True) * a.zero_along_result
         return total.within(-bound, bound)
 
     def _window_sums(self, product: Any, lhs: Expr, rhs: Expr, padding: int, total: Expr) -> Expr:
@@ -119,12 +124,6 @@ class IntegerProduct(Lowering[ContractOp]):
             return self.multiply(product, lhs, rhs.like(1), padding, total.element)
         ones = lhs.build.constant(1, rhs.element, (*rhs.shape[:out], 1, *rhs.shape[out + 1 :]))
         return self.multiply(product, lhs, ones, padding, total.element).broadcast_like(total, range(total.rank))
-
-
-def _centered_sums(b: Operand, wide: ScalarType, result: Expr) -> Expr:
-    if b.has_zero_point:
-        b = b._replace(values=b.values.to(wide) - b.zero_points)
-    return b.sums(wide, result)
 
 
 def sum_bound(a: Operand, b: Operand, terms: int) -> int:

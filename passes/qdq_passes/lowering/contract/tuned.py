@@ -9,7 +9,7 @@ import numpy as np
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.fused import ContractOp
 from qdq_dialect.ir import Op, shape_of, type_of
-from qdq_dialect.scalars import ScalarType, i8, i64
+from qdq_dialect.scalars import ScalarType, i8, i16, i64
 from qdq_passes.analysis.constants import constant_chain
 from qdq_passes.lowering.contract import forms
 from qdq_passes.lowering.contract.geometry import depth, sides
@@ -66,6 +66,25 @@ class OneBatchDimension(IntegerProduct):
 
     def multiply(self, product: Any, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
         return forms.one_batch_dimension(product, lhs, rhs, wide)
+
+
+class CenteredHalves(IntegerProduct):
+    """IREE multiplies 16-bit integers as fast as bytes. Centered in 16 bits, two activations need no sums beside."""
+
+    benefit = Benefit.TARGET
+
+    def match(self, op: ContractOp) -> Op | Declined:
+        if any(type_of(x).stored.bits > 8 or constant_chain(x) for x in op.inputs[:2]):
+            return Declined("the operands are not both 8-bit activations")
+        return super().match(op)
+
+    def declines(self, product: Op) -> str | None:
+        return "it is a convolution" if isinstance(product, hlo.ConvolutionOp) else None
+
+    def accumulate(self, product: Op, a: Operand, b: Operand) -> Expr:
+        if a.has_zero_point or b.has_zero_point:
+            a, b = (x._replace(values=x.values.to(i16) - x.zero_points, zero_points=np.array(0)) for x in (a, b))
+        return super().accumulate(product, a, b)
 
 
 class ProductOfBytes(IntegerProduct):
