@@ -111,11 +111,13 @@ def refuse_unbound_weights(layers: Sequence[Layer], bound: Bound, samples: Sampl
     for count, sample in enumerate(samples, 1):
         first = sample if count == 1 else first
         suspects = {index: layer for index, layer in suspects.items() if np.array_equal(sample[index], first[index])}
-    if suspects and count > 1:
+    if suspects:
         index = min(suspects)
         op = suspects[index].op
-        message = f"arg{bound.places[index]}, an operand of this {op.mnemonic}, is the same in every sample; {HINT}"
-        raise Error(message, op.location)
+        subject = f"arg{bound.places[index]}, an operand of this {op.mnemonic},"
+        if count > 1:
+            raise Error(f"{subject} is the same in every sample; {HINT}", op.location)
+        warnings.warn(QdqWarning(f"{subject} is taken for data, on one sample; {HINT}", op.location), stacklevel=2)
 
 
 def _moved_from(value: Value) -> Value:

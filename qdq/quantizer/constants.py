@@ -1,12 +1,11 @@
 """Putting new float constants in place of old ones. A constant may have other users, so it is never edited."""
 
-import numpy as np
-
 from qdq.quantizer.layers import Edge, Layer, uses_of
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.ir import Op, Value, producer, replace_uses, set_operand, shape_of, type_of
 from qdq_dialect.scalars import Array, i32
 from qdq_dialect.types import DYNAMIC, TensorType
+from qdq_passes.graph.group import hoisting
 from qdq_passes.rewriting import Builder, Expr
 from qdq_passes.rewriting.greedy import erase_with_feeders
 
@@ -103,22 +102,9 @@ def after(value: Value) -> Builder:
 
 def pull_back(op: Op, array: Array) -> Array | None:
     """An array that broadcasts against the result of a transpose or a reshape, laid out against its operand."""
-    source = shape_of(op.inputs[0])
-    if array.size == 1:
-        return array.reshape((1,) * len(source))
-    if isinstance(op, hlo.TransposeOp):
-        return array.transpose(np.argsort(op.permutation.data))
-    if not isinstance(op, hlo.ReshapeOp) or not type_of(op.inputs[0]).is_static:
-        return None
-    return _least(np.broadcast_to(array, shape_of(op.output)).reshape(source))
-
-
-def _least(array: Array) -> Array:
-    """`array` with size one along each dimension in which it does not vary."""
-    for dim in range(array.ndim):
-        first = array.take([0], dim)
-        array = first if (first == array).all() else array
-    return array
+    if array.size == 1:  # this much holds for dynamic shapes too
+        return array.reshape((1,) * type_of(op.inputs[0]).rank)
+    return hoisting.pull_back(array, op)
 
 
 def bypass(op: Op, value: Value) -> None:

@@ -23,7 +23,7 @@ class ExpandBatchNorm(Pattern[hlo.BatchNormInferenceOp]):
     def rewrite(self, op: hlo.BatchNormInferenceOp, found: None, build: Builder) -> Expr:
         x, scale, offset, mean, variance = map(build.expr, op.inputs)
         factor, dims = scale / (variance + op.get("epsilon")).apply(hlo.SqrtOp), [op.get("feature_index")]
-        result = x * factor.broadcast_like(x, dims) + (offset - mean * factor).broadcast_like(x, dims)
+        result: Expr = x * factor.broadcast_like(x, dims) + (offset - mean * factor).broadcast_like(x, dims)
         return result.cast(op.output.type)
 
 

@@ -94,6 +94,7 @@ class Plan:
 
     def reads(self, precisions: Precisions) -> Reads:
         """The operands that are quantized when the layers have `precisions`."""
+        # A table is stored as weights are, so it is not quantized as an operand too.
         reads = {edge: site for edge, site in self._crossings.items() if edge.side or edge.op not in precisions}
         reads |= layer_reads(_activation_bits(precisions))
         extend_through_movement(self.module, reads)

@@ -103,7 +103,6 @@ def quantize(
     plan = Plan(module, find_targets(module, precision), RangeRule(ranges, symmetric), integer_only)
     if not plan.precisions and not integer_only:
         warnings.warn(QdqWarning("there is no dot, convolution or table to quantize"), stacklevel=2)
-
     if not integer_only:  # there a softmax is lowered as a whole
         divide_after(plan.precisions)
 

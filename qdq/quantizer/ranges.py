@@ -59,7 +59,7 @@ class Histogram:
     def overshoot(self) -> float:
         """By what factor a new peak may pass these: the mean by which the top quarter of them passes the rest."""
         threshold, *top = np.log2(self._peaks[-2 - (self._samples - 1) // 4 :])
-        return float(2 ** min(np.mean(top) - threshold, 1)) if top else 1
+        return float(2 ** min(np.mean(top) - threshold, 1)) if top else 1.0
 
     def points(self) -> tuple[Array, Array]:
         """The centre and the count of each bin that is not empty."""

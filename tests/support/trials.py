@@ -37,6 +37,10 @@ def export(function, *arguments):
     return jax.export.export(jax.jit(function))(*arguments)
 
 
+def quickly_compiled(function):
+    return jax.jit(function, compiler_options={"xla_backend_optimization_level": 0})
+
+
 def ops(program, kind):
     return [op for op in walk(program.module) if isinstance(op, kind)]
 
@@ -77,11 +81,11 @@ class Trial:
 
     @cached_property
     def call(self):
-        return jax.jit(qdq.to_jax(self.lowered).call)
+        return quickly_compiled(qdq.to_jax(self.lowered).call)
 
     def results(self, samples=None):
         """Those of the float function and of the lowered one, joined along the first dimension."""
-        pair = (jax.jit(self.function), self.call)
+        pair = (quickly_compiled(self.function), self.call)
         return [np.concatenate([np.asarray(f(*s), np.float64) for s in samples or self.samples]) for f in pair]
 
     def sqnr(self, samples=None):

@@ -155,6 +155,11 @@ def test_unbound_weights_are_an_error_that_says_what_to_do(exported, scheme):
         qdq.quantize(exported, [(PARAMS, x) for (x,) in SAMPLES] if scheme == "w8a8" else None, scheme=scheme)
 
 
+def test_one_sample_cannot_tell_weights_from_data(exported):
+    with pytest.warns(qdq.QdqWarning, match="--weights"):
+        qdq.quantize(exported, [(PARAMS, *SAMPLES[0])])
+
+
 @pytest.mark.parametrize(
     ("params", "message"),
     [

@@ -51,6 +51,14 @@ def test_zero_channels_and_zero_tensors(integer_only):
     assert not got[:, ::2].any()
 
 
+@both_modes
+def test_a_single_sample(integer_only):
+    def model(x):
+        return jnp.tanh(convolve(x, normal(0, 3, 3, 2, 4, scale=0.2))).reshape(1, -1) @ weights(1, 36, 8)
+
+    assert trial(model, draws(1, 3, 3, 2, count=1), integer_only=integer_only).sqnr() > 30
+
+
 def test_samples_of_zeros():
     found = trial(lambda x: x @ weights(0, 8, 4) + 1, [(np.zeros((1, 8), np.float32),)] * 3)
     np.testing.assert_allclose(*found.results())
