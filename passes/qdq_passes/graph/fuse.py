@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from math import prod
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -34,9 +35,9 @@ from qdq_dialect.ir import (
 )
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.scalars import i32
-from qdq_dialect.types import TensorType
+from qdq_dialect.types import DYNAMIC, TensorType
 from qdq_dialect.verifier import verify_op
-from qdq_passes.analysis.movement import MOVEMENTS, moved_element, reducer_of
+from qdq_passes.analysis.movement import MOVEMENTS, combiner_of, moved_element, reducer_of
 from qdq_passes.graph.values import (
     centered_reach,
     dequantized,
@@ -141,7 +142,7 @@ def _choosing_twin(op: Op) -> _Twin | None:
         else:
             return None
 
-    if (count := summed_count(op)) is not None:
+    if (count := _scattered_count(op) or summed_count(op)) is not None:
         if lanes[0].is_per_axis or count * centered_reach(lanes[0]) > i32.max:
             return None
         lanes[0] = QuantizedType(i32, lanes[0].scale, expressed=lanes[0].expressed)
@@ -158,6 +159,15 @@ def _choosing_twin(op: Op) -> _Twin | None:
         return None
     results = [element_like(result, lanes[i]) if i in lanes else type_of(result) for i, result in enumerate(op.outputs)]
     return _Twin(operands, results, regions)
+
+
+def _scattered_count(op: Op) -> int | None:
+    """How many elements can go into one result, if `op` is a `scatter` that adds."""
+    if not isinstance(op, hlo.ScatterOp) or combiner_of(op.regions[0].block) is not hlo.AddOp:
+        return None
+    window = op.get("scatter_dimension_numbers").update_window_dims
+    sizes = [size for dim, size in enumerate(shape_of(op.inputs[-1])) if dim not in window]
+    return None if DYNAMIC in sizes else prod(sizes) + 1
 
 
 def _may_round(op: Op, index: int, number: float, element: QuantizedType) -> bool:

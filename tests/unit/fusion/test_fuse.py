@@ -32,6 +32,13 @@ SORT = f"""%z, %y = "stablehlo.sort"(%a, %b) <{{dimension = 1 : i64, is_stable =
   %less = stablehlo.compare LT, %p, %q, TOTALORDER : ({S}, {S}) -> tensor<i1>
   stablehlo.return %less : tensor<i1>
 }}) : ({F}, {F}) -> ({F}, {F})"""
+SCATTER = f"""%i = stablehlo.constant dense<[[1], [3], [1], [1]]> : tensor<4x1xi32>
+%y = "stablehlo.scatter"(%a, %i, %b) <{{scatter_dimension_numbers = #stablehlo.scatter<update_window_dims = [1],
+  inserted_window_dims = [0], scatter_dims_to_operand_dims = [0], index_vector_dim = 1>}}> ({{
+^bb0(%p: {S}, %q: {S}):
+  %sum = stablehlo.add %p, %q : {S}
+  stablehlo.return %sum : {S}
+}}) : ({F}, tensor<4x1xi32>, {F}) -> {F}"""
 DOT = f"%y = stablehlo.dot_general %a, %b, contracting_dims = [1] x [0] : ({F}, {F}) -> {F}"
 CONCATENATE = f"%y = stablehlo.concatenate %a, %b, dim = 0 : ({F}, {F}) -> tensor<8x4xf32>"
 LEAST = "0xFF800000"
@@ -50,6 +57,7 @@ CASES = {
     "maximum": (reduce("maximum", LEAST), "4", IN, IN, True),
     "sum-that-leaves-the-range": (reduce("add", 0.0), "4", IN, OTHER, True),
     "product": (reduce("multiply", 1.0), "4", IN, OTHER, False),
+    "scattered-sum-that-leaves-the-range": (SCATTER, "4x4", IN, OTHER, True),
     "sort-by-key": (SORT, "4x4", OTHER, OTHER, True),
 }
 

@@ -18,7 +18,7 @@ from qdq_passes.graph.group.chains import find_chain, is_elementwise, why_no_tab
 from qdq_passes.graph.group.contractions import ContractionGrouper
 from qdq_passes.graph.group.exact import Exact
 from qdq_passes.graph.group.hoisting import Hoister
-from qdq_passes.graph.group.last_resorts import fold_constant, group_mixed, lift_above_movement
+from qdq_passes.graph.group.last_resorts import fold_constant, group_mixed, lift_above_movement, requantize_constant
 from qdq_passes.graph.group.normalization import group_norm
 from qdq_passes.graph.group.softmax import group_softmax
 from qdq_passes.graph.group.sums import group_sum
@@ -84,7 +84,12 @@ class _Grouper:
             return []
         if (source := producer(quantize.operand)) and not isinstance(source, PRODUCTS) and fuse_op(source):
             return []
-        if not integer_only or self._group_at_any_cost(quantize) or fold_constant(quantize):
+        if (
+            not integer_only
+            or self._group_at_any_cost(quantize)
+            or fold_constant(quantize)
+            or requantize_constant(quantize)
+        ):
             return []
         if (lifted := lift_above_movement(quantize)) is not None:
             return self._hoister.hoist(lifted)

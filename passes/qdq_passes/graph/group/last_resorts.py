@@ -12,7 +12,15 @@ from qdq_passes.analysis.movement import data_operands
 from qdq_passes.graph.group.chains import is_elementwise
 from qdq_passes.graph.group.exact import Exact
 from qdq_passes.graph.group.outline import Outline
-from qdq_passes.graph.values import before_converts, is_constant, is_float, ops_behind, real_number, variables
+from qdq_passes.graph.values import (
+    before_converts,
+    dequantized,
+    is_constant,
+    is_float,
+    ops_behind,
+    real_number,
+    variables,
+)
 from qdq_passes.rewriting import Builder
 from qdq_passes.rewriting.constants import build_constant
 from qdq_passes.rewriting.greedy import erase_with_feeders
@@ -37,6 +45,16 @@ def fold_constant(quantize: Op) -> bool:
     for op in found[0]:
         (arrays[op.output],) = evaluate(op, [arrays[x] for x in op.inputs])
     replace_uses(quantize.output, build_constant(Builder(quantize), arrays[quantize.output], type_of(quantize.output)))
+    erase_with_feeders(quantize)
+    return True
+
+
+def requantize_constant(quantize: Op) -> bool:
+    """A quantized constant that is broadcast to a dynamic shape can be neither folded nor a term of a sum."""
+    stored = dequantized(quantize.inputs[0])
+    if stored is None or not is_constant(stored):
+        return False
+    replace_uses(quantize.output, Builder(quantize).like(quantize, [stored], [quantize.output.type]).output)
     erase_with_feeders(quantize)
     return True
 
