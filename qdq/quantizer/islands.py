@@ -9,7 +9,7 @@ from qdq.quantizer.placement import tail
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.interpreter.kernels import kernel_of
-from qdq_dialect.ir import Op, Value, blocks_of, ops_of, producer, type_of
+from qdq_dialect.ir import Op, Value, blocks_of, ops_of, producer, set_operand, shape_of, type_of
 from qdq_passes.analysis.constants import constant_array, constant_number
 from qdq_passes.analysis.movement import data_operands, reducer_of
 from qdq_passes.analysis.shapes import ShapeAnalysis
@@ -28,6 +28,16 @@ def crossings(module: ModuleOp) -> dict[Edge, int | None]:
     inside = _inside_pieces(others)
     edges = [edge for op in others for edge in _float_edges(op) if edge not in inside]
     return {edge: _needed_bits(edge.op) for edge in edges} | dict.fromkeys(sources, 16)
+
+
+def read_sizes_at_origins(module: ModuleOp) -> None:
+    """A size that is read inside a function of one value, as JAX does for `erf`, would cut the function there."""
+    origins: dict[Value, Value] = {}
+    for op in _computing_ops(module.main):
+        if isinstance(op, hlo.GetDimensionSizeOp):
+            set_operand(op, 0, origins.get(op.operand, op.operand))
+        elif (origin := _only_origin(op, origins)) is not None and shape_of(origin) == shape_of(op.output):
+            origins[op.output] = origin
 
 
 def _needed_bits(op: Op) -> int | None:

@@ -21,7 +21,8 @@ _FILLING = (hlo.SelectOp, hlo.PadOp, hlo.DynamicPadOp, hlo.ConcatenateOp, hlo.Dy
 class MaskTracker:
     """Follows huge fill values through one run at a time.
 
-    A fill is a huge number that an op selects or pads with, or the one value other than zero of a tensor that is added.
+    A fill is a huge number that an op selects or pads with, or the one value other than zero of a tensor that is added
+    or of a constant that is selected.
     """
 
     def __init__(self, module: ModuleOp) -> None:
@@ -37,6 +38,7 @@ class MaskTracker:
                 computed.update(op.outputs)
             if isinstance(op, _FILLING):
                 self._fills.update(v for v in operands if abs(constant_number(v) or 0) >= LEAST_FILL)
+                self._addends.update(v for v in operands if constant_array(v) is not None)
             elif isinstance(op, hlo.AddOp | hlo.SubtractOp):
                 self._addends.update(v for v in operands if v not in computed and not _is_bias(v, op))
 

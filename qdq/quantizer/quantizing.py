@@ -18,6 +18,7 @@ from qdq.quantizer.attention import divide_after
 from qdq.quantizer.binding import bind, refuse_unbound_weights
 from qdq.quantizer.calibration import Calibrator
 from qdq.quantizer.emission import emit
+from qdq.quantizer.islands import read_sizes_at_origins
 from qdq.quantizer.layers import find_layers, is_layer
 from qdq.quantizer.plan import Plan
 from qdq.quantizer.precision import FLOAT, SCHEMES, Precision, ladder
@@ -98,10 +99,11 @@ def quantize(
     prepare(module, [keep_float] if isinstance(keep_float, str) else list(keep_float or ()))
     if integer_only:
         precompute_operands(module, lambda _: True)
+        read_sizes_at_origins(module)
     layers = find_layers(module)
     refuse_unbound_weights(layers, bound, samples)
     plan = Plan(module, find_targets(module, precision), RangeRule(ranges, symmetric), integer_only)
-    if not plan.precisions and not integer_only:
+    if not (plan.precisions or integer_only or keep_float):
         warnings.warn(QdqWarning("there is no dot, convolution or table to quantize"), stacklevel=2)
     if not integer_only:  # there a softmax is lowered as a whole
         divide_after(plan.precisions)

@@ -1,5 +1,6 @@
 """Giving the most harmful layers more bits until the outputs are accurate enough."""
 
+from collections import defaultdict
 from collections.abc import Iterable
 from itertools import islice
 
@@ -12,7 +13,7 @@ from qdq.quantizer.plan import Plan, Precisions
 from qdq.quantizer.precision import FLOAT, Precision, ladder
 from qdq.samples import Sample, with_progress
 from qdq_dialect.errors import Error
-from qdq_dialect.interpreter import Interpreter
+from qdq_dialect.interpreter import Interpreter, tensors_in
 from qdq_dialect.ir import Op
 from qdq_dialect.scalars import Array, ScalarType
 
@@ -63,20 +64,20 @@ class _Judge:
         return 0 if precision == FLOAT else max(self._measure({op: precision}, self._probes) - self._floor, 0)
 
     def _with_results(self, samples: Iterable[Sample]) -> Iterable[tuple[Sample, list[Array]]]:
-        return ((sample, self._float.run(self._name, sample)) for sample in samples)
+        return ((sample, tensors_in(self._float.run(self._name, sample))) for sample in samples)
 
     def _measure(self, precisions: Precisions, cases: Iterable[tuple[Sample, list[Array]]]) -> float:
         quantized = Interpreter(emit(self._plan, precisions))
-        powers = np.zeros((len(self._plan.module.main.signature.outputs), 2))
+        powers: dict[int, Array] = defaultdict(lambda: np.zeros(2))
         for sample, expected in cases:
-            for index, pair in enumerate(zip(expected, quantized.run(self._name, sample), strict=True)):
+            for index, pair in enumerate(zip(expected, tensors_in(quantized.run(self._name, sample)), strict=True)):
                 powers[index] += _powers(*pair)
-        return max((float(error / signal) for signal, error in powers if signal), default=0)
+        return max((float(error / signal) for signal, error in powers.values() if signal), default=0)
 
 
 def _powers(expected: Array, actual: Array) -> tuple[float, float]:
     """Of the signal and of the error. Integer outputs and fill values count for neither."""
-    if not isinstance(expected, np.ndarray) or not ScalarType.of(expected.dtype).is_float:
+    if not ScalarType.of(expected.dtype).is_float:
         return 0, 0
     want, got = expected.astype(np.float64), actual.astype(np.float64)
     is_data = np.isfinite(want) & ((np.abs(want) < LEAST_FILL) | (want != got))

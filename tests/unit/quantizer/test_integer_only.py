@@ -96,3 +96,21 @@ def test_sixteen_bits_go_only_where_eight_lose_too_much():
 
     assert bits(1) == [8, 8, 8, 16]
     assert bits(100) == [8, 16, 8, 16]
+
+
+def class_token(x):
+    token = jnp.broadcast_to(normal(0, 1, 1, 16), (x.shape[0], 1, 16))
+    return dense(jnp.concatenate([token, dense(x)], 1) + normal(1, 9, 16))
+
+
+@pytest.mark.parametrize("model", [class_token, lambda x: dense(jax.nn.gelu(dense(x), approximate=False))])
+def test_a_symbolic_batch(model):
+    spec = jax.ShapeDtypeStruct(jax.export.symbolic_shape("batch, 8, 16"), np.float32)
+    assert trial(model, draws(2, 8, 16), [spec], integer_only=True).sqnr(draws(3, 8, 16, count=1)) > 28
+
+
+def test_sums_of_segments():
+    def model(x):
+        return dense(jax.ops.segment_sum(dense(x), np.array([1, 1, 0, 2, 3, 3, 3, 3]), 5))
+
+    assert trial(model, draws(8, 16), integer_only=True).sqnr() > 30

@@ -198,3 +198,23 @@ def test_the_command(command, files):
     assert "dot_general: 2 in w8a8" in err
     assert sqnr(files / "q.mlir") > 28
     assert "qdq." not in str(qdq.lower(files / "q.mlir"))
+
+
+def test_min_sqnr_judges_results_inside_a_tuple():
+    kernel, samples = weights(0, 8, 8), draws(4, 8)
+    text = f"""
+    !t = tensor<4x8xf32>
+    func.func @main(%x: !t) -> tuple<!t> {{
+      %w = stablehlo.constant dense<{kernel.tolist()}> : tensor<8x8xf32>
+      %y = stablehlo.dot %x, %w : (!t, tensor<8x8xf32>) -> !t
+      %all = stablehlo.tuple %y : tuple<!t>
+      return %all : tuple<!t>
+    }}"""
+    result = qdq.quantize(text, samples, min_sqnr=60)
+    assert decibels(np.concatenate(samples) @ kernel, qdq.run(result, samples)["result0"]) > 60
+
+
+@pytest.mark.filterwarnings("error")
+def test_keeping_every_layer_is_no_cause_for_a_warning(exported):
+    result = qdq.quantize(exported, SAMPLES, params=PARAMS, keep_float="dot_general")
+    assert {layer.scheme for layer in result.layers} == {"float"}

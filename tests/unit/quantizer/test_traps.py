@@ -201,3 +201,14 @@ def test_weights_that_are_not_finite_stay_float():
         found = trial(lambda x: jnp.tanh(x @ kernel) @ weights(1, 4, 4), draws(4, 8))
     assert found.schemes == ["float", "w8a8"]
     assert found.sqnr() > 30
+
+
+@both_modes
+def test_a_fill_inside_a_selected_constant_enters_no_range(integer_only):
+    shown = np.tril(np.ones((8, 8), bool))
+    fills = np.where(shown, 0, -1e9).astype(np.float32)
+
+    def model(x):
+        return jnp.where(shown, x @ weights(0, 8, 8), fills).max(0) @ weights(1, 8, 4)
+
+    assert trial(model, draws(8, 8), integer_only=integer_only).sqnr() > 30
