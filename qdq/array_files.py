@@ -29,10 +29,10 @@ class SampleError(Error):
 def stored_arrays(path: StrPath) -> dict[str, StoredArray]:
     """The arrays of a file by name; that of an `.npy` is `arg0`. Only their headers are read."""
     with _reading(path), open(path, "rb") as file:
-        if file.read(len(npy.MAGIC_PREFIX)) == npy.MAGIC_PREFIX:
+        if (start := file.read(len(npy.MAGIC_PREFIX))) == npy.MAGIC_PREFIX:
             return {"arg0": StoredArray(path, None)}
         if not zipfile.is_zipfile(file):
-            raise ValueError("it is neither an .npz nor an .npy file")
+            raise ValueError("it is cut short" if start.startswith(b"PK") else "it is neither an .npz nor an .npy file")
         with zipfile.ZipFile(file) as archive:
             members = [name for name in archive.namelist() if name.endswith(".npy")]
     return {name.removesuffix(".npy"): StoredArray(path, name) for name in members}

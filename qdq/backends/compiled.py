@@ -6,14 +6,14 @@ import numpy as np
 
 from qdq.backends.loading import BackendError, Model
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.attributes import StringAttr, SymbolRef
+from qdq_dialect.attributes import IntAttr, StringAttr, SymbolRef
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.errors import Error
 from qdq_dialect.func import CallOp, FuncOp, ReturnOp
 from qdq_dialect.ir import Op, Value, clone, insert, region_of, type_of, walk
 from qdq_dialect.limits import MAX_ELEMENTS
-from qdq_dialect.scalars import Array, ScalarType, f32, i8, ui8
-from qdq_dialect.types import FunctionType, Shape, TensorType
+from qdq_dialect.scalars import Array, ScalarType, f32, i8, i32, ui8
+from qdq_dialect.types import FunctionType, Shape, TensorType, TupleType, Type
 
 Compiler = Callable[[ModuleOp, Sequence[Array] | None], Model]
 """Takes a program whose `@main` has static arguments and, if there are dynamic shapes inside, a sample of them."""
@@ -24,7 +24,8 @@ class CompiledModel:
         self._module, self._backend, self._compile = module, backend, compile_program
         self._signature = module.main.signature
         self._models: dict[tuple[Shape, ...], Model] = {}
-        for type in self._signature.outputs:
+        outputs = _leaves(self._signature.outputs)
+        for type in outputs:
             if not isinstance(type, TensorType):
                 raise BackendError(f"{backend} can return only tensors, not {type}", module.main.location)
         made = [(op, type_of(v)) for op in walk(module) for v in op.outputs if isinstance(v.type, TensorType)]
@@ -32,7 +33,7 @@ class CompiledModel:
             if type.size > MAX_ELEMENTS:
                 raise BackendError(f"{type.size:,} elements are over the limit of {MAX_ELEMENTS:,}", op.location)
         self._inputs = [type for type in self._signature.inputs if isinstance(type, TensorType)]
-        self._outputs = [type for type in self._signature.outputs if isinstance(type, TensorType)]
+        self._outputs = [type for type in outputs if isinstance(type, TensorType)]
         self._is_dynamic = not all(type.is_static for type in (*self._inputs, *(type for _, type in made)))
 
     def __call__(self, arguments: Sequence[Array]) -> list[Array]:
@@ -76,12 +77,26 @@ class CompiledModel:
         def converted(value: Value, type: TensorType) -> Value:
             return value if value.type is type else added(hlo.ConvertOp.make([value], [type])).output
 
+        def unpacked(value: Value) -> list[Value]:
+            if not isinstance(value.type, TupleType):
+                return [value]
+            reads = (
+                hlo.GetTupleElementOp.make([value], [t], {"index": IntAttr(i, i32)})
+                for i, t in enumerate(value.type.types)
+            )
+            return [leaf for read in reads for leaf in unpacked(added(read).output)]
+
         operands = list(map(converted, body.block.args, self._inputs))
-        call = added(CallOp.make(operands, self._outputs, {"callee": SymbolRef(name)}))
-        added(ReturnOp.make(list(map(converted, call.outputs, outputs)), []))
+        call = added(CallOp.make(operands, self._signature.outputs, {"callee": SymbolRef(name)}))
+        results = [leaf for result in call.outputs for leaf in unpacked(result)]
+        added(ReturnOp.make(list(map(converted, results, outputs)), []))
         properties = {"sym_name": StringAttr("main"), "function_type": FunctionType(inputs, outputs)}
         insert(FuncOp.make([], [], properties, [body]), module.block)
         return module
+
+
+def _leaves(types: Sequence[Type]) -> list[Type]:
+    return [leaf for type in types for leaf in (_leaves(type.types) if isinstance(type, TupleType) else [type])]
 
 
 def _plain(element: ScalarType) -> ScalarType:

@@ -68,8 +68,9 @@ class JaxSignature:
                 leaves, given = jax.tree.flatten(call)
                 if given == tree:
                     return self._kept_arrays(dict(zip(numbers, leaves, strict=True)))
-        expected = jax.tree.structure(self.remaining()[0])
-        raise Error(f"the function takes {_brief(expected)}, but the sample is {_brief(jax.tree.structure(sample))}")
+        args, kwargs = self.remaining()
+        expected = f"the pair {_brief((args, kwargs))} of arguments and keywords" if kwargs else _brief(args)
+        raise Error(f"the function takes {expected}, but the sample is {_brief(sample)}")
 
     def match(self, params: Any) -> dict[int, Array] | None:
         """The leaves of `params` by their place among the arguments of `@main`, if some argument is such a tree."""
@@ -116,5 +117,5 @@ def _as_array(leaf: Any, aval: Any) -> Array:
 
 
 def _brief(tree: Any) -> str:
-    text = str(tree).removeprefix("PyTreeDef(")[:-1]
+    text = str(jax.tree.structure(tree)).removeprefix("PyTreeDef(")[:-1].replace("*", "array")
     return text if len(text) <= 120 else f"{text[:120]}..."

@@ -85,5 +85,5 @@ def test_the_signature_names_and_flattens_only_the_leaves_in_use():
     assert signature.paths == ["dense/bias", "dense/kernel", "x", ""]
     arrays = signature.flatten(((PARAMS, {"x": X}), {"gain": 3.0}))
     assert [(a.shape, a.dtype) for a in arrays] == [(shape, np.float32) for shape in ((6,), (8, 6), (4, 8), ())]
-    with pytest.raises(qdq.Error, match="the function takes"):
+    with pytest.raises(qdq.Error, match=r"takes the pair .*'gain': array.* but the sample is array$"):
         signature.flatten(X)

@@ -81,3 +81,18 @@ def test_the_command(command, tmp_path):
     assert "result0: uint8[1, 4]\n[[255 156   1 128]]" in command("qdq", "run", model, "--input", samples).out
     status, _, err = command("qdq", "run", model)
     assert status == 1 and "samples are needed: the program takes 4 arguments" in err
+
+
+@BACKENDS
+def test_tuples_among_the_results_are_flattened(backend):
+    text = """
+    !t = tensor<2xi32>
+    func.func @main(%x: !t) -> (tuple<!t, tuple<!t>>, !t) {
+      %y = stablehlo.negate %x : !t
+      %inner = stablehlo.tuple %y : tuple<!t>
+      %outer = stablehlo.tuple %x, %inner : tuple<!t, tuple<!t>>
+      %z = stablehlo.add %x, %x : !t
+      return %outer, %z : tuple<!t, tuple<!t>>, !t
+    }"""
+    results = qdq.run(text, np.array([1, 2]), backend=backend)
+    assert [x.tolist() for x in results.values()] == [[[1, 2]], [[-1, -2]], [[2, 4]]]

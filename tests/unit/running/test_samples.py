@@ -125,5 +125,7 @@ def test_damaged_files(tmp_path):
             (tmp_path / "cut").write_bytes(whole[:length])
             with pytest.raises(qdq.Error, match="cannot read"):
                 list(read(tmp_path / "cut", "2x3xf32"))
+        with pytest.raises(qdq.Error, match="it is cut short"):
+            list(read(tmp_path / "cut", "2x3xf32"))
     with pytest.raises(qdq.Error, match="No such file"):
         read(tmp_path / "missing.npz", "2x3xf32")
