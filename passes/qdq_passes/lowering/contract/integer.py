@@ -17,6 +17,7 @@ from qdq_dialect.fused import ContractOp
 from qdq_dialect.ir import Op, Value, element_of, quantized, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.scalars import Array, ScalarType, i32, i64
+from qdq_dialect.stablehlo.attributes import DotDimensions
 from qdq_passes.lowering.contract import forms
 from qdq_passes.lowering.contract.geometry import Side, depth, refusal, sides
 from qdq_passes.lowering.rescaling import Term, real_type, rescale
@@ -65,12 +66,17 @@ class Operand(NamedTuple):
 
     def sums(self, wide: ScalarType, result: Expr, is_centered: bool = False) -> Expr:
         """The sums of the values, or of the values less their zero points, in the shape of `result`."""
-        values = self.values
-        if values.known is None:  # fused with the packing for the dot, this sum takes IREE minutes to compile
-            values = values.barrier()
-        if is_centered and self.has_zero_point:
-            values = values.to(wide) - self.zero_points
-        return values.sum(self.side.summed, wide).broadcast_like(result, list(self.side.kept.values()))
+        values, summed = self.values, self.side.summed
+        zero_points = self.zero_points if is_centered else np.array(0)
+        if values.known is None and values.type.is_static:
+            # IREE fuses a `reduce` with the packing for the main dot, and then miscomputes it or overruns its stack.
+            ones = values.build.constant(1, values.element, tuple(values.shape[dim] for dim in summed))
+            sums = values.build.dot(values, ones, DotDimensions((), (), summed, tuple(range(len(summed)))), wide)
+            zero_points = zero_points.squeeze(summed) if zero_points.ndim else zero_points
+            sums = (sums - zero_points * ones.type.size).barrier()
+        else:
+            sums = (values.to(wide) - zero_points if zero_points.any() else values).sum(summed, wide)
+        return sums.broadcast_like(result, list(self.side.kept.values()))
 
 
 class IntegerProduct(Lowering[ContractOp]):
