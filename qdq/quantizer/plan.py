@@ -42,11 +42,12 @@ class Plan:
     _crossings: Reads = field(default_factory=dict)
     _types: dict[Site, QuantizedType] = field(default_factory=dict)
 
-    def smooth(self, calibrator: Calibrator) -> None:
-        layers = [Layer(op) for op, precision in self.precisions.items() if precision.activations == 8]
+    def smooth(self, calibrator: Calibrator, bits: int) -> None:
+        """Sixteen bits need it too: an outlier magnifies the rounding errors of the weights that it meets."""
+        layers = [Layer(op) for op, precision in self.precisions.items() if precision.activations == bits]
         smoother = Smoother([layer for layer in layers if layer.weight_side is not None and _reads_floats(layer)])
         if watchers := list(smoother.watchers()):
-            apply_factors(smoother.choose(self.rule, calibrator.run("outliers", watchers).reached))
+            apply_factors(smoother.choose(self.rule, bits, calibrator.run("outliers", watchers).reached))
 
     def measure_ranges(self, calibrator: Calibrator) -> None:
         edges = crossings(self.module) if self.is_integer_only else {}

@@ -113,8 +113,8 @@ def quantize(
         calibrator = Calibrator(module, samples, progress)
         # Threads of BLAS spin on a busy machine, and their number would change the last bits, and so the roundings.
         with threadpool_limits(1, "blas"):
-            if smoothing:
-                plan.smooth(calibrator)
+            if smoothing and precision.activations:
+                plan.smooth(calibrator, precision.activations)
             if precision.activations:
                 plan.measure_ranges(calibrator)
             if bias_correction:

@@ -98,9 +98,9 @@ class RangeRule:
         scale = _as_scale((high - low) / (2 * half - 1))
         return scale, min(round(-low / scale) - half, half - 1)
 
-    def rounded(self, values: Array, low: float, high: float) -> Array:
-        """`values` after a round trip through eight bits."""
-        return round_trip(values, *self.parameters(low, high), 8)
+    def rounded(self, values: Array, low: float, high: float, bits: int = 8) -> Array:
+        """`values` after a round trip through the type that covers `low` to `high`."""
+        return round_trip(values, *self.parameters(low, high, bits), bits)
 
     def bits_for(self, histogram: Histogram) -> int:
         """Eight, if they add less noise than a layer does and enough values were seen to do without headroom."""

@@ -119,14 +119,14 @@ class Smoother:
     def watchers(self) -> Iterator[tuple[Value, Watcher]]:
         return ((found.value, channels.add) for inputs, channels in self._groups.values() for found in inputs)
 
-    def choose(self, rule: RangeRule, reached: set[Value]) -> dict[Op, Array]:
-        """The factors of each layer that they help enough."""
+    def choose(self, rule: RangeRule, bits: int, reached: set[Value]) -> dict[Op, Array]:
+        """The factors of each layer that they help enough, when activations have `bits`."""
         chosen: dict[Op, Array] = {}
         for inputs, channels in self._groups.values():
             layers = [layer for found in inputs for layer in found.layers if layer.op.output in reached]
             if not layers or not (channels.high - channels.low).any():
                 continue
-            factors, gain = _best_factors(inputs[0].layers, channels, rule)
+            factors, gain = _best_factors(inputs[0].layers, channels, rule, bits)
             needed = _GAIN_FOR_CONVOLUTIONS if layers[0].is_convolution else _GAIN_FOR_DOTS
             # Factors leave each channel little headroom, which costs the more, the more its peaks vary.
             if gain >= max(needed, (1 + channels.unsteadiness) ** 2):
@@ -171,7 +171,7 @@ def _folding(found: Input, factors: Array) -> list[Rescale] | None:
     return find_rescaling(found.value, found.laid_out(1 / factors))
 
 
-def _best_factors(layers: Sequence[Layer], channels: Channels, rule: RangeRule) -> tuple[Array, float]:
+def _best_factors(layers: Sequence[Layer], channels: Channels, rule: RangeRule, bits: int) -> tuple[Array, float]:
     """The best factors, and how many times smaller they make the power of the error."""
     count = len(channels.low)
     matrices = [_ByInput(layer, count) for layer in layers]
@@ -183,7 +183,7 @@ def _best_factors(layers: Sequence[Layer], channels: Channels, rule: RangeRule) 
 
     def error(factors: Array) -> float:
         """The power of the error in the results, relative to theirs, taking the channels to be uncorrelated."""
-        rounded = rule.rounded(rows / factors, (channels.low / factors).min(), (channels.high / factors).max())
+        rounded = rule.rounded(rows / factors, (channels.low / factors).min(), (channels.high / factors).max(), bits)
         noise = np.square(rounded * factors - rows).mean(0)
         return sum(noise @ matrix.powers + variances @ matrix.rounding_errors(factors) for matrix in matrices)
 

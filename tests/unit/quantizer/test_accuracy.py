@@ -60,6 +60,12 @@ def test_smoothing_keeps_the_float_values(name):
     np.testing.assert_allclose(Interpreter(module).run("main", [x])[0], function(x), rtol=1e-3, atol=1e-3)
 
 
+@pytest.mark.parametrize("name", ["norm", "gelu"])
+def test_sixteen_bits_beat_eight_on_outliers(name):
+    narrow, wide = (trial(WITH_OUTLIERS[name][0], draws(16, 32), scheme=scheme) for scheme in ("w8a8", "w8a16"))
+    assert wide.sqnr() > narrow.sqnr() + 2
+
+
 def test_a_layer_without_outliers_is_not_smoothed():
     (dot,) = trial(lambda x: x @ weights(0, 32, 8), draws(16, 32)).products
     assert smoothing.ATTRIBUTE not in dot.attributes
