@@ -8,7 +8,7 @@ from operator import add
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.dense import DenseAttr
-from qdq_dialect.ir import Op, shape_of
+from qdq_dialect.ir import Op, producer, shape_of
 from qdq_dialect.scalars import ScalarType, i64
 from qdq_dialect.stablehlo import shapes
 from qdq_dialect.stablehlo.attributes import ConvDimensions, ConvDimensionsAttr, DotDimensions
@@ -21,7 +21,13 @@ def direct(product: Op, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) ->
     if isinstance(product, hlo.ConvolutionOp):
         return _convolve(product, lhs, rhs, padding, wide)
     assert isinstance(product, hlo.DotGeneralOp | hlo.DotOp)
-    return lhs.build.dot(lhs, rhs, product.dimensions, wide, product.precision_config if wide.is_float else None)
+    build, dimensions = lhs.build, product.dimensions
+    if not wide.is_integer:
+        return build.dot(lhs, rhs, dimensions, wide, product.precision_config)
+    if dimensions.lhs_batching_dimensions and all(x.known is None and producer(x.value) for x in (lhs, rhs)):
+        # As in attention. IREE would fuse the packing into the softmax's reductions, and overrun its stack.
+        return build.dot(lhs.barrier(), rhs.barrier(), dimensions, wide).barrier()
+    return build.dot(lhs, rhs, dimensions, wide)
 
 
 def _convolve(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
