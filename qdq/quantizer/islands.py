@@ -41,7 +41,7 @@ def read_sizes_at_origins(module: ModuleOp) -> None:
 
 
 def _needed_bits(op: Op) -> int | None:
-    if op.IS_TERMINATOR or isinstance(op, CONTROL_FLOW):
+    if op.IS_TERMINATOR or isinstance(op, (*CONTROL_FLOW, hlo.TupleOp)):
         return 16
     return 8 if isinstance(op, _TABLES_OF_TWO) and all(constant_array(value) is None for value in op.inputs) else None
 

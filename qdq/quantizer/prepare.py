@@ -11,8 +11,11 @@ from qdq.quantizer.precomputing import precompute_operands
 from qdq.quantizer.selection import mark_kept_layers
 from qdq_dialect.attributes import UnitAttr
 from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.errors import Error
 from qdq_dialect.func import CallOp
-from qdq_dialect.ir import Op, walk
+from qdq_dialect.ir import Op, type_of, walk
+from qdq_dialect.limits import MAX_ELEMENTS
+from qdq_passes.analysis.constants import constant_array
 from qdq_passes.graph.attention import DecomposeAttention
 from qdq_passes.graph.cleanup import remove_unused_functions
 from qdq_passes.graph.fold import Fold
@@ -27,6 +30,7 @@ def prepare(module: ModuleOp, keep_float: Sequence[str] = ()) -> None:
     DecomposeAttention().run(module)
     inline(module, lambda op: isinstance(op, CallOp) or _hides_a_layer(op, module))
     remove_unused_functions(module)
+    _refuse_huge_splats(module)
     expand_rare_ops(module)
     hoist_invariants(module)
     mark_kept_layers(module, keep_float)  # before folding, which loses the names of weights
@@ -43,3 +47,13 @@ def prepare(module: ModuleOp, keep_float: Sequence[str] = ()) -> None:
 def _hides_a_layer(composite: Op, module: ModuleOp) -> bool:
     decomposition = module.functions.get(composite.get("decomposition"))
     return decomposition is not None and any(isinstance(op, (*PRODUCTS, CallOp)) for op in walk(decomposition))
+
+
+def _refuse_huge_splats(module: ModuleOp) -> None:
+    """Weights are stored element by element, however briefly they were written."""
+    for op in walk(module):
+        for operand in op.inputs if isinstance(op, PRODUCTS) else ():
+            size = type_of(operand).size
+            if size > MAX_ELEMENTS and (array := constant_array(operand)) is not None and array.size < size:
+                message = f"cannot quantize {op.name}: its {size:,} weights are over the limit of {MAX_ELEMENTS:,}"
+                raise Error(message, op.location)

@@ -103,7 +103,9 @@ def _constant_behind(value: Value) -> hlo.ConstantOp | None:
 def forms_of(module: ModuleOp, layers: Sequence[Op], lower: Lower) -> list[str]:
     """How each layer is computed, found by lowering a copy."""
     for layer in layers:
-        layer.location = replace(layer.location)  # inlined copies share one, and a decision is known by it
+        location = replace(layer.location)  # inlined copies share one, and a decision is known by it
+        for op in walk(layer):
+            op.location = location
     journal = Journal()
     LegalizeQuantToMath(lower.target, lower.integer_only).run(load(module), journal)
     forms = {decision.location: decision.form for decision in journal.decisions[::-1]}

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
-import numpy as np
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 from qdq.samples import Sample
+from qdq_dialect.attribute import Type
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.interpreter import Interpreter, dequantize, quantize
-from qdq_dialect.ir import Value, quantized, terminator, type_of
+from qdq_dialect.ir import Value, quantized, type_of
 from qdq_dialect.scalars import Array
+from qdq_dialect.types import TensorType, TupleType
 
 
 class Runner:
@@ -23,8 +24,15 @@ class Runner:
         """The real values of the tensor results. An array that `observe` returns replaces the one that it saw."""
         arguments = list(map(stored, sample, self._main.block.args))
         results = self._interpreter.run(self._main.symbol, arguments, observe)
-        returned = zip(results, terminator(self._main.block).inputs, strict=True)
-        return [real(array, value) for array, value in returned if isinstance(array, np.ndarray)]
+        return list(_real_tensors(results, self._main.signature.outputs))
+
+
+def _real_tensors(results: Sequence[Any], types: Sequence[Type]) -> Iterator[Array]:
+    for result, type in zip(results, types, strict=True):
+        if isinstance(type, TupleType):
+            yield from _real_tensors(result, type.types)
+        elif isinstance(type, TensorType):
+            yield dequantize(result, type) if type.has_quantized else result
 
 
 def real(array: Array, value: Value) -> Array:

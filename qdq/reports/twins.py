@@ -7,7 +7,7 @@ the product, the sum with the bias, the activation, and so on.
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from difflib import SequenceMatcher
 
@@ -26,6 +26,8 @@ from qdq_dialect.types import Shape, TensorType
 
 _STAGE = "qdq.stage"
 _AFTER_NO_DOT = 0
+_TURNS = 2
+"""On the first turn of a loop its state is often zero, and then a sum cannot be told from one of its terms."""
 
 
 def pair_contractions(floating: ModuleOp, quantized: ModuleOp) -> list[tuple[Op, Op]]:
@@ -47,18 +49,23 @@ def find_twins(floating: Runner, quantized: Runner, layers: Sequence[Op], sample
     ]
     keys = {result: (stages[result], shape_of(result)) for result in map(result_of, paired) if result in stages}
     wanted = set(keys.values())
-    candidates: defaultdict[tuple[int, Shape], dict[Value, Array]] = defaultdict(dict)
+    candidates: defaultdict[tuple[int, Shape], dict[Value, list[Array]]] = defaultdict(dict)
     twins: dict[Value, Value] = {}
+    visits: Counter[Value] = Counter()
 
     def collect(value: Value, array: Array) -> None:
         if (key := (float_stages.get(value, -1), shape_of(value))) in wanted and type_of(value).stored.is_float:
-            candidates[key].setdefault(value, array)
+            turns = candidates[key].setdefault(value, [])
+            if len(turns) < _TURNS:
+                turns.append(array)
 
     def choose(value: Value, array: Array) -> Array | None:
         """The run goes on from the twin, so that a bad layer does not blur the choice for those after it."""
-        if value not in keys or value in twins:
+        if value not in keys or (turn := visits[value]) == _TURNS:
             return None
-        fitting = {twin: x for twin, x in candidates[keys[value]].items() if x.shape == array.shape}
+        visits[value] += 1
+        seen = {twin: turns[turn] for twin, turns in candidates[keys[value]].items() if turn < len(turns)}
+        fitting = {twin: x for twin, x in seen.items() if x.shape == array.shape}
         if not fitting:
             return None
         twins[value] = min(reversed(fitting), key=lambda twin: _distance(fitting[twin], value, array))

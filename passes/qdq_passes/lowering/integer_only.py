@@ -60,7 +60,7 @@ def _is_float(value: Value) -> bool:
 
 def _why_float(op: Op) -> str | None:
     operands, results = [x for x in op.inputs if _is_float(x)], [x for x in op.outputs if _is_float(x)]
-    if op.IS_TERMINATOR or not operands + results:
+    if op.IS_TERMINATOR or not operands + results or _packs_results(op):
         return None
     if isinstance(op, hlo.UniformQuantizeOp | hlo.GetDimensionSizeOp):
         return None if _is_argument(op.operand) else "reads a float that is not an argument, which integer-only forbids"
@@ -84,4 +84,8 @@ def _is_argument(value: Value) -> bool:
 
 def _is_result(value: Value) -> bool:
     readers = [last for op in users(value) for last in (users(op.output) if _is_cast(op) else [op])]
-    return all(isinstance(op, ReturnOp) for op in readers)
+    return all(isinstance(op, ReturnOp) or _packs_results(op) for op in readers)
+
+
+def _packs_results(op: Op) -> bool:
+    return isinstance(op, hlo.TupleOp) and _is_result(op.output)

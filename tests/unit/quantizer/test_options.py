@@ -200,7 +200,8 @@ def test_the_command(command, files):
     assert "qdq." not in str(qdq.lower(files / "q.mlir"))
 
 
-def test_min_sqnr_judges_results_inside_a_tuple():
+@pytest.mark.parametrize("integer_only", [False, True])
+def test_results_inside_a_tuple_are_judged(integer_only):
     kernel, samples = weights(0, 8, 8), draws(4, 8)
     text = f"""
     !t = tensor<4x8xf32>
@@ -210,8 +211,10 @@ def test_min_sqnr_judges_results_inside_a_tuple():
       %all = stablehlo.tuple %y : tuple<!t>
       return %all : tuple<!t>
     }}"""
-    result = qdq.quantize(text, samples, min_sqnr=60)
-    assert decibels(np.concatenate(samples) @ kernel, qdq.run(result, samples)["result0"]) > 60
+    result = qdq.quantize(text, samples, min_sqnr=60, integer_only=integer_only)
+    lowered = qdq.lower(result, integer_only=integer_only)
+    assert decibels(np.concatenate(samples) @ kernel, qdq.run(lowered, samples)["result0"]) > 60
+    assert qdq.report(text, result, samples).results == pytest.approx([result.sqnr], abs=0.5)
 
 
 @pytest.mark.filterwarnings("error")

@@ -212,3 +212,16 @@ def test_a_fill_inside_a_selected_constant_enters_no_range(integer_only):
         return jnp.where(shown, x @ weights(0, 8, 8), fills).max(0) @ weights(1, 8, 4)
 
     assert trial(model, draws(8, 8), integer_only=integer_only).sqnr() > 30
+
+
+def test_a_huge_splat_is_refused_before_it_is_expanded():
+    text = """
+    !row = tensor<1x1000000xf32>
+    !square = tensor<1000000x1000000xf32>
+    func.func @main(%x: !row) -> !row {
+      %w = stablehlo.constant dense<1.0> : !square
+      %y = stablehlo.dot %x, %w : (!row, !square) -> !row
+      return %y : !row
+    }"""
+    with pytest.raises(qdq.Error, match="1,000,000,000,000 weights are over the limit"):
+        qdq.quantize(text, scheme="w8")

@@ -237,3 +237,15 @@ def test_noise_that_is_not_a_number_is_the_worst():
     noise = Noise()
     noise.add(np.ones(2), np.array([1.0, np.nan]))
     assert noise.sqnr == -np.inf
+
+
+def test_the_products_of_a_recurrent_cell_without_floats():
+    def step(state, x):
+        gate = jax.nn.sigmoid(state @ WEIGHTS[0] + x)
+        return ((1 - gate) * state + gate * jnp.tanh(x @ WEIGHTS[1]),) * 2
+
+    text = text_of(lambda xs: jax.lax.scan(step, jnp.zeros(16), xs)[1], SAMPLES[0])
+    quantized = qdq.quantize(text, SAMPLES[:2], integer_only=True)
+    layers = qdq.report(text, quantized, SAMPLES[:2], integer_only=True).layers
+    assert all(layer.in_integers for layer in layers)
+    assert min(layer.sqnr for layer in layers if layer.op == "mixed") > 30
