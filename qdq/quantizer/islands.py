@@ -4,7 +4,7 @@ Each float value that passes from one piece to another has to be quantized.
 """
 
 from qdq.quantizer.affine import affine_step
-from qdq.quantizer.layers import Edge, is_layer, is_real, uses_of
+from qdq.quantizer.layers import Edge, is_layer, is_real, source_of, uses_of
 from qdq.quantizer.placement import tail
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp
@@ -14,6 +14,7 @@ from qdq_passes.analysis.constants import constant_array, constant_number
 from qdq_passes.analysis.movement import data_operands, reducer_of
 from qdq_passes.analysis.shapes import ShapeAnalysis
 from qdq_passes.graph.group import match_norm, match_softmax
+from qdq_passes.graph.values import is_sum, summed_count
 
 CONTROL_FLOW = (hlo.WhileOp, hlo.IfOp, hlo.CaseOp)
 _TABLES_OF_TWO = (hlo.PowerOp, hlo.Atan2Op, hlo.RemainderOp)
@@ -27,7 +28,7 @@ def crossings(module: ModuleOp) -> dict[Edge, int | None]:
     others = [op for op in ops if op not in normalizers]
     inside = _inside_pieces(others)
     edges = [edge for op in others for edge in _float_edges(op) if edge not in inside]
-    return {edge: _needed_bits(edge.op) for edge in edges} | dict.fromkeys(sources, 16)
+    return {edge: _needed_bits(edge) for edge in edges} | dict.fromkeys(sources, 16)
 
 
 def read_sizes_at_origins(module: ModuleOp) -> None:
@@ -40,7 +41,10 @@ def read_sizes_at_origins(module: ModuleOp) -> None:
             origins[op.output] = origin
 
 
-def _needed_bits(op: Op) -> int | None:
+def _needed_bits(edge: Edge) -> int | None:
+    op, source = edge.op, producer(source_of(edge.value))
+    if source is not None and is_sum(source) and summed_count(source) is None:  # it grows with a dynamic size
+        return 16
     if op.IS_TERMINATOR or isinstance(op, (*CONTROL_FLOW, hlo.TupleOp)):
         return 16
     return 8 if isinstance(op, _TABLES_OF_TWO) and all(constant_array(value) is None for value in op.inputs) else None

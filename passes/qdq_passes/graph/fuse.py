@@ -43,6 +43,7 @@ from qdq_passes.graph.values import (
     dequantized,
     element_like,
     is_float,
+    is_sum,
     quantized_constant,
     real_number,
     summed_count,
@@ -142,8 +143,8 @@ def _choosing_twin(op: Op) -> _Twin | None:
         else:
             return None
 
-    if (count := _scattered_count(op) or summed_count(op)) is not None:
-        if lanes[0].is_per_axis or count * centered_reach(lanes[0]) > i32.max:
+    if is_sum(op) or (isinstance(op, hlo.ScatterOp) and combiner_of(op.regions[0].block) is hlo.AddOp):
+        if lanes[0].is_per_axis or not _sums_in_i32(op, lanes[0]):
             return None
         lanes[0] = QuantizedType(i32, lanes[0].scale, expressed=lanes[0].expressed)
         regions = [Builder(op).reducer(hlo.AddOp, lanes[0])]
@@ -161,10 +162,16 @@ def _choosing_twin(op: Op) -> _Twin | None:
     return _Twin(operands, results, regions)
 
 
-def _scattered_count(op: Op) -> int | None:
-    """How many elements can go into one result, if `op` is a `scatter` that adds."""
-    if not isinstance(op, hlo.ScatterOp) or combiner_of(op.regions[0].block) is not hlo.AddOp:
-        return None
+def _sums_in_i32(op: Op, element: QuantizedType) -> bool:
+    """Whether each sum fits. One over a dynamic size need not, if the quantize after it saturates first."""
+    if (count := _scattered_count(op) if isinstance(op, hlo.ScatterOp) else summed_count(op)) is not None:
+        return count * centered_reach(element) <= i32.max
+    result = _rounding(op.output)
+    return result is not None and bool(result.scales.max() * centered_reach(result) <= element.scale * i32.max)
+
+
+def _scattered_count(op: hlo.ScatterOp) -> int | None:
+    """How many elements can go into one result."""
     window = op.get("scatter_dimension_numbers").update_window_dims
     sizes = [size for dim, size in enumerate(shape_of(op.inputs[-1])) if dim not in window]
     return None if DYNAMIC in sizes else prod(sizes) + 1

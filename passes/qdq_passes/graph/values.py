@@ -99,9 +99,14 @@ def is_constant_mask(value: Value) -> bool:
     return array is not None and bool(np.isin(array, (0, 1)).all())
 
 
+def is_sum(op: Op) -> bool:
+    """Whether it is a `reduce` or `reduce_window` that adds elements to zero."""
+    return reducer_of(op) is hlo.AddOp and real_number(op.inputs[1]) == 0
+
+
 def summed_count(op: Op) -> int | None:
-    """How many elements go into each result, if `op` is a `reduce` or `reduce_window` that adds them to zero."""
-    if reducer_of(op) is not hlo.AddOp or real_number(op.inputs[1]) != 0:
+    """How many elements go into each result of a sum; `None` for a dynamic number, and for any other op."""
+    if not is_sum(op):
         return None
     shape = shape_of(op.inputs[0])
     sizes = [shape[dim] for dim in op.dimensions.data] if isinstance(op, hlo.ReduceOp) else op.get("window_dimensions")

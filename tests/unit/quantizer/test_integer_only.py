@@ -109,6 +109,13 @@ def test_a_symbolic_batch(model):
     assert trial(model, draws(2, 8, 16), [spec], integer_only=True).sqnr(draws(3, 8, 16, count=1)) > 28
 
 
+def test_a_mean_over_a_dynamic_length():
+    spec = jax.ShapeDtypeStruct(jax.export.symbolic_shape("2, length, 16"), np.float32)
+    samples = [(normal(n, 2, n, 16),) for n in range(3, 12)]
+    found = trial(lambda x: dense(jax.nn.relu(dense(x)).mean(1)), samples, [spec], integer_only=True)
+    assert found.sqnr([(normal(0, 2, 16, 16),)]) > 30
+
+
 def test_sums_of_segments():
     def model(x):
         return dense(jax.ops.segment_sum(dense(x), np.array([1, 1, 0, 2, 3, 3, 3, 3]), 5))
