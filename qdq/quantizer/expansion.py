@@ -1,7 +1,12 @@
 """Spelling rare ops with common ones, so that the later steps have fewer kinds to know."""
 
+import re
+from collections import Counter
+
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.ir import type_of
+from qdq_dialect.stablehlo.attributes import DotDimensions, DotDimensionsAttr
 from qdq_dialect.types import DYNAMIC
 from qdq_passes.rewriting import Builder, Declined, Expr, Pattern, apply_patterns
 
@@ -9,7 +14,7 @@ _QUANTIZED = Declined("it is quantized already")
 
 
 def expand_rare_ops(module: ModuleOp) -> None:
-    apply_patterns(module, [ExpandBatchNorm(), ExpandDynamicConv()])
+    apply_patterns(module, [ExpandBatchNorm(), ExpandDynamicConv(), ExpandEinsum()])
 
 
 class ExpandBatchNorm(Pattern[hlo.BatchNormInferenceOp]):
@@ -50,3 +55,35 @@ class ExpandDynamicConv(Pattern[hlo.DynamicConvOp]):
         padded = build.make(hlo.DynamicPadOp, [x, build.constant(0, x.element), edge(0), edge(1), interior], type)
         properties = {name: value for name, value in op.properties.items() if name != "lhs_dilation"}
         return build.make(hlo.ConvolutionOp, [padded, op.rhs], op.output.type, **properties)
+
+
+class ExpandEinsum(Pattern[hlo.EinsumOp]):
+    """To a `dot_general` and a transpose."""
+
+    root = hlo.EinsumOp
+
+    def match(self, op: hlo.EinsumOp) -> tuple[str, ...] | Declined:
+        """Finds the letters of both operands and of the result."""
+        if any(value.type.has_quantized for value in op.inputs):
+            return _QUANTIZED
+        found = re.fullmatch(r"(\w*),(\w*)->(\w*)", op.einsum_config.data)
+        if found is None or 1 in Counter("".join(found.groups())).values():
+            return Declined("it is no plain product")
+        sizes: dict[str, int] = {}
+        for letters, value in zip(found.groups(), (*op.inputs, op.output), strict=True):
+            shape = type_of(value).shape
+            if not len(set(letters)) == len(letters) == len(shape):
+                return Declined("it does not name each dimension once")
+            if any(sizes.setdefault(letter, size) != size for letter, size in zip(letters, shape, strict=True)):
+                return Declined("a letter has two sizes")
+        return found.groups()
+
+    def rewrite(self, op: hlo.EinsumOp, found: tuple[str, ...], build: Builder) -> Expr:
+        (lhs, rhs, result), type = found, type_of(op.output)
+        batch = [letter for letter in lhs if letter in rhs and letter in result]
+        summed = [letter for letter in lhs if letter not in result]
+        order = batch + [letter for letter in lhs + rhs if letter not in batch + summed]
+        dims = DotDimensions(*(tuple(map(side.index, letters)) for letters in (batch, summed) for side in (lhs, rhs)))
+        type = type.with_shape(type.shape[result.index(letter)] for letter in order)
+        product = build.make(hlo.DotGeneralOp, op.inputs, type, dot_dimension_numbers=DotDimensionsAttr(dims))
+        return product.transpose([order.index(letter) for letter in result])

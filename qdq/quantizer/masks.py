@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from qdq.quantizer.layers import PRODUCTS, is_real
+from qdq.quantizer.layers import PRODUCTS, Layer, is_layer, is_real
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.dense import compact
-from qdq_dialect.ir import Value, producer, walk
+from qdq_dialect.ir import Value, producer, users, walk
 from qdq_dialect.scalars import Array
 from qdq_dialect.stablehlo.attributes import Dims
 from qdq_passes.analysis.constants import constant_array, constant_number
@@ -79,8 +79,14 @@ def _last_dim(array: Array) -> Dims:
 
 
 def _is_bias(value: Value, op: hlo.AddOp | hlo.SubtractOp) -> bool:
-    constant = constant_array(value)
-    return constant is not None and isinstance(op, hlo.AddOp) and constant.min(initial=0) > -LEAST_FILL
+    """A mask is negative. Nor does it hide a channel of one layer from the next, which sums over them all."""
+    if (constant := constant_array(value)) is None or not isinstance(op, hlo.AddOp):
+        return False
+    if constant.min(initial=0) > -LEAST_FILL:
+        return True
+    layers = [Layer(source) for source in map(producer, op.inputs) if source is not None and is_layer(source)]
+    by_channel = any(x.weight_side is not None and x.along_weights(constant) is not None for x in layers)
+    return by_channel and bool(constant.max() >= LEAST_FILL or any(map(is_layer, users(op.output))))
 
 
 def _fill_of(array: Array, needs_zeros: bool) -> float:

@@ -186,3 +186,18 @@ def test_a_quantized_model_can_be_quantized_again():
     again = qdq.quantize(first.quantized, first.samples)
     assert len(ops(again, hlo.UniformQuantizeOp)) == 2
     np.testing.assert_allclose(qdq.to_jax(again).call(*first.samples[0]), first.call(*first.samples[0]), atol=1e-6)
+
+
+def test_the_old_einsum_op_is_a_layer():
+    kernel, samples = normal(0, 8, 2, 3), draws(4, 2, 8)
+    text = f"""
+    func.func @main(%x: tensor<4x2x8xf32>) -> tensor<3x4x2xf32> {{
+      %w = stablehlo.constant dense<{kernel.tolist()}> : tensor<8x2x3xf32>
+      %y = "stablehlo.einsum"(%x, %w) {{einsum_config = "nhi,iho->onh"}}
+        : (tensor<4x2x8xf32>, tensor<8x2x3xf32>) -> tensor<3x4x2xf32>
+      return %y : tensor<3x4x2xf32>
+    }}"""
+    result = qdq.quantize(text, samples)
+    expected = np.einsum("snhi,iho->sonh", np.concatenate(samples), kernel)
+    assert [layer.scheme for layer in result.layers] == ["w8a8"]
+    assert decibels(expected, qdq.run(qdq.lower(result), samples)["result0"]) > 35

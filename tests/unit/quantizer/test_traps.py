@@ -25,8 +25,15 @@ def test_tiny_weights_beside_a_large_bias(integer_only):
     np.testing.assert_allclose(*found.results(), atol=0.06)
 
 
-def test_a_huge_bias_is_no_mask():
-    bias = np.array([1e6, 0, 0, 0], np.float32)
+@both_modes
+def test_a_bias_that_is_huge_both_ways_is_no_mask(integer_only):
+    bias = np.array([1e6, -1e6, 0, 0], np.float32)
+    assert trial(lambda x: x @ weights(0, 16, 4) + bias, draws(4, 16), integer_only=integer_only).sqnr() > 60
+
+
+@pytest.mark.parametrize("huge", [1e6, -1e6])
+def test_a_huge_bias_is_no_mask(huge):
+    bias = np.array([huge, 0, 0, 0], np.float32)
     found = trial(lambda x: (x @ weights(0, 16, 4) + bias) @ weights(1, 4, 4), draws(4, 16))
     assert found.sqnr() > 35
 
