@@ -18,10 +18,19 @@ VERDICTS = ("Right", "Wrong", "Refused")
 LEFT_OUT = ("f16-bf16",)
 
 
-def _verdict(program: Program, lower: Callable[[str], object]) -> str:
+def _lowered(program: Program, lower: Callable[[str], object]) -> str | None:
     try:
-        (got,) = xla.run(str(lower(program.text())), *(program.inputs[name] for name in program.arguments))
-    except Exception:  # whatever the compiler or XLA raises
+        return str(lower(program.text()))
+    except (qdq.Error, RuntimeError):
+        return None
+
+
+def _verdict(program: Program, lowered: str | None) -> str:
+    if lowered is None:
+        return "Refused"
+    try:
+        (got,) = xla.run(lowered, *(program.inputs[name] for name in program.arguments))
+    except Exception:  # XLA and its verifier have many ways to refuse a program
         return "Refused"
     return "Wrong" if program.misses(got).any() else "Right"
 
@@ -31,6 +40,8 @@ def measure() -> Figures:
     compilers: dict[str, Callable[[str], object]] = {"Upstream's C++ pass": upstream_pass.lower_apart}
     for target in ("portable", "xla-cpu", "iree-cpu"):
         compilers[f"qdq, `{target}`"] = partial(qdq.lower, target=target)
-    counts = {name: Counter(_verdict(program, lower) for program in programs) for name, lower in compilers.items()}
+    # Upstream runs in forks, so all lowering comes before XLA starts its threads.
+    outputs = {name: [_lowered(program, lower) for program in programs] for name, lower in compilers.items()}
+    counts = {name: Counter(map(_verdict, programs, texts)) for name, texts in outputs.items()}
     rows = [[name, *(f"{n[v]} ({n[v] / len(programs):.0%})" for v in VERDICTS)] for name, n in counts.items()]
     return Figures(table(["Compiler", *VERDICTS], rows))

@@ -1,10 +1,12 @@
 """How fast lowered layers run, beside upstream's lowering and the same layers in f32."""
 
+from contextlib import suppress
 from functools import partial
 from statistics import geometric_mean
 
 import numpy as np
 import upstream_pass
+from iree.compiler.tools import CompilerToolError
 from measuring import TARGETS, Figures, least_times, load, table
 from workloads import WORKLOADS, Net
 
@@ -25,13 +27,14 @@ def _times(backend: str, name: str) -> dict[str, float]:
     want = qdq.run(text, [[example]])["result0"][0]
     calls = {
         "f32": partial(load(backend, real.text()), real.example),
-        "upstream": partial(load(backend, upstream_pass.lower(text)), example),
         "qdq": partial(load(backend, str(qdq.lower(text, target=TARGETS[backend]))), example),
     }
     if not _agree(calls["qdq"](), want):
         raise RuntimeError(f"{name} is wrong on {backend}")
-    if np.abs(calls["upstream"]().astype(np.float64) - want).max() > 4:
-        del calls["upstream"]
+    with suppress(CompilerToolError):
+        theirs = partial(load(backend, upstream_pass.lower(text)), example)
+        if np.abs(theirs().astype(np.float64) - want).max() <= 4:
+            calls["upstream"] = theirs
     return least_times(calls)
 
 
@@ -42,7 +45,7 @@ def measure() -> Figures:
         over_f32 = [ms["f32"] / ms["qdq"] for ms in times.values()]
         over_upstream = [ms.get("upstream", ms["f32"]) / ms["qdq"] for ms in times.values()]
         for (name, ms), f32, upstream in zip(times.items(), over_f32, over_upstream, strict=True):
-            theirs = f"{ms['upstream']:.2f}" if "upstream" in ms else "wrong values"
+            theirs = f"{ms['upstream']:.2f}" if "upstream" in ms else "fails"
             rows.append(
                 [backend, name, f"{ms['f32']:.2f}", theirs, f"{ms['qdq']:.2f}", f"{f32:.1f}x", f"{upstream:.1f}x"]
             )

@@ -15,8 +15,8 @@ Model = Callable[..., np.ndarray]
 
 THREADS = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 TARGETS = {"XLA": "xla-cpu", "IREE": "iree-cpu"}
-# Upstream's weight-only dot does not compile under IREE's default stack limit.
-IREE_STACK = "--iree-llvmcpu-stack-allocation-limit=1048576"
+# All the stack that a worker of IREE has. Some f32 programs need more than the default.
+IREE_STACK = "--iree-llvmcpu-stack-allocation-limit=131072"
 
 
 @dataclass

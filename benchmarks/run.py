@@ -2,13 +2,12 @@
 
 import argparse
 import os
-import re
 import sys
 from importlib import import_module
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-SECTIONS = ("correctness", "layers", "networks", "compile_time")
+SECTIONS = ("correctness", "layers", "networks", "options", "compile_time")
 
 
 def main() -> None:
@@ -29,8 +28,8 @@ def main() -> None:
         figures = import_module(name).measure()
         text = f"{figures.markdown}\n\nMeasured on {machine()}."
         print(text, end="\n\n", flush=True)
-        before, _, after = re.split(f"(?s)(?<=<!-- {name} -->\n)(.*?)(?=<!-- end -->)", page.read_text())
-        page.write_text(f"{before}{text}\n{after}")
+        before, mark, rest = page.read_text().partition(f"<!-- {name} -->\n")
+        page.write_text(f"{before}{mark}{text}\n{rest[rest.index('<!-- end -->') :]}")
         for backend, rows in figures.speedups.items():
             speedups.setdefault(backend, {}).update(rows)
     if {"layers", "networks"} <= set(names):

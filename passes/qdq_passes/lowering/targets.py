@@ -11,7 +11,7 @@ from qdq_passes.rewriting import Lowering
 
 Target = Literal["portable", "xla-cpu", "iree-cpu"]
 
-_XLA_PRODUCTS = (tuned.PatchesUnlessTall(), tuned.OneBatchDimension())
+_XLA_PRODUCTS = (tuned.PatchesAndDot(), tuned.OneBatchDimension())
 TARGETS: dict[str, list[Lowering[Any]]] = {
     "portable": [],
     "xla-cpu": [

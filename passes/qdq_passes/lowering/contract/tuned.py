@@ -29,21 +29,6 @@ class PatchesAndDot(IntegerProduct):
         return forms.patches_and_dot(product, lhs, rhs, padding, wide)
 
 
-class PatchesUnlessTall(PatchesAndDot):
-    """XLA's own kernel wins where copying the patches costs most: many places, and few channels for each."""
-
-    name = "patches-and-dot"
-
-    def declines(self, product: Any) -> str | None:
-        if why := super().declines(product):
-            return why
-        dims, kernel = product.dimension_numbers.data, shape_of(product.rhs)
-        inputs, outputs = kernel[dims.kernel_input_feature_dimension], kernel[dims.kernel_output_feature_dimension]
-        places = type_of(product.output).size // outputs
-        is_tall = forms.taps(product) > 1 and inputs >= 32 and places >= 16 * outputs
-        return f"{places} places for {outputs} channels are faster as a convolution" if is_tall else None
-
-
 class ShiftedMultiplyAdds(IntegerProduct):
     benefit = Benefit.TARGET
 
