@@ -12,7 +12,6 @@ from qdq_dialect.attributes import I64Array, IntAttr
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.dense import DenseAttr
 from qdq_dialect.ir import Op, Value, producer, shape_of, type_of
-from qdq_dialect.types import TensorType
 from qdq_passes.graph.fold.identities import DropNoOp, JoinTransposes
 from qdq_passes.rewriting import Builder, Declined, Expr, Pattern, apply_patterns
 
@@ -60,34 +59,45 @@ def _channels_last(value: Value, build: Builder) -> Expr:
     return build.dense(DenseAttr(op.value.data, type.with_shape(shape)))
 
 
-def _is_table_lookup(op: hlo.GatherOp) -> bool:
-    dims = op.dimension_numbers.data
-    return len(shape_of(op.operand)) == 1 and not dims.offset_dims and shape_of(op.start_indices) == shape_of(op.output)
-
-
 class SinkTranspose(Pattern[Op]):
-    root = (hlo.ElementwiseOp, hlo.PadOp, hlo.SliceOp, hlo.ConcatenateOp, hlo.ReduceWindowOp, hlo.GatherOp)
+    root = (hlo.ElementwiseOp, hlo.PadOp, hlo.SliceOp, hlo.ConcatenateOp, hlo.ReduceWindowOp)
 
-    def match(self, op: Op) -> int | Declined:
-        """Finds how many leading operands keep their layout: the table of a lookup does."""
-        kept = int(isinstance(op, hlo.GatherOp))
-        if not any(_transposed(operand) for operand in op.inputs[kept:]):
+    def match(self, op: Op) -> Declined | None:
+        if not any(map(_transposed, op.inputs)):
             return Declined("no operand comes from channels last")
-        if not all(_transposed(operand) or _has_no_layout(operand) for operand in op.inputs[kept:]):
+        if not all(_transposed(operand) or _has_no_layout(operand) for operand in op.inputs):
             return Declined("an operand has its channels first")
-        if isinstance(op, hlo.GatherOp) and not _is_table_lookup(op):
-            return Declined("it is not a lookup in a table")
         if op.attributes or len(op.outputs) > 1 or not all(type_of(x).is_static for x in (*op.inputs, *op.outputs)):
             return Declined("it has attributes, several results or dynamic sizes, which are tied to its layout")
-        return kept
+        return None
 
-    def rewrite(self, op: Op, kept: int, build: Builder) -> Expr:
+    def rewrite(self, op: Op, found: None, build: Builder) -> Expr:
         type = type_of(op.output)
-        operands = [*map(build.expr, op.inputs[:kept]), *(_channels_last(operand, build) for operand in op.inputs[kept:])]
-        moved = build.like(op, operands, [TensorType(_to_channels_last(type.shape), type.element)])
-        if not kept:
-            moved.properties = {key: _permuted(key, value, type.rank) for key, value in op.properties.items()}
+        operands = [_channels_last(operand, build) for operand in op.inputs]
+        moved = build.like(op, operands, [type.with_shape(_to_channels_last(type.shape))])
+        moved.properties = {key: _permuted(key, value, type.rank) for key, value in op.properties.items()}
         return build.expr(moved.output).transpose(_channels_first(type.rank))
+
+
+class SinkTransposeBelowLookup(Pattern[hlo.GatherOp]):
+    """A lookup in a table is elementwise too. Its indices have a last dimension of one."""
+
+    root = hlo.GatherOp
+
+    def match(self, op: hlo.GatherOp) -> Value | Declined:
+        dims, shape, vectors = op.dimension_numbers.data, shape_of(op.output), producer(op.start_indices)
+        is_lookup = len(shape_of(op.operand)) == 1 and dims.start_index_map == dims.collapsed_slice_dims == (0,)
+        if not (is_lookup and dims.index_vector_dim == len(shape) and isinstance(vectors, hlo.ReshapeOp)):
+            return Declined("it is not a lookup in a table")
+        if op.attributes or op.get("indices_are_sorted") or shape_of(vectors.operand) != shape:
+            return Declined("it is tied to its layout")
+        return _transposed(vectors.operand) or Declined("the indices do not come from channels last")
+
+    def rewrite(self, op: hlo.GatherOp, indices: Value, build: Builder) -> Expr:
+        shape = shape_of(indices)
+        operands = [build.expr(op.operand), build.expr(indices).reshape([*shape, 1])]
+        found = build.like(op, operands, [type_of(op.output).with_shape(shape)])
+        return build.expr(found.output).transpose(_channels_first(len(shape)))
 
 
 def _permuted(key: str, value: Any, rank: int) -> Any:
@@ -99,4 +109,4 @@ def _permuted(key: str, value: Any, rank: int) -> Any:
 
 
 def keep_channels_last(module: ModuleOp) -> bool:
-    return apply_patterns(module, [SinkTranspose(), JoinTransposes(), DropNoOp()])
+    return apply_patterns(module, [SinkTranspose(), SinkTransposeBelowLookup(), JoinTransposes(), DropNoOp()])

@@ -31,9 +31,11 @@ def lookup(build: Builder, index: Expr, values: Array, element: ScalarType | Non
     """`values[index]`, elementwise. `index` is i32, from zero."""
     table = build.constant(values, element or ScalarType.of(values.dtype))
     dimensions = GatherDimensions(collapsed_slice_dims=(0,), start_index_map=(0,), index_vector_dim=index.rank)
+    # IREE vectorizes a gather only if the index vector has a dimension of its own.
+    vectors = index.reshape([*index.shape, 1]) if index.type.is_static else index
     found = build.make(
         hlo.GatherOp,
-        [table, index],
+        [table, vectors],
         index.type.with_element(table.element),
         dimension_numbers=GatherDimensionsAttr(dimensions),
         slice_sizes=(1,),
