@@ -1,6 +1,5 @@
 """How fast lowered layers run, beside upstream's lowering and the same layers in f32."""
 
-from contextlib import suppress
 from functools import partial
 from statistics import geometric_mean
 
@@ -31,10 +30,12 @@ def _times(backend: str, name: str) -> dict[str, float]:
     }
     if not _agree(calls["qdq"](), want):
         raise RuntimeError(f"{name} is wrong on {backend}")
-    with suppress(CompilerToolError):
-        theirs = partial(load(backend, upstream_pass.lower(text)), example)
-        if np.abs(theirs().astype(np.float64) - want).max() <= 4:
-            calls["upstream"] = theirs
+    try:
+        theirs = load(backend, upstream_pass.lower(text))
+    except CompilerToolError:
+        theirs = load(backend, upstream_pass.lower(text), data_tiling=False)
+    if np.abs(theirs(example).astype(np.float64) - want).max() <= 4:
+        calls["upstream"] = partial(theirs, example)
     return least_times(calls)
 
 
@@ -45,7 +46,7 @@ def measure() -> Figures:
         over_f32 = [ms["f32"] / ms["qdq"] for ms in times.values()]
         over_upstream = [ms.get("upstream", ms["f32"]) / ms["qdq"] for ms in times.values()]
         for (name, ms), f32, upstream in zip(times.items(), over_f32, over_upstream, strict=True):
-            theirs = f"{ms['upstream']:.2f}" if "upstream" in ms else "fails"
+            theirs = f"{ms['upstream']:.2f}" if "upstream" in ms else "wrong values"
             rows.append(
                 [backend, name, f"{ms['f32']:.2f}", theirs, f"{ms['qdq']:.2f}", f"{f32:.1f}x", f"{upstream:.1f}x"]
             )

@@ -27,7 +27,7 @@ class Figures:
     speedups: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)
 
 
-def load(backend: str, text: str) -> Model:
+def load(backend: str, text: str, data_tiling: bool = True) -> Model:
     if backend == "XLA":
         from support import xla
 
@@ -37,7 +37,7 @@ def load(backend: str, text: str) -> Model:
 
     from support.iree import FLAGS
 
-    flags = [*FLAGS, IREE_STACK]
+    flags = [*(flag for flag in FLAGS if data_tiling or "data-tiling" not in flag), IREE_STACK]
     binary = compiler.compile_str(text, input_type="stablehlo", target_backends=["llvm-cpu"], extra_args=flags)
     module = runtime.load_vm_flatbuffer(binary, driver="local-task")
     return lambda *arguments: np.array(module.main(*arguments).to_host())

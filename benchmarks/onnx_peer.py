@@ -21,7 +21,8 @@ Feed = dict[str, np.ndarray]
 
 WAYS: dict[str, dict[str, dict[str, Any]]] = {
     "resnet18": {"static i8": {"activation_type": QuantType.QInt8}, "static u8": {"activation_type": QuantType.QUInt8}},
-    "minilm": {"static": {"activation_type": QuantType.QInt8}, "dynamic": {}},
+    # Static quantization of every op leaves nothing of MiniLM, so the peer quantizes only its products.
+    "minilm": {"static": {"activation_type": QuantType.QInt8, "op_types_to_quantize": ["MatMul"]}, "dynamic": {}},
 }
 
 

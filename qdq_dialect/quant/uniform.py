@@ -2,9 +2,8 @@
 
 from __future__ import annotations
 
-from functools import cache
+from functools import cache, cached_property
 from importlib import import_module
-from functools import cached_property
 from typing import Any, Self
 
 import numpy as np

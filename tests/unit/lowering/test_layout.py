@@ -1,8 +1,8 @@
 import numpy as np
 import pytest
-from support import xla
 
 import qdq
+from support import xla
 
 CONVOLVE = (
     "dim_numbers = [b, f, 0, 1]x[o, i, 0, 1]->[b, f, 0, 1], window = {pad = [[1, 1], [1, 0]]} "

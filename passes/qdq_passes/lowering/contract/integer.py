@@ -64,9 +64,9 @@ class Operand(NamedTuple):
         low, high = intervals.union([self.values.bounds, intervals.of(self.zero_points)])
         return max(high - low if self.has_zero_point else 0, -low, high)
 
-    def sums(self, wide: ScalarType, result: Expr, is_centered: bool = False) -> Expr:
-        """The sums of the values, or of the values less their zero points, in the shape of `result`."""
-        values, summed = self.values, self.side.summed
+    def sums_times(self, factor: Array, result: Expr, is_centered: bool = False) -> Expr:
+        """`factor` times the sums of the values, or of the values less their zero points, in the type of `result`."""
+        values, summed, wide = self.values, self.side.summed, result.element
         zero_points = self.zero_points if is_centered else np.array(0)
         if values.known is None and values.type.is_static:
             # IREE fuses a `reduce` with the packing for the main dot, and then miscomputes it or overruns its stack.
@@ -76,7 +76,10 @@ class Operand(NamedTuple):
             sums = (sums - zero_points * ones.type.size).barrier()
         else:
             sums = (values.to(wide) - zero_points if zero_points.any() else values).sum(summed, wide)
-        return sums.broadcast_like(result, list(self.side.kept.values()))
+        dims = list(self.side.kept.values())
+        return (
+            sums.broadcast_like(result, dims) * factor if factor.ndim else (sums * factor).broadcast_like(result, dims)
+        )
 
 
 class IntegerProduct(Lowering[ContractOp]):
@@ -113,14 +116,12 @@ class IntegerProduct(Lowering[ContractOp]):
         padding = int(a.zero_points) if is_convolution else 0
 
         total = self.multiply(product, a.values, b.values, padding, wide)
-        if b.has_zero_point:
-            if is_convolution:
-                lhs_sums = self._window_sums(product, a.values, b.values, padding, total)
-            else:
-                lhs_sums = a.sums(wide, total)
-            total = total - lhs_sums * b.zero_along_result
+        if b.has_zero_point and is_convolution:
+            total = total - self._window_sums(product, a.values, b.values, padding, total) * b.zero_along_result
+        elif b.has_zero_point:
+            total = total - a.sums_times(b.zero_along_result, total)
         if a.has_zero_point:
-            total = total - b.sums(wide, total, is_centered=True) * a.zero_along_result
+            total = total - b.sums_times(a.zero_along_result, total, is_centered=True)
         return total.within(-bound, bound)
 
     def _window_sums(self, product: Any, lhs: Expr, rhs: Expr, padding: int, total: Expr) -> Expr:
