@@ -17,6 +17,8 @@ from qdq_dialect.location import UNKNOWN, Location
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.types import Element, Shape, TensorType
 
+__all__ = ["Op", "Value", "element_of", "producer", "quantized", "shape_of", "type_of", "users", "walk"]
+
 Value = SSAValue[Any]
 Attributes = dict[str, Any]
 

@@ -1,6 +1,7 @@
 """The names that people rely on. Changing one here means changing it for them."""
 
 import inspect
+from importlib import import_module
 
 import pytest
 
@@ -20,6 +21,16 @@ FUNCTIONS = {
     "run": "program samples * backend timed progress",
     "test": "programs * on_outcome",
     "to_jax": "program",
+}
+FOR_EXTENDING = {
+    "qdq_dialect.interpreter": "ExpectationError Interpreter RunError UnsupportedError can_evaluate dequantize "
+    "evaluate is_elementwise quantize run_elementwise run_region tensors_in",
+    "qdq_dialect.ir": "Op Value element_of producer quantized shape_of type_of users walk",
+    "qdq_dialect.quant": "QuantizedType",
+    "qdq_dialect.syntax": "parse parse_attribute parse_type to_text write",
+    "qdq_passes.lowering": "IntegerProduct Term rescale",
+    "qdq_passes.rewriting": "Benefit Builder ConversionBuilder Declined Expr Lowering LoweringError Pattern "
+    "Replacement apply_patterns convert",
 }
 FLAGS = {
     "quantize": "--calibration --weights -o --output --scheme --symmetric --integer-only --keep-float --min-sqnr"
@@ -54,6 +65,12 @@ PASS_OPTIONS = {
 def test_the_names_in_qdq():
     assert set(qdq.__all__) == {*FUNCTIONS, "Error", "Program", "QdqWarning"}
     assert [getattr(qdq, name).__name__ for name in qdq.__all__] == qdq.__all__
+
+
+@pytest.mark.parametrize("name", FOR_EXTENDING)
+def test_the_names_for_extending(name):
+    module = import_module(name)
+    assert [public for public in module.__all__ if hasattr(module, public)] == FOR_EXTENDING[name].split()
 
 
 @pytest.mark.parametrize("name", FUNCTIONS)
