@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import gc
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
@@ -198,14 +198,17 @@ def parent_of(op: Op) -> Op | None:
     return parent  # type: ignore[no-any-return]
 
 
-def walk(root: Op) -> Iterator[Op]:
-    """`root` and the ops inside it, in the order of the text. An op may be erased while it is visited."""
+def walk(root: Op, enter: Callable[[Op], bool] | None = None) -> Iterator[Op]:
+    """`root` and the ops inside it, in the order of the text. An op may be erased while it is visited.
+
+    With `enter`, the walk goes only into the regions of ops that pass it.
+    """
     stack = [root]
     while stack:
         op = stack.pop()
         if op.parent is not None or op is root:
             yield op
-            if op.regions:
+            if op.regions and (enter is None or enter(op)):
                 for block in reversed(blocks_of(op)):
                     stack.extend(reversed(ops_of(block)))
 

@@ -9,9 +9,9 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp, UnknownOp
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, clone, element_of, ops_of, parent_of, quantized, terminator, type_of
-from qdq_dialect.scalars import ScalarType
 from qdq_dialect.types import TensorType
 from qdq_passes.analysis.movement import combiner_of
+from qdq_passes.analysis.precision import survives_round_trip
 from qdq_passes.lowering.movement import REARRANGING
 from qdq_passes.lowering.rescaling import Term, real_type, requantize, rescale
 from qdq_passes.lowering.structure import PassStored
@@ -89,10 +89,6 @@ class InlineLayer(Lowering[FusedOp]):
         return [mapping[value] for value in terminator(body).inputs]
 
 
-def _significant_bits(real: ScalarType) -> int:
-    return {"f64": 53, "f32": 24, "f16": 11, "bf16": 8}.get(str(real), 0)
-
-
 class ToQdq(Pattern[Op]):
     """The fallback's first half, in the expressed type: the quantize and dequantize ops stay."""
 
@@ -105,7 +101,7 @@ class ToQdq(Pattern[Op]):
             return Declined("nothing is quantized")
         if isinstance(parent_of(op), hlo.AsyncStartOp):
             return Declined("the region of an async_start holds just one op")
-        if isinstance(op, REARRANGING) and any(e.bits + 2 > _significant_bits(e.expressed) for e in elements):
+        if isinstance(op, REARRANGING) and not all(map(survives_round_trip, elements)):
             return Declined("the expressed type cannot hold every stored value, and the op only moves them")
         return _why_no_twin(op)
 

@@ -1,13 +1,12 @@
 """What `integer-only` forbids: any float, but for one quantize of an argument and one dequantize of a result."""
 
-from collections.abc import Iterator
 from typing import NoReturn
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.func import FuncOp, ReturnOp
 from qdq_dialect.fused import FusedOp
-from qdq_dialect.ir import Op, Value, blocks_of, ops_of, producer, users
+from qdq_dialect.ir import Op, Value, producer, users, walk
 from qdq_dialect.types import TensorType
 from qdq_passes.passes import Journal
 from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Lowering
@@ -30,7 +29,7 @@ class NoFallback(Lowering[Op]):
 def float_ops(module: ModuleOp, journal: Journal | None) -> list[tuple[Op, str]]:
     """Each op that would leave a float behind, with the reason."""
     known = {d.location: d.declined for d in journal.decisions if d.pattern is None} if journal else {}
-    faults = [(op, why) for op in _outside_layers(module) if (why := _why_float(op))]
+    faults = [(op, why) for op in walk(module, _is_worth_entering) if (why := _why_float(op))]
     # A float constant, quantize or dequantize next to a float op is no fault of its own.
     computing = [fault for fault in faults if not isinstance(fault[0], _BYSTANDERS)]
     return [
@@ -45,12 +44,9 @@ _BYSTANDERS = (
 )
 
 
-def _outside_layers(module: ModuleOp) -> Iterator[Op]:
-    stack = ops_of(module.block)[::-1]
-    while stack:
-        yield (op := stack.pop())
-        if not isinstance(op, FusedOp) and (isinstance(op, FuncOp) or not _why_float(op)):
-            stack += [inner for block in reversed(blocks_of(op)) for inner in reversed(ops_of(block))]
+def _is_worth_entering(op: Op) -> bool:
+    """A layer's floats are only its oracle, and those inside a float op are the same fault."""
+    return not isinstance(op, FusedOp) and (isinstance(op, FuncOp) or not _why_float(op))
 
 
 def _is_float(value: Value) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.fused import FusedOp
-from qdq_dialect.ir import Op, blocks_of, ops_of, producer, quantized, type_of
+from qdq_dialect.ir import Op, producer, quantized, type_of, walk
 from qdq_dialect.types import TensorType
 from qdq_passes.graph.cleanup import remove_dead_ops
 from qdq_passes.graph.fuse import fuse_op
@@ -134,12 +134,5 @@ def _has_ranked_types(op: Op) -> bool:
 
 def _outside_layers(module: ModuleOp) -> list[Op]:
     """In the order of the text."""
-    found: list[Op] = []
-    stack = ops_of(module.block)[::-1]
-    while stack:
-        op = stack.pop()
-        if not isinstance(op, FusedOp):
-            found.append(op)
-            for block in reversed(blocks_of(op)) if op.regions else ():
-                stack += reversed(ops_of(block))
-    return found
+    inside = walk(module, lambda op: not isinstance(op, FusedOp))
+    return [op for op in inside if op is not module and not isinstance(op, FusedOp)]
