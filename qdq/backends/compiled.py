@@ -14,6 +14,7 @@ from qdq_dialect.func import CallOp, FuncOp, ReturnOp
 from qdq_dialect.ir import Op, Value, clone, insert, region_of, type_of, walk
 from qdq_dialect.limits import MAX_ELEMENTS
 from qdq_dialect.scalars import Array, ScalarType, f32, i8, i32, ui8
+from qdq_dialect.stablehlo.kinds import leaves
 from qdq_dialect.types import FunctionType, Shape, TensorType, TupleType
 
 Compiler = Callable[[ModuleOp, Sequence[Array] | None], Model]
@@ -97,7 +98,7 @@ class CompiledModel:
 
 
 def _leaves(types: Sequence[Type]) -> list[Type]:
-    return [leaf for type in types for leaf in (_leaves(type.types) if isinstance(type, TupleType) else [type])]
+    return [leaf for type in types for leaf in leaves(type)]
 
 
 def _plain(element: ScalarType) -> ScalarType:

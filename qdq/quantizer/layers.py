@@ -15,9 +15,9 @@ from qdq_dialect.stablehlo.attributes import Dims
 from qdq_dialect.types import TensorType
 from qdq_passes.analysis.constants import constant_array
 from qdq_passes.analysis.movement import BROADCASTS, RESHAPES
+from qdq_passes.lowering.contract.geometry import PRODUCTS
 from qdq_passes.rewriting.expression import align
 
-PRODUCTS = (hlo.DotGeneralOp, hlo.DotOp, hlo.ConvolutionOp)
 REARRANGEMENTS = (*BROADCASTS, *RESHAPES, hlo.TransposeOp, hlo.ReverseOp)
 
 

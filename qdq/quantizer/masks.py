@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qdq.quantizer.layers import PRODUCTS, Layer, is_layer, is_real
+from qdq.quantizer.layers import Layer, is_layer, is_real
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.dense import compact
@@ -10,6 +10,7 @@ from qdq_dialect.ir import Value, producer, users, walk
 from qdq_dialect.scalars import Array
 from qdq_dialect.stablehlo.attributes import Dims
 from qdq_passes.analysis.constants import constant_array, constant_number
+from qdq_passes.lowering.contract.geometry import PRODUCTS
 
 LEAST_FILL = 9984.0
 """BERT's 10000, as bf16 rounds it."""

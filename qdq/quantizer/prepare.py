@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from qdq.quantizer.affine import fold_into_weights
 from qdq.quantizer.expansion import expand_rare_ops
 from qdq.quantizer.floats import widen_floats
-from qdq.quantizer.layers import PRODUCTS, is_layer
+from qdq.quantizer.layers import is_layer
 from qdq.quantizer.loops import hoist_invariants, unroll_layer_scans
 from qdq.quantizer.precomputing import precompute_operands
 from qdq.quantizer.selection import mark_kept_layers
@@ -20,6 +20,7 @@ from qdq_passes.graph.attention import DecomposeAttention
 from qdq_passes.graph.cleanup import remove_unused_functions
 from qdq_passes.graph.fold import Fold
 from qdq_passes.graph.inline import inline
+from qdq_passes.lowering.contract.geometry import PRODUCTS
 
 MARK = "qdq.prepared"
 """On the module, so that a report knows to prepare the float model alike."""

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Sequence
 
-from qdq.quantizer.layers import PRODUCTS
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.attributes import UnitAttr
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.errors import Error
 from qdq_dialect.ir import Op, Value, producer, walk
 from qdq_dialect.suggestions import suggestion
+from qdq_passes.lowering.contract.geometry import PRODUCTS
 
 # An attribute, since it has to follow the op through copying and folding.
 _MARK = "qdq.keep_float"

@@ -6,7 +6,7 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import ModuleOp
 from qdq_dialect.func import FuncOp
 from qdq_dialect.fused import ContractOp, FusedOp
-from qdq_dialect.ir import Op, blocks_of, ops_of, type_of
+from qdq_dialect.ir import Op, type_of, walk
 from qdq_passes.graph.values import is_float
 from qdq_passes.lowering.contract.geometry import PRODUCTS, multiply_accumulates
 from qdq_passes.passes import Decision, Journal
@@ -30,15 +30,11 @@ class Recorder:
         # Grouping has said why it left a product out of integers. That joins the product's own decision.
         self._ungrouped = {d.location: d.declined for d in self._decisions if d.pattern is None and not d.macs}
         self._decisions[:] = [d for d in self._decisions if d.pattern is not None or d.macs]
-        stack = ops_of(module.block)[::-1]
-        while stack:
-            op = stack.pop()
+        for op in walk(module, enter=lambda op: not (isinstance(op, FusedOp) or _computes_in_float(op))):
             if isinstance(op, PRODUCTS):
                 self._note_plain_product(op)
             elif _computes_in_float(op):
                 journal.float_ops.append(op.name)
-            elif op.regions and not isinstance(op, FusedOp):
-                stack += [inner for block in reversed(blocks_of(op)) for inner in reversed(ops_of(block))]
 
     def _note_plain_product(self, op: Op) -> None:
         types = [type_of(value) for value in (*op.inputs, op.output)]

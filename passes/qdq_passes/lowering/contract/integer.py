@@ -24,6 +24,15 @@ from qdq_passes.lowering.rescaling import Term, real_type, rescale
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering, intervals
 
 
+def as_signed(term: Term, signed: ScalarType) -> Term:
+    """The same real values, stored in `signed`. Unsigned ones move down by half their range, with their zero point."""
+    values, zero_point = term.values, term.zero_point
+    if values.element.is_unsigned:
+        half = 1 << (values.element.bits - 1)
+        values, zero_point = Term(values, 1, half).centered(), np.subtract(zero_point, half)
+    return Term(values.to(signed), term.scale, zero_point)
+
+
 class Operand(NamedTuple):
     values: Expr
     """Signed, and of at least 8 bits: IREE reads unsigned operands as signed, and XLA refuses 4-bit ones."""
@@ -36,15 +45,13 @@ class Operand(NamedTuple):
     def of(build: ConversionBuilder, value: Value, side: Side, bits: int) -> Operand:
         term, element = Term.of(build, value), quantized(value)
         assert element is not None
-        stored, signed, zero_points = term.values, ScalarType.integer(bits), np.asarray(term.zero_point)
-        if stored.known is not None and not element.is_symmetric:
+        signed = ScalarType.integer(bits)
+        if term.values.known is not None and not element.is_symmetric:
             centered = term.centered()
             if signed.min <= centered.bounds[0] and centered.bounds[1] <= signed.max:
                 return Operand(centered.to(signed), np.array(0), element, side)
-        if element.storage.is_unsigned:
-            half = 1 << (element.bits - 1)
-            stored, zero_points = Term(stored, 1, half).centered(), np.asarray(zero_points - half)
-        return Operand(stored.to(signed), zero_points, element, side)
+        term = as_signed(term, signed)
+        return Operand(term.values, np.asarray(term.zero_point), element, side)
 
     @property
     def has_zero_point(self) -> bool:

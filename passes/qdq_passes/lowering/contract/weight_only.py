@@ -1,13 +1,11 @@
 """A product of a float and a quantized operand. The weights stay integers, and their scales apply to the result."""
 
-import numpy as np
-
 from qdq_dialect.fused import ContractOp
 from qdq_dialect.ir import Op, element_of, quantized, type_of
 from qdq_dialect.scalars import ScalarType
 from qdq_passes.lowering.contract import forms
 from qdq_passes.lowering.contract.geometry import refusal, sides
-from qdq_passes.lowering.contract.integer import finish
+from qdq_passes.lowering.contract.integer import as_signed, finish
 from qdq_passes.lowering.rescaling import Term, real_type
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
 
@@ -45,8 +43,6 @@ class WeightOnlyProduct(Lowering[ContractOp]):
 def in_float(operand: Term, real: ScalarType) -> Expr:
     """IREE reads an unsigned operand as signed even behind a convert, so it is shifted into a signed type."""
     element = operand.values.element
-    if not element.is_unsigned:
-        return operand.centered(real)
-    half, signed = 1 << (element.bits - 1), ScalarType.integer(max(element.bits, 8))
-    shifted = Term(operand.values, 1, half).centered().to(signed)
-    return Term(shifted, 1, np.subtract(operand.zero_point, half)).centered(real)
+    if element.is_unsigned:
+        operand = as_signed(operand, ScalarType.integer(max(element.bits, 8)))
+    return operand.centered(real)
