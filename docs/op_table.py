@@ -3,11 +3,11 @@
 from typing import Any
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.definition import kind_of
+from qdq_dialect.builtin.definition import kind_of
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.core.scalars import i8
 from qdq_dialect.ir import Op
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import i8
-from qdq_dialect.types import TensorType
 from qdq_passes.lowering.fallback import NO_TWIN
 from qdq_passes.lowering.integer_only import NoFallback
 from qdq_passes.lowering.legalize import lowering_patterns

@@ -22,7 +22,7 @@ from fuzz.mutator import Mutator
 from fuzz.seeds import LIT_TESTS, seeds_in
 
 with atheris.instrument_imports(include=["qdq_dialect", "qdq_passes"]):
-    from qdq_dialect.errors import Error, QdqWarning
+    from qdq_dialect.core.errors import Error, QdqWarning
     from qdq_dialect.syntax import parse, to_text
     from qdq_passes.pipeline import PASSES, parse_pipeline
 

@@ -22,7 +22,7 @@ from typing import NamedTuple
 from fuzz.judge import Judge, Verdict, limit_memory
 from fuzz.mutator import Mutator
 from fuzz.seeds import LIT_TESTS, seeds_in
-from qdq_dialect.errors import Error, QdqWarning
+from qdq_dialect.core.errors import Error, QdqWarning
 from qdq_dialect.syntax import parse, to_text
 from qdq_passes.pipeline import parse_pipeline
 

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from qdq.reports import report
     from qdq.running import run
     from qdq.testing import test
-    from qdq_dialect.errors import Error, QdqWarning
+    from qdq_dialect.core.errors import Error, QdqWarning
 
 __version__ = "0.1.0"
 __all__ = ["Error", "Program", "QdqWarning", "check", "load", "lower", "quantize", "report", "run", "test", "to_jax"]

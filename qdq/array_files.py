@@ -15,9 +15,9 @@ import numpy as np
 from numpy.lib import format as npy
 
 from qdq.files import StrPath
-from qdq_dialect.errors import Error
-from qdq_dialect.scalars import Array
-from qdq_dialect.types import Shape
+from qdq_dialect.builtin.types import Shape
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.scalars import Array
 
 _BLOCK_BYTES = 1 << 26
 

@@ -5,7 +5,7 @@ from typing import Any
 from qdq.loading import ProgramLike, load_program
 from qdq.lowering import lower
 from qdq.program import Program
-from qdq_dialect.errors import Error
+from qdq_dialect.core.errors import Error
 from qdq_dialect.ir import walk
 from qdq_passes.lowering.legalize import is_legal
 

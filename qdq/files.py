@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO, TextIO
 
-from qdq_dialect.errors import Error
+from qdq_dialect.core.errors import Error
 
 StrPath = str | os.PathLike[str]
 STANDARD_STREAM = "-"

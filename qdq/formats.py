@@ -6,7 +6,7 @@ import codecs
 import re
 from typing import BinaryIO
 
-from qdq_dialect.errors import ParseError
+from qdq_dialect.core.errors import ParseError
 
 # The mark of UTF-32 starts with that of UTF-16, so it comes first.
 _BYTE_ORDER_MARKS = {

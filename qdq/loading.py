@@ -12,10 +12,10 @@ from qdq.files import STANDARD_STREAM, StrPath, read_binary
 from qdq.formats import decode, normalize
 from qdq.program import Program
 from qdq_dialect import syntax
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.errors import Error, ParseError
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.errors import Error, ParseError
+from qdq_dialect.core.location import Source
 from qdq_dialect.ir import clone, collector_paused
-from qdq_dialect.location import Source
 
 ProgramLike = Any
 """Text, a path, the bytes of a file, a `Program`, a module of ours or of MLIR's, or JAX's `Exported` or `Lowered`."""

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from qdq.files import StrPath, write_text
 from qdq_dialect import syntax
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.module import ModuleOp
 
 if TYPE_CHECKING:
     from qdq.jax_bridge.signature import JaxSignature

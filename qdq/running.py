@@ -13,10 +13,10 @@ from qdq.backends import Model, load_model
 from qdq.files import StrPath, write_binary
 from qdq.loading import ProgramLike, load_program
 from qdq.samples import Sample, Samples, SamplesLike, with_progress
-from qdq_dialect.errors import Error
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import tensors_in
 from qdq_dialect.interpreter.elements import widen
-from qdq_dialect.scalars import Array
 
 _LEAST_RUNS, _MOST_RUNS, _TIMING_SECONDS = 3, 200, 1.0
 

@@ -15,10 +15,10 @@ import numpy as np
 from qdq.array_files import SampleError, StoredArray, stored_arrays
 from qdq.explaining import count
 from qdq.program import Program
-from qdq_dialect.errors import Error
+from qdq_dialect.builtin.types import DYNAMIC, Shape, TensorType
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array, ScalarType
-from qdq_dialect.types import DYNAMIC, Shape, TensorType
 
 SamplesLike = Any
 """An `.npz` or `.npy` whose arrays have the sample as leading axis, a folder of files of one sample each, such

@@ -9,11 +9,11 @@ from pathlib import Path
 from typing import Literal
 
 from qdq.loading import ProgramLike, load, source_of, split
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.errors import Error, ParseError
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.errors import Error, ParseError
+from qdq_dialect.core.location import Location
 from qdq_dialect.interpreter import Interpreter, UnsupportedError
 from qdq_dialect.ir import walk
-from qdq_dialect.location import Location
 
 Status = Literal["passed", "failed", "skipped"]
 

@@ -11,11 +11,11 @@ from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 from xdsl.ir import Block, BlockArgument, OpResult, Region, SSAValue, SSAValues, Use
 from xdsl.irdl import IRDLOperation
 
-from qdq_dialect.attribute import Attr, Type
-from qdq_dialect.errors import VerifyError
-from qdq_dialect.location import UNKNOWN, Location
+from qdq_dialect.builtin.types import Element, Shape, TensorType
+from qdq_dialect.core.attribute_base import Attr, Type
+from qdq_dialect.core.errors import VerifyError
+from qdq_dialect.core.location import UNKNOWN, Location
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.types import Element, Shape, TensorType
 
 __all__ = ["Op", "Value", "element_of", "producer", "quantized", "shape_of", "type_of", "users", "walk"]
 

@@ -4,7 +4,9 @@ from functools import cache
 from importlib import import_module
 from types import ModuleType
 
-from qdq_dialect import builtin, func, stablehlo
+from qdq_dialect import stablehlo
+from qdq_dialect.builtin import func
+from qdq_dialect.builtin import module as builtin
 from qdq_dialect.ir import Op
 
 

@@ -4,9 +4,9 @@ from collections.abc import Hashable
 
 from xdsl.ir import Region
 
-from qdq_dialect.builtin import ModuleOp, UnknownOp
-from qdq_dialect.definition import check_definition
-from qdq_dialect.errors import VerifyError
+from qdq_dialect.builtin.definition import check_definition
+from qdq_dialect.builtin.module import ModuleOp, UnknownOp
+from qdq_dialect.core.errors import VerifyError
 from qdq_dialect.ir import Op, Value, ops_of
 from qdq_dialect.stablehlo import ConstantOp
 

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import walk
 from qdq_passes.graph.attention import DecomposeAttention
 from qdq_passes.graph.cleanup import merge_equal_ops, remove_dead_ops

@@ -6,11 +6,11 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
-from qdq_dialect.location import Location
+from qdq_dialect.core.location import Location
 from qdq_dialect.quant import QuantizedType
 
 if TYPE_CHECKING:
-    from qdq_dialect.builtin import ModuleOp
+    from qdq_dialect.builtin.module import ModuleOp
 
 
 @dataclass(frozen=True, slots=True)

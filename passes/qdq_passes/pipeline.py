@@ -10,9 +10,9 @@ from importlib import import_module
 from types import NoneType, SimpleNamespace, UnionType
 from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
 
-from qdq_dialect.errors import Error
-from qdq_dialect.location import Location, Source
-from qdq_dialect.suggestions import suggestion
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.location import Location, Source
+from qdq_dialect.core.suggestions import suggestion
 from qdq_passes.passes import Pass
 
 # Where each pass lives. A run imports only those that it names.

@@ -6,16 +6,16 @@ import numpy as np
 
 from qdq.backends.loading import BackendError, Model
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.attribute import Type
-from qdq_dialect.attributes import IntAttr, StringAttr, SymbolRef
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.errors import Error
-from qdq_dialect.func import CallOp, FuncOp, ReturnOp
+from qdq_dialect.builtin.attributes import IntAttr, StringAttr, SymbolRef
+from qdq_dialect.builtin.func import CallOp, FuncOp, ReturnOp
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.builtin.types import FunctionType, Shape, TensorType, TupleType
+from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.limits import MAX_ELEMENTS
+from qdq_dialect.core.scalars import Array, ScalarType, f32, i8, i32, ui8
 from qdq_dialect.ir import Op, Value, clone, insert, region_of, type_of, walk
-from qdq_dialect.limits import MAX_ELEMENTS
-from qdq_dialect.scalars import Array, ScalarType, f32, i8, i32, ui8
 from qdq_dialect.stablehlo.kinds import leaves
-from qdq_dialect.types import FunctionType, Shape, TensorType, TupleType
 
 Compiler = Callable[[ModuleOp, Sequence[Array] | None], Model]
 """Takes a program whose `@main` has static arguments and, if there are dynamic shapes inside, a sample of them."""

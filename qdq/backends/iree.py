@@ -8,8 +8,8 @@ from iree import compiler, runtime
 from qdq.backends.loading import Model
 from qdq.backends.specializing import specialize
 from qdq_dialect import syntax
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.scalars import Array
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.scalars import Array
 
 FLAGS = [
     "--iree-llvmcpu-target-cpu=host",

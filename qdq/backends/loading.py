@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from importlib import import_module
 from typing import Any
 
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.errors import Error
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.scalars import Array
+from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import walk
-from qdq_dialect.scalars import Array
-from qdq_dialect.suggestions import suggestion
 
 BACKENDS = ("numpy", "xla", "iree")
 Model = Callable[[Sequence[Array]], list[Any]]

@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.func import FuncOp
+from qdq_dialect.builtin.func import FuncOp
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.builtin.types import Shape, TensorType
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import Interpreter
 from qdq_dialect.ir import Value, blocks_of, erase, set_type, type_of, walk
-from qdq_dialect.scalars import Array
-from qdq_dialect.types import Shape, TensorType
 from qdq_passes.analysis.shapes import shape_operands
 from qdq_passes.graph.fold import Fold
 from qdq_passes.graph.inline import Inline

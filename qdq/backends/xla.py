@@ -9,8 +9,8 @@ from jaxlib import xla_client
 
 from qdq.backends.loading import Model
 from qdq_dialect import syntax
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.scalars import Array
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.scalars import Array
 
 
 def compile_program(module: ModuleOp, dynamic_sample: Sequence[Array] | None) -> Model:

@@ -18,12 +18,12 @@ from qdq.checker.verdicts import Verdict, Verdicts
 from qdq.loading import ProgramLike, load, load_program
 from qdq.program import Program
 from qdq.samples import Samples, SamplesLike
-from qdq_dialect.attribute import Type
-from qdq_dialect.errors import Error
+from qdq_dialect.builtin.types import DYNAMIC, TensorType, TupleType
+from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import RunError, UnsupportedError
 from qdq_dialect.ir import Value, walk
-from qdq_dialect.scalars import Array
-from qdq_dialect.types import DYNAMIC, TensorType, TupleType
 from qdq_dialect.verifier import verify
 from qdq_passes.graph.inline import Inline
 from qdq_passes.lower import Lower

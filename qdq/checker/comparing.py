@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 
 from qdq.checker.contract import Side
-from qdq_dialect.attribute import Type
+from qdq_dialect.builtin.types import TensorType, TupleType
+from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import RunError, tensors_in
 from qdq_dialect.interpreter.elements import convert, load, widen
 from qdq_dialect.ir import producer, terminator, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array
-from qdq_dialect.types import TensorType, TupleType
 
 
 @dataclass

@@ -15,12 +15,12 @@ from qdq.checker.oracle import Bounds, Oracle
 from qdq.checker.shrinking import describe, shrink
 from qdq.checker.sums import largest_sums
 from qdq.checker.verdicts import Counterexample, Status
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.func import FuncOp
+from qdq_dialect.builtin.func import FuncOp
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import Interpreter, RunError, can_evaluate
 from qdq_dialect.interpreter.elements import convert, widen
 from qdq_dialect.ir import ops_of, terminator, type_of
-from qdq_dialect.scalars import Array
 
 Finding = tuple[Status, str, Counterexample | None]
 

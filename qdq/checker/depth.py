@@ -3,10 +3,10 @@
 from xdsl.ir import Block
 
 from qdq.checker import op_kinds
-from qdq_dialect.func import FuncOp
+from qdq_dialect.builtin.func import FuncOp
+from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.interpreter import can_evaluate
 from qdq_dialect.ir import Op, Value, blocks_of, ops_of, walk
-from qdq_dialect.types import TensorType
 
 Depth = tuple[int, int]
 """The most roundings, and the most dots or convolutions, on a path to a value."""

@@ -8,17 +8,17 @@ import numpy as np
 from qdq.checker.inputs import Domain
 from qdq.checker.op_kinds import is_pointwise
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.dense import compact
-from qdq_dialect.func import FuncOp
+from qdq_dialect.builtin.dense import compact
+from qdq_dialect.builtin.func import FuncOp
+from qdq_dialect.builtin.types import Shape
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.interpreter import evaluate
 from qdq_dialect.interpreter.elements import convert, from_bits
 from qdq_dialect.interpreter.movement import broadcast_to_dimensions
 from qdq_dialect.ir import Op, Value, ops_of, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array
 from qdq_dialect.stablehlo.attributes import GatherDimensionsAttr
-from qdq_dialect.types import Shape
 
 MOST_BITS = 16
 _MOST_CASES, _CASES_AT_ONCE = 1 << 26, 1 << 18

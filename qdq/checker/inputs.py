@@ -6,13 +6,13 @@ from itertools import product
 
 import numpy as np
 
-from qdq_dialect.func import FuncOp
+from qdq_dialect.builtin.func import FuncOp
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.interpreter.elements import convert, load, store
 from qdq_dialect.ir import Value, quantized, type_of, users, walk
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array
-from qdq_dialect.types import TensorType
 from qdq_passes.analysis.shapes import shape_operands
 
 _ELEMENTS_TO_TRY, _LEAST_ROUNDS, _MOST_ROUNDS = 1 << 15, 1, 8

@@ -3,10 +3,10 @@
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.types import Element, TensorType
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, element_of, walk
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.types import Element, TensorType
 
 
 def _names(mnemonics: str) -> frozenset[str]:

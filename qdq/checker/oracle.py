@@ -15,15 +15,15 @@ from xdsl.ir import Block
 
 from qdq.checker import op_kinds
 from qdq.checker.op_kinds import is_real
-from qdq_dialect.dense import DenseAttr, compact
-from qdq_dialect.func import FuncOp
+from qdq_dialect.builtin.dense import DenseAttr, compact
+from qdq_dialect.builtin.func import FuncOp
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.core.scalars import Array, f64
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.interpreter import evaluate
 from qdq_dialect.interpreter.elements import load, store
 from qdq_dialect.ir import Op, Value, blocks_of, clone, element_of, ops_of, set_type, type_of, walk
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array, f64
-from qdq_dialect.types import TensorType
 
 _SLACK_OF_F32 = 2.0**-21
 _SLACK = {"f16": 2.0**-9, "bf16": 2.0**-6, "f32": _SLACK_OF_F32, "f64": _SLACK_OF_F32}

@@ -5,13 +5,13 @@ from contextlib import suppress
 
 import numpy as np
 
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.errors import Error
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.builtin.types import DYNAMIC, TensorType
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import Interpreter
 from qdq_dialect.ir import Value, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array
-from qdq_dialect.types import DYNAMIC, TensorType
 
 _SIZES = (3, 4, 8, 16, 32, 2, 1)
 _MOST_GUESSED = 1 << 24

@@ -5,8 +5,8 @@ from collections.abc import Callable, Iterator, Sequence
 import numpy as np
 
 from qdq.checker.inputs import Domain, distance_from_zero
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.elements import widen
-from qdq_dialect.scalars import Array
 
 _ELEMENTS_TO_TRY, _LEAST_TRIES, _MOST_TRIES = 1 << 22, 24, 400
 _MOST_SHOWN = 8

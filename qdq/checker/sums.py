@@ -8,11 +8,11 @@ import numpy as np
 
 from qdq.checker.inputs import Domain
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import Interpreter
 from qdq_dialect.interpreter.elements import load
 from qdq_dialect.ir import Value, type_of, walk
-from qdq_dialect.scalars import Array
 
 
 def largest_sums(module: ModuleOp, name: str, domains: Sequence[Domain]) -> Iterator[list[Array]]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from qdq.checker.op_kinds import STRUCTURE
-from qdq_dialect.attributes import StringAttr
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.func import FuncOp, ReturnOp
+from qdq_dialect.builtin.attributes import StringAttr
+from qdq_dialect.builtin.func import FuncOp, ReturnOp
+from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, blocks_of, clone, insert, ops_of, producer, region_of, set_operand, walk
 from qdq_passes.analysis.constants import constant_chain

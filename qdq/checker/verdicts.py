@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-from qdq_dialect.errors import diagnostic
-from qdq_dialect.location import Location
-from qdq_dialect.scalars import Array
+from qdq_dialect.core.errors import diagnostic
+from qdq_dialect.core.location import Location
+from qdq_dialect.core.scalars import Array
 
 Status = Literal["proved", "sampled", "compared", "failed", "skipped"]
 """On every input; on random inputs and corners; by its SQNR alone; wrong; or not run."""

@@ -6,8 +6,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from qdq_dialect.errors import Error, QdqWarning
-from qdq_dialect.location import Location, Source
+from qdq_dialect.core.errors import Error, QdqWarning
+from qdq_dialect.core.location import Location, Source
 
 Diagnostic = Error | QdqWarning
 

@@ -18,8 +18,8 @@ from qdq.explaining import explanation
 from qdq.files import write_text
 from qdq.loading import Chunk, read_source, split
 from qdq_dialect import syntax
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.errors import Error, QdqWarning
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.errors import Error, QdqWarning
 from qdq_dialect.verifier import verify
 from qdq_passes.passes import Journal, Pass
 from qdq_passes.rewriting import LoweringError

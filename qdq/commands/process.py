@@ -13,8 +13,8 @@ from contextlib import contextmanager, suppress
 from typing import Any, NoReturn
 
 from qdq import __version__
-from qdq_dialect.errors import Error, QdqWarning
-from qdq_dialect.suggestions import suggestion
+from qdq_dialect.core.errors import Error, QdqWarning
+from qdq_dialect.core.suggestions import suggestion
 
 FAILED, BAD_USAGE = 1, 2
 # What a shell reports for a process that the signal ended.

@@ -12,9 +12,9 @@ from jax import numpy as jnp
 from qdq.jax_bridge import bytecode
 from qdq.jax_bridge.signature import PLATFORM_INDEX, JaxSignature
 from qdq.program import Program
-from qdq_dialect.attribute import Type
-from qdq_dialect.errors import Error
-from qdq_dialect.types import TensorType
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.core.errors import Error
 
 # The fields of an `Exported` with an entry for each argument. Which of them exist depends on JAX's version.
 _SHARDING_FIELDS = ("in_shardings_hlo", "_in_named_shardings")

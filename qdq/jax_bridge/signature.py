@@ -9,8 +9,8 @@ from typing import Any
 import jax
 import numpy as np
 
-from qdq_dialect.errors import Error
-from qdq_dialect.scalars import Array
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.scalars import Array
 
 PLATFORM_INDEX = -1
 """Stands for the first argument of an export for several platforms, which is no leaf."""

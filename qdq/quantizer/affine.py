@@ -5,9 +5,9 @@ import numpy as np
 from qdq.quantizer.constants import append, broadcast_like, bypass, pull_back, set_weights
 from qdq.quantizer.layers import Layer, find_layers, only_user
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, producer, set_operand, shape_of
-from qdq_dialect.scalars import Array
 from qdq_passes.analysis.constants import constant_array
 from qdq_passes.analysis.movement import RESHAPES
 from qdq_passes.rewriting import Builder

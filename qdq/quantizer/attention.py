@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from qdq.quantizer.constants import after, broadcast_to, replace_operand
 from qdq.quantizer.layers import Edge, Layer, is_layer, only_user, source_of, uses_of
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.attributes import UnitAttr
+from qdq_dialect.builtin.attributes import UnitAttr
 from qdq_dialect.ir import Op, producer, set_operand, type_of
 from qdq_passes.analysis.movement import reducer_of
 from qdq_passes.graph.group import match_softmax

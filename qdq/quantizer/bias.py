@@ -5,11 +5,11 @@ import numpy as np
 from qdq.quantizer.layers import Layer
 from qdq.quantizer.ranges import round_trip
 from qdq.quantizer.weights import StoredWeights
+from qdq_dialect.builtin.types import DYNAMIC
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import evaluate
 from qdq_dialect.ir import shape_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array
-from qdq_dialect.types import DYNAMIC
 
 
 def can_be_corrected(layer: Layer) -> bool:

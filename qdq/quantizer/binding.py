@@ -18,15 +18,15 @@ from qdq.quantizer.layers import Layer
 from qdq.quantizer.selection import as_path
 from qdq.samples import Sample, Samples, SamplesLike
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.attributes import ArrayAttr
-from qdq_dialect.dense import DenseAttr
-from qdq_dialect.errors import Error, QdqWarning
-from qdq_dialect.func import FuncOp
+from qdq_dialect.builtin.attributes import ArrayAttr
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.func import FuncOp
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.core.errors import Error, QdqWarning
+from qdq_dialect.core.location import Location, Origin
+from qdq_dialect.core.scalars import Array, ScalarType
+from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import Value, insert, ops_of, producer, replace_uses, type_of
-from qdq_dialect.location import Location, Origin
-from qdq_dialect.scalars import Array, ScalarType
-from qdq_dialect.suggestions import suggestion
-from qdq_dialect.types import TensorType
 from qdq_passes.analysis.constants import constant_array
 from qdq_passes.analysis.movement import moves_data
 

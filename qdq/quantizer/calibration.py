@@ -8,10 +8,10 @@ import numpy as np
 
 from qdq.quantizer.masks import MaskTracker
 from qdq.samples import Samples, with_progress
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import Interpreter
 from qdq_dialect.ir import Value
-from qdq_dialect.scalars import Array
 
 Watcher = Callable[[Array], None]
 

@@ -2,9 +2,9 @@
 
 from qdq.quantizer.layers import Edge, Layer, uses_of
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.types import DYNAMIC, TensorType
+from qdq_dialect.core.scalars import Array, i32
 from qdq_dialect.ir import Op, Value, producer, replace_uses, set_operand, shape_of, type_of
-from qdq_dialect.scalars import Array, i32
-from qdq_dialect.types import DYNAMIC, TensorType
 from qdq_passes.graph.group import hoisting
 from qdq_passes.rewriting import Builder, Expr
 from qdq_passes.rewriting.greedy import erase_with_feeders

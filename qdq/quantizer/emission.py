@@ -6,10 +6,10 @@ from qdq.quantizer.layers import Edge, Layer, is_layer, uses_of
 from qdq.quantizer.plan import Plan, Precisions
 from qdq.quantizer.weights import StoredWeights, quantize_table
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, blocks_of, clone, producer, set_operand, set_type, terminator, type_of, walk
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array
 from qdq_passes.analysis.constants import constant_array
 from qdq_passes.graph.cleanup import merge_equal_ops, remove_dead_ops
 from qdq_passes.rewriting import Builder

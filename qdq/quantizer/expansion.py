@@ -4,10 +4,10 @@ import re
 from collections import Counter
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.builtin.types import DYNAMIC
 from qdq_dialect.ir import type_of
 from qdq_dialect.stablehlo.attributes import DotDimensions, DotDimensionsAttr
-from qdq_dialect.types import DYNAMIC
 from qdq_passes.rewriting import Builder, Declined, Expr, Pattern, apply_patterns
 
 _QUANTIZED = Declined("it is quantized already")

@@ -13,8 +13,8 @@ import numpy as np
 from qdq.quantizer.layers import Layer
 from qdq.quantizer.weights import StoredWeights, quantize_layer
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.windows import windows
-from qdq_dialect.scalars import Array
 
 _BLOCK_WEIGHTS = 160
 _WINDOWS_A_SAMPLE = 512

@@ -4,12 +4,12 @@ Scales then cannot underflow, and a weight behind a convert keeps the digits of 
 """
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp, UnknownOp
-from qdq_dialect.dense import DenseAttr
-from qdq_dialect.func import FuncOp
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.func import FuncOp
+from qdq_dialect.builtin.module import ModuleOp, UnknownOp
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.core.scalars import bf16, f16, f32
 from qdq_dialect.ir import Op, Value, blocks_of, replace_uses, set_operand, set_type, type_of, walk
-from qdq_dialect.scalars import bf16, f16, f32
-from qdq_dialect.types import TensorType
 from qdq_passes.rewriting import Builder
 
 # These depend on the exact types of their operands, or share them with something outside the function.

@@ -7,7 +7,7 @@ from qdq.quantizer.affine import affine_step
 from qdq.quantizer.layers import Edge, is_layer, is_real, source_of, uses_of
 from qdq.quantizer.placement import tail
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.interpreter.kernels import kernel_of
 from qdq_dialect.ir import Op, Value, blocks_of, ops_of, producer, set_operand, shape_of, type_of
 from qdq_passes.analysis.constants import constant_array, constant_number

@@ -8,11 +8,11 @@ from typing import NamedTuple
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.core.scalars import Array, f32, f64
 from qdq_dialect.ir import Op, Value, element_of, producer, shape_of, users, walk
-from qdq_dialect.scalars import Array, f32, f64
 from qdq_dialect.stablehlo.attributes import Dims
-from qdq_dialect.types import TensorType
 from qdq_passes.analysis.constants import constant_array
 from qdq_passes.analysis.movement import BROADCASTS, RESHAPES
 from qdq_passes.lowering.contract.geometry import PRODUCTS

@@ -1,7 +1,7 @@
 """Bringing the weights inside loops into view."""
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Value, clone, erase, insert, ops_of, producer, replace_uses, terminator, type_of, walk
 from qdq_passes.analysis.constants import constant_number
 from qdq_passes.lowering.contract.geometry import PRODUCTS

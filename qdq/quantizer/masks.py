@@ -4,10 +4,10 @@ import numpy as np
 
 from qdq.quantizer.layers import Layer, is_layer, is_real
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.dense import compact
+from qdq_dialect.builtin.dense import compact
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Value, producer, users, walk
-from qdq_dialect.scalars import Array
 from qdq_dialect.stablehlo.attributes import Dims
 from qdq_passes.analysis.constants import constant_array, constant_number
 from qdq_passes.lowering.contract.geometry import PRODUCTS

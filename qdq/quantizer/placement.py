@@ -6,7 +6,7 @@ from typing import NamedTuple
 from qdq.quantizer.affine import affine_step
 from qdq.quantizer.layers import REARRANGEMENTS, Edge, Layer, only_user, source_of, uses_of
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Op, Value, producer, walk
 from qdq_passes.analysis.constants import constant_array, constant_number
 from qdq_passes.analysis.movement import data_operands, is_max_pool

@@ -19,11 +19,11 @@ from qdq.quantizer.ranges import Histogram, RangeRule
 from qdq.quantizer.smoothing import Smoother, apply_factors
 from qdq.quantizer.weights import StoredWeights, quantize_layer, quantize_table
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.errors import QdqWarning
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.errors import QdqWarning
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, parent_of, producer, type_of, users
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array
 
 Precisions = Mapping[Op, Precision]
 """For layers and for the ops that read a table. One that is not listed stays float."""

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from qdq.quantizer.layers import is_real, uses_of
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import can_evaluate, evaluate
 from qdq_dialect.ir import Op, Value, producer, set_operand, type_of, walk
-from qdq_dialect.scalars import Array
-from qdq_dialect.types import TensorType
 from qdq_passes.analysis.constants import constant_array
 from qdq_passes.graph.cleanup import remove_dead_ops
 from qdq_passes.rewriting import Builder

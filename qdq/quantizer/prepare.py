@@ -9,12 +9,12 @@ from qdq.quantizer.layers import is_layer
 from qdq.quantizer.loops import hoist_invariants, unroll_layer_scans
 from qdq.quantizer.precomputing import precompute_operands
 from qdq.quantizer.selection import mark_kept_layers
-from qdq_dialect.attributes import UnitAttr
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.errors import Error
-from qdq_dialect.func import CallOp
+from qdq_dialect.builtin.attributes import UnitAttr
+from qdq_dialect.builtin.func import CallOp
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.limits import MAX_ELEMENTS
 from qdq_dialect.ir import Op, type_of, walk
-from qdq_dialect.limits import MAX_ELEMENTS
 from qdq_passes.analysis.constants import constant_array
 from qdq_passes.graph.attention import DecomposeAttention
 from qdq_passes.graph.cleanup import remove_unused_functions

@@ -28,9 +28,9 @@ from qdq.quantizer.ranges import METHODS, RangeRule
 from qdq.quantizer.targets import find_targets
 from qdq.quantizer.widening import widen
 from qdq.samples import SamplesLike
-from qdq_dialect.errors import Error, QdqWarning
+from qdq_dialect.core.errors import Error, QdqWarning
+from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import Op
-from qdq_dialect.suggestions import suggestion
 
 
 @dataclass(frozen=True)

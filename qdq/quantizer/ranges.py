@@ -8,8 +8,8 @@ from math import ceil, log2
 import numpy as np
 
 from qdq.quantizer.weights import LEAST_SCALE
+from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array, ScalarType
 
 METHODS = ("least-error", "min-max", "percentile")
 PERCENTILE = 99.99

@@ -8,8 +8,8 @@ from qdq.quantizer.constants import pull_back, set_constant, set_weights
 from qdq.quantizer.layers import Edge, Layer, is_layer, only_user
 from qdq.quantizer.selection import is_kept
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, producer, users
-from qdq_dialect.scalars import Array
 from qdq_passes.analysis.constants import constant_array, constant_number
 from qdq_passes.analysis.movement import RESHAPES, reducer_of
 

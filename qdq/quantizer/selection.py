@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.attributes import UnitAttr
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.errors import Error
+from qdq_dialect.builtin.attributes import UnitAttr
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import Op, Value, producer, walk
-from qdq_dialect.suggestions import suggestion
 from qdq_passes.lowering.contract.geometry import PRODUCTS
 
 # An attribute, since it has to follow the op through copying and folding.

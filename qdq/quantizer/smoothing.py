@@ -19,11 +19,11 @@ from qdq.quantizer.ranges import RangeRule
 from qdq.quantizer.rescaling import Rescale, find_rescaling
 from qdq.quantizer.weights import per_channel
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.dense import DenseAttr
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.types import DYNAMIC
+from qdq_dialect.core.scalars import Array, f32
 from qdq_dialect.ir import Op, Value, shape_of
-from qdq_dialect.scalars import Array, f32
 from qdq_dialect.stablehlo.attributes import Dims
-from qdq_dialect.types import DYNAMIC
 from qdq_passes.rewriting.expression import align
 
 ATTRIBUTE = "qdq.smoothing"

@@ -9,8 +9,8 @@ from qdq.quantizer.masks import holds_fill
 from qdq.quantizer.precision import Precision
 from qdq.quantizer.selection import is_kept
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.errors import QdqWarning
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.ir import Op, Value, producer, shape_of, type_of, walk
 from qdq_passes.analysis.constants import constant_array
 from qdq_passes.analysis.shapes import ShapeAnalysis

@@ -12,10 +12,10 @@ from qdq.quantizer.masks import LEAST_FILL
 from qdq.quantizer.plan import Plan, Precisions
 from qdq.quantizer.precision import FLOAT, Precision, ladder
 from qdq.samples import Sample, with_progress
-from qdq_dialect.errors import Error
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.interpreter import Interpreter, tensors_in
 from qdq_dialect.ir import Op
-from qdq_dialect.scalars import Array, ScalarType
 
 _PROBES = 4
 """The samples on which each layer is tried by itself. The whole model is always judged on all of them."""

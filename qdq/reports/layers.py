@@ -9,7 +9,7 @@ from xdsl.ir import BlockArgument
 
 from qdq.loading import load
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.fused import ContractOp, FusedOp
 from qdq_dialect.fused.contract import CONTRACTIONS
 from qdq_dialect.ir import Op, Value, parent_of, producer, quantized, terminator, type_of, users, walk

@@ -12,8 +12,8 @@ from qdq.reports.layers import input_roundings, result_of, weights_of
 from qdq.reports.runs import Runner, real, stored
 from qdq.reports.statistics import Histogram, Noise
 from qdq.samples import Sample
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, quantized
-from qdq_dialect.scalars import Array
 
 
 class Probe:

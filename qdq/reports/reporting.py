@@ -18,10 +18,10 @@ from qdq.reports.measuring import Measurement, Probe
 from qdq.reports.runs import Runner
 from qdq.reports.twins import find_twins, pair_contractions
 from qdq.samples import SamplesLike, with_progress
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.errors import Error
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.location import Origin
 from qdq_dialect.ir import Op, walk
-from qdq_dialect.location import Origin
 from qdq_passes.graph.attention import DecomposeAttention
 from qdq_passes.graph.fold import Fold
 from qdq_passes.graph.importer import Import

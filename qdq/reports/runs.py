@@ -6,12 +6,12 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from qdq.samples import Sample
-from qdq_dialect.attribute import Type
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.builtin.types import TensorType, TupleType
+from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import Interpreter, dequantize, quantize
 from qdq_dialect.ir import Value, quantized, type_of
-from qdq_dialect.scalars import Array
-from qdq_dialect.types import TensorType, TupleType
 
 
 class Runner:

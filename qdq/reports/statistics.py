@@ -6,8 +6,8 @@ import math
 
 import numpy as np
 
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array
 
 # Masks and fills are not signal: one of -1e9 among attention's scores would hide any amount of noise.
 FILL_MAGNITUDE = 1e8

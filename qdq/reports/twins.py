@@ -17,12 +17,12 @@ from qdq.reports.layers import result_of
 from qdq.reports.runs import Runner, real, stored
 from qdq.reports.statistics import Noise
 from qdq.samples import Sample
-from qdq_dialect.attributes import IntAttr
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.attributes import IntAttr
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.builtin.types import Shape, TensorType
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.fused.contract import CONTRACTIONS
 from qdq_dialect.ir import Op, Value, blocks_of, ops_of, shape_of, type_of, walk
-from qdq_dialect.scalars import Array
-from qdq_dialect.types import Shape, TensorType
 
 _STAGE = "qdq.stage"
 _AFTER_NO_DOT = 0

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from xdsl.irdl import irdl_op_definition, prop_def
 
-from qdq_dialect.attributes import BoolAttr, FloatAttr, I64Array, IntAttr
+from qdq_dialect.builtin.attributes import BoolAttr, FloatAttr, I64Array, IntAttr
 from qdq_dialect.fused.base import FusedOp
 from qdq_dialect.fused.sums import AffineOp
 from qdq_dialect.ir import Op, ops_of

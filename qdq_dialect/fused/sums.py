@@ -2,8 +2,8 @@
 
 from xdsl.irdl import irdl_op_definition, prop_def
 
-from qdq_dialect.attributes import ArrayAttr
-from qdq_dialect.dense import DenseAttr
+from qdq_dialect.builtin.attributes import ArrayAttr
+from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.fused.base import FusedOp
 from qdq_dialect.ir import Op, ops_of
 

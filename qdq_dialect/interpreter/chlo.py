@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import special
 from qdq_dialect.interpreter.elements import from_bits, store, to_bits, widen
 from qdq_dialect.interpreter.elementwise import FUNCTIONS, Function, define, in_double
@@ -13,7 +14,6 @@ from qdq_dialect.interpreter.kernels import arithmetic, structural
 from qdq_dialect.interpreter.movement import broadcast_to_dimensions
 from qdq_dialect.interpreter.scope import Scope
 from qdq_dialect.ir import Op, type_of
-from qdq_dialect.scalars import Array
 
 define(
     {

@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.elements import recast, store
 from qdq_dialect.interpreter.kernels import structural
 from qdq_dialect.interpreter.scope import Scope
 from qdq_dialect.ir import Op, type_of
-from qdq_dialect.scalars import Array
 
 _SEVERAL = "it needs several processes"
 

@@ -3,11 +3,11 @@
 import re
 from collections.abc import Sequence
 
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.errors import RunError
 from qdq_dialect.interpreter.kernels import structural
 from qdq_dialect.interpreter.scope import Scope
 from qdq_dialect.ir import Op
-from qdq_dialect.scalars import Array
 
 
 @structural("@shape_assertion")

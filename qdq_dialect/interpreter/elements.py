@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdq_dialect.dense import compact
+from qdq_dialect.builtin.dense import compact
+from qdq_dialect.builtin.types import Shape, TensorType
+from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array, ScalarType
-from qdq_dialect.types import Shape, TensorType
 
 _NATIVE = frozenset(np.dtype(code) for code in "?bBhHiIlLqQfdFD")
 

@@ -5,11 +5,11 @@ from typing import Any
 
 import numpy as np
 
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.elements import from_bits, to_bits, total_order
 from qdq_dialect.interpreter.kernels import Kernel, pointwise, register
 from qdq_dialect.interpreter.scope import Scope
 from qdq_dialect.ir import Op, type_of
-from qdq_dialect.scalars import Array
 
 Function = Callable[..., Any]
 _MANY = 1024

@@ -1,6 +1,6 @@
 """How a run can end early."""
 
-from qdq_dialect.errors import Error
+from qdq_dialect.core.errors import Error
 
 
 class RunError(Error):

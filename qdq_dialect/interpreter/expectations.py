@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.interpreter.elements import load, to_bits, widen
 from qdq_dialect.interpreter.errors import ExpectationError
 from qdq_dialect.interpreter.kernels import structural
 from qdq_dialect.interpreter.scope import Scope
 from qdq_dialect.ir import Op, type_of
-from qdq_dialect.scalars import Array, ScalarType
 
 # The custom calls carry no tolerance, and upstream gives them wider ones than the ops have by default.
 _TOLERANCE, _CALL_TOLERANCE = 1e-4, 1e-3

@@ -6,6 +6,8 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Region
 
+from qdq_dialect.builtin.types import Shape, TensorType
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.elements import expand, is_native, load, recast, store, widen
 from qdq_dialect.interpreter.errors import RunError
 from qdq_dialect.interpreter.kernels import integers, moving, structural
@@ -14,9 +16,7 @@ from qdq_dialect.interpreter.reducers import fold_at, known_reducer
 from qdq_dialect.interpreter.scope import Scope
 from qdq_dialect.interpreter.windows import windows
 from qdq_dialect.ir import Op, type_of
-from qdq_dialect.scalars import Array
 from qdq_dialect.stablehlo.attributes import Window
-from qdq_dialect.types import Shape, TensorType
 
 _FAR = 1 << 62
 """Beyond every tensor, and yet an offset can be added to it."""

@@ -7,18 +7,18 @@ import numpy as np
 from xdsl.ir import Region
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.dense import DenseAttr
-from qdq_dialect.errors import Error
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.builtin.types import OpaqueType, TensorType
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.limits import MAX_ELEMENTS
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.elements import convert
 from qdq_dialect.interpreter.errors import RunError, UnsupportedError
 from qdq_dialect.interpreter.kernels import callees_of, kernel_of
 from qdq_dialect.interpreter.schedule import Step, elementwise_ops
 from qdq_dialect.interpreter.scope import Observer, Scope, check_shape
 from qdq_dialect.ir import Op, Value, ops_of, terminator, walk
-from qdq_dialect.limits import MAX_ELEMENTS
-from qdq_dialect.scalars import Array
-from qdq_dialect.types import OpaqueType, TensorType
 
 
 class Interpreter:

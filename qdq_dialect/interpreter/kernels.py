@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
-from qdq_dialect.dense import compact
+from qdq_dialect.builtin.dense import compact
+from qdq_dialect.builtin.types import Shape
+from qdq_dialect.core.limits import MAX_ELEMENTS
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.interpreter.elements import expand, load, store
 from qdq_dialect.interpreter.errors import RunError
 from qdq_dialect.ir import Op, type_of
-from qdq_dialect.limits import MAX_ELEMENTS
-from qdq_dialect.scalars import Array
-from qdq_dialect.types import Shape
 
 if TYPE_CHECKING:
     from qdq_dialect.interpreter.scope import Scope

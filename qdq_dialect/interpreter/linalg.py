@@ -5,12 +5,12 @@ from typing import Any
 
 import numpy as np
 
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.elements import from_bits, to_bits
 from qdq_dialect.interpreter.errors import RunError
 from qdq_dialect.interpreter.kernels import arithmetic, checked_shape, integers, structural
 from qdq_dialect.interpreter.scope import Scope
 from qdq_dialect.ir import Op, type_of
-from qdq_dialect.scalars import Array
 
 
 def _double(array: Array) -> Array:

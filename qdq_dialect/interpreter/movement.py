@@ -6,14 +6,14 @@ from typing import Any
 
 import numpy as np
 
-from qdq_dialect.dense import compact
+from qdq_dialect.builtin.dense import compact
+from qdq_dialect.builtin.types import Shape
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.elements import expand, store
 from qdq_dialect.interpreter.errors import RunError
 from qdq_dialect.interpreter.kernels import checked_shape, integers, moving, structural
 from qdq_dialect.interpreter.scope import Scope
 from qdq_dialect.ir import Op, shape_of, type_of
-from qdq_dialect.scalars import Array
-from qdq_dialect.types import Shape
 
 
 @structural("constant chlo.constant arith.constant")

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.elements import widen
 from qdq_dialect.interpreter.elementwise import multiply
 from qdq_dialect.interpreter.errors import RunError
 from qdq_dialect.interpreter.kernels import arithmetic, integers
 from qdq_dialect.interpreter.windows import windows
 from qdq_dialect.ir import Op, type_of
-from qdq_dialect.scalars import Array
 from qdq_dialect.stablehlo.attributes import DotDimensions
 
 _FEW_PRODUCTS = 1 << 16

@@ -7,11 +7,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from xdsl.ir import Region
 
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.elements import expand
 from qdq_dialect.interpreter.elementwise import FUNCTIONS, Function
 from qdq_dialect.interpreter.scope import Scope
 from qdq_dialect.ir import ops_of
-from qdq_dialect.scalars import Array
 
 _UFUNCS = {
     "add": np.add,

@@ -7,6 +7,8 @@ import numpy as np
 from xdsl.ir import Region
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.types import Shape
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.elements import load, recast, store
 from qdq_dialect.interpreter.indexing import scatter_flat
 from qdq_dialect.interpreter.kernels import callees_of, integers, structural
@@ -14,9 +16,7 @@ from qdq_dialect.interpreter.reducers import SHORT, fold, fold_known, known_redu
 from qdq_dialect.interpreter.scope import Scope
 from qdq_dialect.interpreter.windows import windows
 from qdq_dialect.ir import Op, type_of
-from qdq_dialect.scalars import Array
 from qdq_dialect.stablehlo.attributes import Window
-from qdq_dialect.types import Shape
 
 View = Callable[[Array, Array], Array]
 

@@ -5,10 +5,10 @@ from typing import NamedTuple
 
 from xdsl.ir import Block
 
-from qdq_dialect.dense import DenseAttr
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.interpreter.kernels import Kernel, kernel_of
 from qdq_dialect.ir import Op, Value, ops_of, producer, quantized, type_of, walk
-from qdq_dialect.types import TensorType
 
 _REPEATS = frozenset(
     f"stablehlo.{name}" for name in ("broadcast", "broadcast_in_dim", "dynamic_broadcast_in_dim", "reshape")

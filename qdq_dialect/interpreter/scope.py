@@ -9,15 +9,15 @@ from typing import Any
 import numpy as np
 from xdsl.ir import Block, Region
 
-from qdq_dialect.dense import compact
+from qdq_dialect.builtin.dense import compact
+from qdq_dialect.builtin.types import DYNAMIC, TensorType
+from qdq_dialect.core.location import Location
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.elements import expand, recast
 from qdq_dialect.interpreter.errors import RunError
 from qdq_dialect.interpreter.kernels import Kernel, kernel_of
 from qdq_dialect.interpreter.schedule import Step, elementwise_ops, is_repeat, schedule
 from qdq_dialect.ir import Op, Value, terminator, type_of
-from qdq_dialect.location import Location
-from qdq_dialect.scalars import Array
-from qdq_dialect.types import DYNAMIC, TensorType
 
 Observer = Callable[[Value, Array], Array | None]
 """Sees each tensor as it is made. An array that it returns takes the tensor's place."""

@@ -6,13 +6,13 @@ from math import prod
 import numpy as np
 from xdsl.ir import Region
 
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.elements import load, recast, total_order, widen
 from qdq_dialect.interpreter.elementwise import comparison_key
 from qdq_dialect.interpreter.kernels import structural
 from qdq_dialect.interpreter.schedule import elementwise_ops
 from qdq_dialect.interpreter.scope import Scope
 from qdq_dialect.ir import Op, Value, ops_of, producer, terminator, type_of
-from qdq_dialect.scalars import Array
 
 
 @structural("sort")

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from qdq_dialect.scalars import Array
+from qdq_dialect.core.scalars import Array
 
 _GRID_STEP, _GRID_END = 2.0**-11, 10.25
 """Past the end, `erfc` is zero in `f32`."""

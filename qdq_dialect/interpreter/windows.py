@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from qdq_dialect.builtin.types import Shape
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.movement import padded
-from qdq_dialect.scalars import Array
 from qdq_dialect.stablehlo.attributes import Window
-from qdq_dialect.types import Shape
 
 
 def windows(operand: Array, padding_value: Any, sizes: Shape, window: Window, first: int = 0) -> Array:

@@ -9,9 +9,9 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdq_dialect.attribute import Type
-from qdq_dialect.errors import VerifyError
-from qdq_dialect.scalars import Array, ScalarType, f32
+from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.core.errors import VerifyError
+from qdq_dialect.core.scalars import Array, ScalarType, f32
 
 
 class QuantizedType(Type):

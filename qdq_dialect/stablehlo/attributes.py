@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, ClassVar, NamedTuple, TypeVar
 
-from qdq_dialect.attribute import Attr
+from qdq_dialect.core.attribute_base import Attr
 
 Dims = tuple[int, ...]
 

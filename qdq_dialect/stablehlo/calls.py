@@ -12,27 +12,20 @@ from xdsl.irdl import (
     var_result_def,
 )
 
-from qdq_dialect.attribute import Attr, Type
-from qdq_dialect.attributes import (
-    ArrayAttr,
-    BoolAttr,
-    DictAttr,
-    IntAttr,
-    StringAttr,
-    SymbolRef,
-)
-from qdq_dialect.dense import DenseAttr
-from qdq_dialect.func import check_call
+from qdq_dialect.builtin.attributes import ArrayAttr, BoolAttr, DictAttr, IntAttr, StringAttr, SymbolRef
+from qdq_dialect.builtin.constraints import Kind, array_of
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.func import check_call
+from qdq_dialect.builtin.types import Shape, TensorType, TupleType, spell_types
+from qdq_dialect.core.attribute_base import Attr, Type
+from qdq_dialect.core.scalars import i32
 from qdq_dialect.ir import Op
-from qdq_dialect.kind import Kind, array_of
-from qdq_dialect.scalars import i32
 from qdq_dialect.stablehlo import checks, kinds, records
 from qdq_dialect.stablehlo.checks import Ints
 from qdq_dialect.stablehlo.kinds import (
     I32,
 )
 from qdq_dialect.stablehlo.opaque import buffered_tensor, is_unranked
-from qdq_dialect.types import Shape, TensorType, TupleType, spell_types
 
 _COMPOSITE_NAME = re.compile(r"[a-zA-Z]\w*(\.[\w$]+)+", re.ASCII)
 _COMPOSED = kinds.one_of("a tensor, a token or a tuple", kinds.TENSOR_OR_TOKEN.accepts, kinds.TUPLE.accepts)

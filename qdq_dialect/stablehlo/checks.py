@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from qdq_dialect.attribute import Type
-from qdq_dialect.dense import DenseAttr
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.types import DYNAMIC, Element, Shape, TensorType, spell_types
+from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.ir import Op, Value, element_of, producer, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.types import DYNAMIC, Element, Shape, TensorType, spell_types
 
 Ints = Sequence[int]
 

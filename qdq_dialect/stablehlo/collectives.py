@@ -13,14 +13,13 @@ from xdsl.irdl import (
     var_result_def,
 )
 
-from qdq_dialect.attribute import Attr
-from qdq_dialect.attributes import (
-    UnitAttr,
-)
-from qdq_dialect.dense import DenseAttr
+from qdq_dialect.builtin.attributes import UnitAttr
+from qdq_dialect.builtin.constraints import Kind
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.types import DYNAMIC, Element, Shape, TensorType
+from qdq_dialect.core.attribute_base import Attr
+from qdq_dialect.core.scalars import ui32
 from qdq_dialect.ir import Op, Value, element_of, shape_of, type_of
-from qdq_dialect.kind import Kind
-from qdq_dialect.scalars import ui32
 from qdq_dialect.stablehlo import checks, records, regions, shapes
 from qdq_dialect.stablehlo.checks import Ints, spell_shape
 from qdq_dialect.stablehlo.kinds import (
@@ -30,7 +29,6 @@ from qdq_dialect.stablehlo.kinds import (
     TENSOR,
     tensor_with,
 )
-from qdq_dialect.types import DYNAMIC, Element, Shape, TensorType
 
 _GROUPS = Kind(
     Attr,

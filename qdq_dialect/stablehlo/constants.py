@@ -6,10 +6,10 @@ from xdsl.irdl import (
     result_def,
 )
 
-from qdq_dialect.dense import DenseAttr
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.ir import Op, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array, ScalarType
 from qdq_dialect.stablehlo import checks
 from qdq_dialect.stablehlo.kinds import (
     COMPLEX,

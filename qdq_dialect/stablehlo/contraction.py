@@ -9,9 +9,7 @@ from xdsl.irdl import (
     result_def,
 )
 
-from qdq_dialect.attributes import (
-    StringAttr,
-)
+from qdq_dialect.builtin.attributes import StringAttr
 from qdq_dialect.ir import Op, quantized, shape_of, type_of
 from qdq_dialect.stablehlo import checks, quantization, records, shapes
 from qdq_dialect.stablehlo.attributes import (

@@ -14,9 +14,10 @@ from xdsl.irdl import (
     var_result_def,
 )
 
-from qdq_dialect.attribute import Type
+from qdq_dialect.builtin.types import TensorType, TupleType, spell_types
+from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.core.scalars import i32
 from qdq_dialect.ir import Op, Value, shape_of
-from qdq_dialect.scalars import i32
 from qdq_dialect.stablehlo import checks, kinds, regions
 from qdq_dialect.stablehlo.kinds import (
     A_TOKEN,
@@ -25,7 +26,6 @@ from qdq_dialect.stablehlo.kinds import (
     TENSOR,
     tensor_with,
 )
-from qdq_dialect.types import TensorType, TupleType, spell_types
 
 _BARRED = kinds.one_of("a token, or a tensor that is not quantized per axis", TENSOR.accepts, A_TOKEN.accepts)
 

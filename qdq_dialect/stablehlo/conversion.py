@@ -6,6 +6,7 @@ from xdsl.irdl import (
     result_def,
 )
 
+from qdq_dialect.builtin.types import DYNAMIC
 from qdq_dialect.ir import Op, shape_of, type_of
 from qdq_dialect.stablehlo import checks
 from qdq_dialect.stablehlo.elementwise import UnaryOp
@@ -18,7 +19,6 @@ from qdq_dialect.stablehlo.kinds import (
     tensor_of,
 )
 from qdq_dialect.stablehlo.quantization import expressed_of
-from qdq_dialect.types import DYNAMIC
 
 _QUANTIZED = tensor_of(PER_TENSOR, PER_AXIS)
 

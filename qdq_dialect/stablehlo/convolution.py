@@ -10,10 +10,8 @@ from xdsl.irdl import (
     result_def,
 )
 
-from qdq_dialect.attributes import (
-    BoolArray,
-    I64Array,
-)
+from qdq_dialect.builtin.attributes import BoolArray, I64Array
+from qdq_dialect.builtin.types import DYNAMIC
 from qdq_dialect.ir import quantized, shape_of, type_of
 from qdq_dialect.stablehlo import checks, quantization, shapes
 from qdq_dialect.stablehlo.attributes import (
@@ -30,7 +28,6 @@ from qdq_dialect.stablehlo.kinds import (
     tensor_of,
 )
 from qdq_dialect.stablehlo.window import check_positive, check_window, window_of
-from qdq_dialect.types import DYNAMIC
 
 
 class _ConvolvingOp(ProductOp):

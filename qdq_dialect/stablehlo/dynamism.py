@@ -11,11 +11,10 @@ from xdsl.irdl import (
     result_def,
 )
 
-from qdq_dialect.attributes import (
-    I64Array,
-)
+from qdq_dialect.builtin.attributes import I64Array
+from qdq_dialect.builtin.types import DYNAMIC, spell_types
+from qdq_dialect.core.scalars import i32
 from qdq_dialect.ir import Op, Value, element_of, shape_of, type_of
-from qdq_dialect.scalars import i32
 from qdq_dialect.stablehlo import checks, quantization, shapes
 from qdq_dialect.stablehlo.kinds import (
     ANY_TENSOR,
@@ -29,7 +28,6 @@ from qdq_dialect.stablehlo.kinds import (
     tensor_with,
 )
 from qdq_dialect.stablehlo.movement import check_broadcast_dimensions, check_broadcast_sizes, check_same_size
-from qdq_dialect.types import DYNAMIC, spell_types
 
 _INDICES = tensor_of(*INTEGER, INDEX, rank=1)
 

@@ -10,8 +10,9 @@ from xdsl.irdl import (
     result_def,
 )
 
+from qdq_dialect.builtin.types import Element
+from qdq_dialect.core.scalars import ScalarType, f32, f64, i1, i32
 from qdq_dialect.ir import Op, Value, element_of, quantized, shape_of, type_of
-from qdq_dialect.scalars import ScalarType, f32, f64, i1, i32
 from qdq_dialect.stablehlo import checks, kinds, records
 from qdq_dialect.stablehlo.attributes import (
     ComparisonDirection,
@@ -31,7 +32,6 @@ from qdq_dialect.stablehlo.kinds import (
     tensor_of,
     tensor_with,
 )
-from qdq_dialect.types import Element
 
 _INTEGER = tensor_of(*INTEGER)
 _BITS = tensor_of(BOOL, *INTEGER)

@@ -14,13 +14,11 @@ from xdsl.irdl import (
     var_result_def,
 )
 
-from qdq_dialect.attribute import Type
-from qdq_dialect.attributes import (
-    BoolAttr,
-    I64Array,
-)
+from qdq_dialect.builtin.attributes import BoolAttr, I64Array
+from qdq_dialect.builtin.constraints import Kind
+from qdq_dialect.builtin.types import DYNAMIC, Shape, TensorType
+from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.ir import Op, element_of, shape_of, type_of
-from qdq_dialect.kind import Kind
 from qdq_dialect.stablehlo import checks, regions, shapes
 from qdq_dialect.stablehlo.attributes import (
     GatherDimensionsAttr,
@@ -34,7 +32,6 @@ from qdq_dialect.stablehlo.kinds import (
     tensor_of,
 )
 from qdq_dialect.stablehlo.movement import check_slice_sizes
-from qdq_dialect.types import DYNAMIC, Shape, TensorType
 
 _ANY_INDICES = Kind(
     Type,

@@ -3,16 +3,16 @@
 from collections.abc import Callable
 from functools import lru_cache
 
-from qdq_dialect.attribute import Type
-from qdq_dialect.attributes import IntAttr
-from qdq_dialect.dense import DenseAttr
-from qdq_dialect.errors import VerifyError
-from qdq_dialect.kind import Kind, array_of
+from qdq_dialect.builtin.attributes import IntAttr
+from qdq_dialect.builtin.constraints import Kind, array_of
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.types import DYNAMIC, TOKEN, TensorType, TupleType
+from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.core.errors import VerifyError
+from qdq_dialect.core.scalars import ScalarType, f32, f64, i32, i64
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import ScalarType, f32, f64, i32, i64
 from qdq_dialect.stablehlo.attributes import Precision
 from qdq_dialect.stablehlo.opaque import buffered_tensor, is_future, is_unranked
-from qdq_dialect.types import DYNAMIC, TOKEN, TensorType, TupleType
 
 # The families of element types, as messages name them.
 BOOL, SIGNED, UNSIGNED, FLOAT, COMPLEX = "boolean", "signed", "unsigned", "float", "complex"

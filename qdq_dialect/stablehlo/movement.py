@@ -10,9 +10,8 @@ from xdsl.irdl import (
     var_operand_def,
 )
 
-from qdq_dialect.attributes import (
-    I64Array,
-)
+from qdq_dialect.builtin.attributes import I64Array
+from qdq_dialect.builtin.types import DYNAMIC
 from qdq_dialect.ir import Op, quantized, shape_of, type_of
 from qdq_dialect.stablehlo import checks, quantization, shapes
 from qdq_dialect.stablehlo.checks import Ints, spell_shape
@@ -26,7 +25,6 @@ from qdq_dialect.stablehlo.kinds import (
     tensor_of,
 )
 from qdq_dialect.stablehlo.window import check_positive
-from qdq_dialect.types import DYNAMIC
 
 _START_INDEX = tensor_of(*INTEGER, rank=0)
 

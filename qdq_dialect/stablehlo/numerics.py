@@ -11,14 +11,11 @@ from xdsl.irdl import (
     result_def,
 )
 
-from qdq_dialect.attributes import (
-    BoolAttr,
-    FloatAttr,
-    I64Array,
-)
+from qdq_dialect.builtin.attributes import BoolAttr, FloatAttr, I64Array
+from qdq_dialect.builtin.constraints import Kind
+from qdq_dialect.builtin.types import DYNAMIC, Shape
+from qdq_dialect.core.scalars import ScalarType, f32, f64
 from qdq_dialect.ir import Op, Value, shape_of, type_of
-from qdq_dialect.kind import Kind
-from qdq_dialect.scalars import ScalarType, f32, f64
 from qdq_dialect.stablehlo import checks
 from qdq_dialect.stablehlo.attributes import (
     FftType,
@@ -40,7 +37,6 @@ from qdq_dialect.stablehlo.kinds import (
     TENSOR,
     tensor_of,
 )
-from qdq_dialect.types import DYNAMIC, Shape
 
 _FEATURES = tensor_of(FLOAT, PER_TENSOR, rank=1)
 _INEXACT = tensor_of(FLOAT, COMPLEX)

@@ -2,9 +2,9 @@
 
 import re
 
-from qdq_dialect.attribute import Type
-from qdq_dialect.errors import Error
-from qdq_dialect.types import OpaqueType
+from qdq_dialect.builtin.types import OpaqueType
+from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.core.errors import Error
 
 _BUFFER = re.compile(r"memref<((?:[\d?]+x)*(?:!quant.*?>(?=[,>])|complex<\w+>|\w+))")
 

@@ -4,10 +4,10 @@ from math import prod
 
 import numpy as np
 
+from qdq_dialect.builtin.types import Element
 from qdq_dialect.ir import Op, Value, element_of, quantized, shape_of, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.checks import Ints, sizes_agree, storages_agree
-from qdq_dialect.types import Element
 
 
 def expressed_of(value: Value) -> Element:

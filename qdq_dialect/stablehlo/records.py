@@ -4,8 +4,8 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from qdq_dialect.attribute import Attr
-from qdq_dialect.kind import Kind
+from qdq_dialect.builtin.constraints import Kind
+from qdq_dialect.core.attribute_base import Attr
 
 _INTEGER = r"-?\d{1,19}"
 _LIST = rf"\[(?:{_INTEGER}(?:,{_INTEGER})*)?\]"

@@ -12,10 +12,8 @@ from xdsl.irdl import (
     var_result_def,
 )
 
-from qdq_dialect.attributes import (
-    BoolAttr,
-    I64Array,
-)
+from qdq_dialect.builtin.attributes import BoolAttr, I64Array
+from qdq_dialect.builtin.types import Element, Shape, TensorType, spell_types
 from qdq_dialect.ir import Op, element_of, shape_of, type_of
 from qdq_dialect.stablehlo import checks, regions, shapes
 from qdq_dialect.stablehlo.attributes import (
@@ -28,7 +26,6 @@ from qdq_dialect.stablehlo.kinds import (
     TENSOR,
 )
 from qdq_dialect.stablehlo.window import check_positive, check_window, window_of
-from qdq_dialect.types import Element, Shape, TensorType, spell_types
 
 
 class _ReducingOp(Op):

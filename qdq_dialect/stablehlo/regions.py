@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from xdsl.ir import Region
 
-from qdq_dialect.attribute import Type
+from qdq_dialect.builtin.types import Element, FunctionType, TensorType, spell_types
+from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.core.scalars import i1
 from qdq_dialect.ir import Op, terminator, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import i1
 from qdq_dialect.stablehlo.checks import Ints, shapes_agree, sizes_agree
-from qdq_dialect.types import Element, FunctionType, TensorType, spell_types
 
 
 def signature_of(op: Op, region: Region) -> FunctionType:

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
+from qdq_dialect.builtin.types import DYNAMIC, Shape
 from qdq_dialect.stablehlo.attributes import ConvDimensions, DotDimensions, GatherDimensions, Window
-from qdq_dialect.types import DYNAMIC, Shape
 
 Ints = Sequence[int]
 

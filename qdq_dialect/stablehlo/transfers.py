@@ -13,13 +13,10 @@ from xdsl.irdl import (
     var_result_def,
 )
 
-from qdq_dialect.attributes import (
-    BoolAttr,
-    IntAttr,
-    StringAttr,
-)
+from qdq_dialect.builtin.attributes import BoolAttr, IntAttr, StringAttr
+from qdq_dialect.builtin.constraints import array_of
+from qdq_dialect.builtin.types import TOKEN, spell_types
 from qdq_dialect.ir import Op, ops_of, type_of
-from qdq_dialect.kind import array_of
 from qdq_dialect.stablehlo import checks, kinds, records, regions
 from qdq_dialect.stablehlo.collectives import CommunicatingOp
 from qdq_dialect.stablehlo.kinds import (
@@ -30,7 +27,6 @@ from qdq_dialect.stablehlo.kinds import (
     TENSOR,
 )
 from qdq_dialect.stablehlo.opaque import awaited_type
-from qdq_dialect.types import TOKEN, spell_types
 
 _RECEIVED = kinds.one_of("a static tensor or a token", STATIC_TENSOR.accepts, A_TOKEN.accepts)
 _LAYOUT = array_of("integers", lambda attr: isinstance(attr, IntAttr | BoolAttr))

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from typing import Any, TextIO, TypeVar
 
 from qdq_dialect import verifier
-from qdq_dialect.attribute import Attr, Type
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.attribute_base import Attr, Type
+from qdq_dialect.core.location import Source
 from qdq_dialect.ir import Op, collector_paused
-from qdq_dialect.location import Source
 from qdq_dialect.syntax.parser import Parser
 from qdq_dialect.syntax.printer import Printer
 

@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from qdq_dialect.attribute import Attr
-from qdq_dialect.limits import MAX_ALIAS_CHARACTERS, MAX_ALIAS_GROWTH
-from qdq_dialect.location import Source
+from qdq_dialect.core.attribute_base import Attr
+from qdq_dialect.core.limits import MAX_ALIAS_CHARACTERS, MAX_ALIAS_GROWTH
+from qdq_dialect.core.location import Source
 from qdq_dialect.syntax.scanner import SPACE, STRING, SUFFIX, Scanner, token
 
 SIGIL_NAME = token(f"([#!]{SUFFIX})")

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from qdq_dialect.attribute import Attr
-from qdq_dialect.attributes import (
+from qdq_dialect.builtin.attributes import (
     ArrayAttr,
     BoolArray,
     BoolAttr,
@@ -19,8 +18,9 @@ from qdq_dialect.attributes import (
     UnitAttr,
     spell_name,
 )
+from qdq_dialect.core.attribute_base import Attr
+from qdq_dialect.core.scalars import ScalarType, f64, i1, i64
 from qdq_dialect.ir import Attributes
-from qdq_dialect.scalars import ScalarType, f64, i1, i64
 from qdq_dialect.syntax.constant_parser import ConstantParser
 from qdq_dialect.syntax.numbers import NUMBER, read_numbers, read_typed_integer, spell_numbers
 from qdq_dialect.syntax.scanner import PLAIN_INTEGERS, WORD, token

@@ -5,15 +5,15 @@ from __future__ import annotations
 from math import prod
 from typing import Any
 
-from qdq_dialect.attribute import Attr
-from qdq_dialect.attributes import OpaqueAttr
-from qdq_dialect.dense import DenseAttr
-from qdq_dialect.limits import MAX_CONSTANT_ELEMENTS
-from qdq_dialect.location import Source
+from qdq_dialect.builtin.attributes import OpaqueAttr
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.core.attribute_base import Attr
+from qdq_dialect.core.limits import MAX_CONSTANT_ELEMENTS
+from qdq_dialect.core.location import Source
 from qdq_dialect.syntax import dense
 from qdq_dialect.syntax.scanner import SPACE, token
 from qdq_dialect.syntax.type_parser import TypeParser
-from qdq_dialect.types import TensorType
 
 _LITERAL = token(r'((?:[^>"/]++|//[^\n]*+)*+)>')
 _OPENING = token(rf"dense(_resource)?+{SPACE}(<)")

@@ -9,11 +9,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qdq_dialect.dense import DenseAttr
-from qdq_dialect.errors import ParseError
-from qdq_dialect.scalars import Array, ScalarType
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.types import Shape, TensorType
+from qdq_dialect.core.errors import ParseError
+from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.syntax.numbers import NUMBER, check_has_values, read_numbers, spell_numbers
-from qdq_dialect.types import Shape, TensorType
 
 MOST_LISTED = 100
 """A constant of more elements is printed in hexadecimal."""

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from xdsl.ir import Block
 
+from qdq_dialect.core.scalars import ScalarType
 from qdq_dialect.ir import Op, Value, blocks_of, ops_of
-from qdq_dialect.scalars import ScalarType
 
 
 @dataclass

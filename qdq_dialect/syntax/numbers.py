@@ -7,9 +7,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from qdq_dialect.errors import ParseError
+from qdq_dialect.core.errors import ParseError
+from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.quant.uniform import spell_float
-from qdq_dialect.scalars import Array, ScalarType
 from qdq_dialect.syntax.scanner import read_integer
 
 FLOAT = r"-?\d++\.\d*+(?:[eE][-+]?\d++)?+"

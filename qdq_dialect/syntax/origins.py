@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from qdq_dialect.attributes import spell_string
-from qdq_dialect.location import Origin
+from qdq_dialect.builtin.attributes import spell_string
+from qdq_dialect.core.location import Origin
 from qdq_dialect.syntax.aliases import SIGIL_NAME
 from qdq_dialect.syntax.attribute_parser import AttributeParser
 from qdq_dialect.syntax.scanner import SPACE, SUFFIX, token

@@ -8,12 +8,12 @@ from typing import Any
 from xdsl.ir import Block, Region
 
 from qdq_dialect import stablehlo
-from qdq_dialect.attribute import Type
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.core.location import Location, Source
+from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import Op, Value, block_of, insert, region_of
-from qdq_dialect.location import Location, Source
 from qdq_dialect.registry import op_class
-from qdq_dialect.suggestions import suggestion
 from qdq_dialect.syntax.aliases import DIALECT_NAME, SIGIL_NAME
 from qdq_dialect.syntax.attribute_parser import AttributeParser
 from qdq_dialect.syntax.formats import FORMATS, GENERIC

@@ -7,10 +7,10 @@ from typing import Any
 
 from xdsl.ir import Block, Region
 
-from qdq_dialect.attribute import Attr
-from qdq_dialect.dense import DenseAttr
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.core.attribute_base import Attr
+from qdq_dialect.core.location import Location, Origin
 from qdq_dialect.ir import Op, Value, ops_of
-from qdq_dialect.location import Location, Origin
 from qdq_dialect.syntax.dense import dense_chunks
 from qdq_dialect.syntax.formats import FORMATS, GENERIC
 from qdq_dialect.syntax.formats.base import Inexpressible, Part

@@ -5,14 +5,14 @@ from __future__ import annotations
 import warnings
 from functools import cache
 
-from qdq_dialect.attributes import BoolArray, I64Array
-from qdq_dialect.builtin import UnknownOp
-from qdq_dialect.dense import DenseAttr
-from qdq_dialect.errors import QdqWarning
+from qdq_dialect.builtin.attributes import BoolArray, I64Array
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.module import UnknownOp
+from qdq_dialect.core.errors import QdqWarning
+from qdq_dialect.core.limits import MAX_RANK
+from qdq_dialect.core.location import Location
+from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import Attributes, Op
-from qdq_dialect.limits import MAX_RANK
-from qdq_dialect.location import Location
-from qdq_dialect.suggestions import suggestion
 
 
 @cache

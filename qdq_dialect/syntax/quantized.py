@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qdq_dialect.core.scalars import ScalarType, f64, i32
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import ScalarType, f64, i32
 from qdq_dialect.syntax.numbers import NUMBER, read_numbers
 from qdq_dialect.syntax.scanner import token
 

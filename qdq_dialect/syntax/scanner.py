@@ -6,9 +6,9 @@ import re
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
 
-from qdq_dialect.errors import Error, ParseError
-from qdq_dialect.limits import MAX_NESTING
-from qdq_dialect.location import Location, Source
+from qdq_dialect.core.errors import Error, ParseError
+from qdq_dialect.core.limits import MAX_NESTING
+from qdq_dialect.core.location import Location, Source
 
 T = TypeVar("T")
 

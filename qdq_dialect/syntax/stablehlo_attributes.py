@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any, get_args
 
-from qdq_dialect.attribute import Attr
-from qdq_dialect.attributes import OpaqueAttr
+from qdq_dialect.builtin.attributes import OpaqueAttr
+from qdq_dialect.core.attribute_base import Attr
 from qdq_dialect.stablehlo.attributes import ConvDimensions, ConvDimensionsAttr, Dims, EnumAttr, StructAttr
 
 if TYPE_CHECKING:

@@ -5,16 +5,16 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from qdq_dialect.attribute import Attr, Type
-from qdq_dialect.errors import VerifyError
-from qdq_dialect.limits import MAX_RANK
-from qdq_dialect.location import Source
+from qdq_dialect.builtin.types import DYNAMIC, TOKEN, Element, FunctionType, OpaqueType, Shape, TensorType, TupleType
+from qdq_dialect.core.attribute_base import Attr, Type
+from qdq_dialect.core.errors import VerifyError
+from qdq_dialect.core.limits import MAX_RANK
+from qdq_dialect.core.location import Source
+from qdq_dialect.core.scalars import ScalarType
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import ScalarType
 from qdq_dialect.syntax.aliases import AliasScanner
 from qdq_dialect.syntax.quantized import QuantizedReader
 from qdq_dialect.syntax.scanner import SPACE, token
-from qdq_dialect.types import DYNAMIC, TOKEN, Element, FunctionType, OpaqueType, Shape, TensorType, TupleType
 
 # The common types and signatures, whose ends are found without reading them. A type's text is the key of a cache.
 _TENSOR = r"tensor<[\d?x]*+(?:\w++|!quant\.uniform<\w++(?:<[^>]*+>)?+[^>]*+>)>"

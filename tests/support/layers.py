@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import jax
 import numpy as np
 
+from qdq_dialect.builtin.types import DYNAMIC, TensorType
+from qdq_dialect.core.scalars import ScalarType
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import walk
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import ScalarType
 from qdq_dialect.syntax import parse, to_text
-from qdq_dialect.types import DYNAMIC, TensorType
 from qdq_passes.lower import Lower
 from support import xla
 

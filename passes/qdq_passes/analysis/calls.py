@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.attributes import ArrayAttr, DictAttr, OpaqueAttr, SymbolRef
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.func import CallOp
+from qdq_dialect.builtin.attributes import ArrayAttr, DictAttr, OpaqueAttr, SymbolRef
+from qdq_dialect.builtin.func import CallOp
+from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Op, ops_of
 from qdq_passes.analysis.graphs import postorder, reversed_edges
 

@@ -11,10 +11,10 @@ from typing import Any
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.dense import compact
+from qdq_dialect.builtin.dense import compact
+from qdq_dialect.builtin.types import DYNAMIC, Shape, TensorType
+from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.ir import Op, Value, producer, shape_of, type_of
-from qdq_dialect.scalars import Array, ScalarType
-from qdq_dialect.types import DYNAMIC, Shape, TensorType
 from qdq_passes.analysis.movement import BROADCASTS, RESHAPES, broadcast_dimensions, keeps_quantization
 from qdq_passes.rewriting.expression import align
 

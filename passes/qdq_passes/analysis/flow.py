@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.func import FuncOp
+from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.ir import Op, Value, blocks_of, terminator
 from qdq_passes.analysis.calls import callee_of
 

@@ -9,9 +9,9 @@ import numpy as np
 from xdsl.ir import Block
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.types import DYNAMIC, Shape
 from qdq_dialect.ir import Op, Value, ops_of, quantized, shape_of, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.types import DYNAMIC, Shape
 
 BROADCASTS = (hlo.BroadcastInDimOp, hlo.DynamicBroadcastInDimOp, hlo.BroadcastOp)
 RESHAPES = (hlo.ReshapeOp, hlo.DynamicReshapeOp)

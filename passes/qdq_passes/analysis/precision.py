@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import numpy as np
 
+from qdq_dialect.builtin.types import Element
+from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array, ScalarType
-from qdq_dialect.types import Element
 
 
 def real_range(element: QuantizedType, rank: int) -> tuple[Array, Array]:

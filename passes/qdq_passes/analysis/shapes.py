@@ -6,12 +6,12 @@ from collections import defaultdict
 from collections.abc import Sequence
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp, UnknownOp
-from qdq_dialect.dense import DenseAttr
-from qdq_dialect.func import CallOp, FuncOp
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.func import CallOp, FuncOp
+from qdq_dialect.builtin.module import ModuleOp, UnknownOp
+from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.fused.base import FusedOp
 from qdq_dialect.ir import Op, Value, blocks_of, producer, terminator, walk
-from qdq_dialect.types import TensorType
 from qdq_passes.analysis.calls import modules_in, symbols_in
 from qdq_passes.analysis.constants import SMALL
 from qdq_passes.analysis.flow import passed_on

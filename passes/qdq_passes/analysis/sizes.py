@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.errors import Error
+from qdq_dialect.builtin.types import DYNAMIC, TensorType
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, element_of, producer, shape_of, type_of
-from qdq_dialect.scalars import Array
-from qdq_dialect.types import DYNAMIC, TensorType
 from qdq_passes.analysis.constants import SMALL, constant_array
 from qdq_passes.analysis.movement import data_operands, moves_data
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Op
 from qdq_passes.graph.cleanup import remove_unused_functions
 from qdq_passes.graph.fold import Fold

@@ -8,8 +8,8 @@ from typing import Any
 from xdsl.ir import Block
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.func import FuncOp
+from qdq_dialect.builtin.func import FuncOp
+from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Op, Value, blocks_of, erase, ops_of, replace_uses, walk
 from qdq_passes.analysis.calls import modules_in, symbols_in
 from qdq_passes.analysis.effects import Effects

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp, UnknownOp
+from qdq_dialect.builtin.module import ModuleOp, UnknownOp
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.core.scalars import f32
 from qdq_dialect.ir import Op, quantized, type_of
-from qdq_dialect.scalars import f32
-from qdq_dialect.types import TensorType
 from qdq_passes.passes import Journal, Pass
 from qdq_passes.rewriting import Builder, Declined, Expr, Pattern, apply_patterns
 

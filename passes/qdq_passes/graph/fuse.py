@@ -15,8 +15,10 @@ import numpy as np
 from xdsl.ir import Block, Region
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.errors import VerifyError
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.builtin.types import DYNAMIC, TensorType
+from qdq_dialect.core.errors import VerifyError
+from qdq_dialect.core.scalars import i32
 from qdq_dialect.ir import (
     Op,
     Value,
@@ -34,8 +36,6 @@ from qdq_dialect.ir import (
     walk,
 )
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import i32
-from qdq_dialect.types import DYNAMIC, TensorType
 from qdq_dialect.verifier import verify_op
 from qdq_passes.analysis.movement import MOVEMENTS, combiner_of, moved_element, reducer_of
 from qdq_passes.graph.values import (

@@ -6,10 +6,10 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import ClassVar
 
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.func import CallOp, FuncOp
+from qdq_dialect.builtin.func import CallOp, FuncOp
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.location import Location, Origin
 from qdq_dialect.ir import Op, Value, blocks_of, clone, erase, insert, ops_of, replace_uses, walk
-from qdq_dialect.location import Location, Origin
 from qdq_passes.analysis.calls import callee_of, modules_in, recursive_functions, symbols_in
 from qdq_passes.analysis.graphs import postorder
 from qdq_passes.graph.cleanup import is_entry, remove_unused_functions

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from typing import Any, TypeVar
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.attributes import I64Array, IntAttr
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.dense import DenseAttr
+from qdq_dialect.builtin.attributes import I64Array, IntAttr
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Op, Value, producer, shape_of, type_of
 from qdq_passes.graph.fold.identities import DropNoOp, JoinTransposes
 from qdq_passes.rewriting import Builder, Declined, Expr, Pattern, apply_patterns

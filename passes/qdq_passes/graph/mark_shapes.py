@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-from qdq_dialect.attributes import UnitAttr
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.attributes import UnitAttr
+from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import walk
 from qdq_passes.analysis.shapes import ShapeAnalysis
 from qdq_passes.passes import Journal, Pass

@@ -5,9 +5,9 @@ from __future__ import annotations
 import warnings
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.errors import Error, QdqWarning
-from qdq_dialect.func import CallOp, FuncOp
+from qdq_dialect.builtin.func import CallOp, FuncOp
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.errors import Error, QdqWarning
 from qdq_dialect.ir import (
     Op,
     Value,

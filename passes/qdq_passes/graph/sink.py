@@ -8,12 +8,12 @@ from typing import ClassVar, NamedTuple
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.builtin.types import DYNAMIC, TensorType
+from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.ir import Op, Value, producer, quantized, region_of, shape_of, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array, ScalarType
 from qdq_dialect.stablehlo import shapes
-from qdq_dialect.types import DYNAMIC, TensorType
 from qdq_passes.analysis.constants import constant_number
 from qdq_passes.analysis.movement import MOVEMENTS, data_operands, is_max_pool, moved_element
 from qdq_passes.analysis.precision import survives_round_trip

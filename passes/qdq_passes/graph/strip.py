@@ -10,10 +10,12 @@ import numpy as np
 from xdsl.ir import Block
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.attribute import Type
-from qdq_dialect.builtin import ModuleOp, UnknownOp
-from qdq_dialect.dense import compact
-from qdq_dialect.errors import Error
+from qdq_dialect.builtin.dense import compact
+from qdq_dialect.builtin.module import ModuleOp, UnknownOp
+from qdq_dialect.builtin.types import Element, TensorType
+from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.scalars import ScalarType, f32
 from qdq_dialect.fused.base import FusedOp
 from qdq_dialect.ir import (
     Op,
@@ -30,8 +32,6 @@ from qdq_dialect.ir import (
     walk,
 )
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import ScalarType, f32
-from qdq_dialect.types import Element, TensorType
 from qdq_passes.analysis.movement import data_operands, keeps_quantization
 from qdq_passes.analysis.precision import fits, real_range
 from qdq_passes.graph.cleanup import remove_dead_ops

@@ -8,10 +8,10 @@ from math import prod
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.types import DYNAMIC, Shape, TensorType
+from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.ir import Op, Value, producer, quantized, shape_of, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array, ScalarType
-from qdq_dialect.types import DYNAMIC, Shape, TensorType
 from qdq_passes.analysis.constants import constant_array, constant_chain
 from qdq_passes.analysis.movement import reducer_of
 from qdq_passes.rewriting import Builder

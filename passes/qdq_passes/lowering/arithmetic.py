@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.scalars import i64
 from qdq_dialect.ir import Op, element_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import i64
 from qdq_passes.lowering.operands import all_quantized, centered_magnitude
 from qdq_passes.lowering.rescaling import Term, rescale
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering, intervals

@@ -3,7 +3,7 @@
 from typing import Any
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.dense import DenseAttr
+from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.ir import Op, element_of, type_of
 from qdq_passes.lowering.rescaling import requantize
 from qdq_passes.rewriting import ConversionBuilder, Expr, Lowering

@@ -6,10 +6,10 @@ from typing import Any, ClassVar
 from xdsl.ir import Block
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp, UnknownOp
+from qdq_dialect.builtin.module import ModuleOp, UnknownOp
+from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, clone, element_of, ops_of, parent_of, quantized, terminator, type_of
-from qdq_dialect.types import TensorType
 from qdq_passes.analysis.movement import combiner_of
 from qdq_passes.analysis.precision import survives_round_trip
 from qdq_passes.lowering.movement import REARRANGING

@@ -10,7 +10,7 @@ from operator import add
 
 import numpy as np
 
-from qdq_dialect.scalars import Array, i64
+from qdq_dialect.core.scalars import Array, i64
 from qdq_passes.rewriting import Expr
 
 Product = tuple[Expr, Array]

@@ -3,11 +3,11 @@
 from typing import NoReturn
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.func import FuncOp, ReturnOp
+from qdq_dialect.builtin.func import FuncOp, ReturnOp
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, producer, users, walk
-from qdq_dialect.types import TensorType
 from qdq_passes.passes import Journal
 from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Lowering
 

@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.func import FuncOp
+from qdq_dialect.builtin.func import FuncOp
+from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op
 from qdq_passes.lowering import (

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from qdq_dialect.attribute import Type
+from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.ir import Op, Value, element_of, quantized, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_passes.rewriting import Declined

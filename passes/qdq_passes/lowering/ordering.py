@@ -5,8 +5,8 @@ from typing import Any
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.scalars import i64
 from qdq_dialect.ir import Op, Value, element_of, type_of
-from qdq_dialect.scalars import i64
 from qdq_passes.lowering.operands import all_quantized, stored_result_types, unequal_parameters
 from qdq_passes.lowering.rescaling import Term, requantize
 from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Expr, Lowering

@@ -3,8 +3,8 @@
 from typing import Any
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.func import FuncOp
+from qdq_dialect.builtin.func import FuncOp
+from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.fused import ContractOp, FusedOp
 from qdq_dialect.ir import Op, type_of, walk
 from qdq_passes.graph.values import is_float

@@ -6,11 +6,11 @@ from typing import Any
 from xdsl.ir import Block
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.dense import DenseAttr
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.types import DYNAMIC
+from qdq_dialect.core.scalars import i32, i64
 from qdq_dialect.ir import Op, Value, element_of, ops_of, quantized, set_type, shape_of, terminator, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import i32, i64
-from qdq_dialect.types import DYNAMIC
 from qdq_passes.analysis.movement import combiner_of
 from qdq_passes.lowering.operands import all_quantized, centered_magnitude, stored_result_types
 from qdq_passes.lowering.rescaling import Term, requantize, rescale

@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qdq_dialect.builtin.types import Element
+from qdq_dialect.core.scalars import Array, ScalarType, f32, f64, i8, i64
 from qdq_dialect.ir import Value, quantized
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array, ScalarType, f32, f64, i8, i64
-from qdq_dialect.types import Element
 from qdq_passes.lowering.fixed_point import round_in_fixed_point
 from qdq_passes.rewriting import ConversionBuilder, Expr, intervals
 

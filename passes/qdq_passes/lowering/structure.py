@@ -4,12 +4,12 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.attribute import Type
-from qdq_dialect.builtin import UnknownOp
-from qdq_dialect.func import CallOp, FuncOp, ReturnOp
+from qdq_dialect.builtin.func import CallOp, FuncOp, ReturnOp
+from qdq_dialect.builtin.module import UnknownOp
+from qdq_dialect.builtin.types import FunctionType, TensorType, TupleType
+from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.ir import Op, Value, blocks_of, terminator, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.types import FunctionType, TensorType, TupleType
 from qdq_passes.lowering.operands import stored_result_types, unequal_parameters
 from qdq_passes.rewriting import ConversionBuilder, Declined, Lowering
 from qdq_passes.rewriting.conversion import storage_type

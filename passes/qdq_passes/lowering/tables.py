@@ -6,8 +6,8 @@ from typing import Any
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.scalars import Array, ScalarType, i32
 from qdq_dialect.ir import Op, Value, producer, quantized, type_of
-from qdq_dialect.scalars import Array, ScalarType, i32
 from qdq_dialect.stablehlo.attributes import GatherDimensions, GatherDimensionsAttr
 from qdq_passes.lowering.operands import all_quantized
 from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Expr, Lowering

@@ -2,8 +2,8 @@
 
 from typing import Any, Literal
 
-from qdq_dialect.errors import Error
-from qdq_dialect.suggestions import suggestion
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.suggestions import suggestion
 from qdq_passes.lowering.contract import tuned
 from qdq_passes.lowering.pooling import PoolBySlices
 from qdq_passes.lowering.tables import SmallTable

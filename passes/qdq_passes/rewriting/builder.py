@@ -10,15 +10,15 @@ from numpy.typing import ArrayLike
 from xdsl.ir import Block, Region
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.attribute import Attr, Type
-from qdq_dialect.attributes import ArrayAttr, BoolAttr, I64Array, IntAttr, StringAttr
-from qdq_dialect.dense import DenseAttr, compact
+from qdq_dialect.builtin.attributes import ArrayAttr, BoolAttr, I64Array, IntAttr, StringAttr
+from qdq_dialect.builtin.dense import DenseAttr, compact
+from qdq_dialect.builtin.types import DYNAMIC, Element, Shape, TensorType
+from qdq_dialect.core.attribute_base import Attr, Type
+from qdq_dialect.core.location import Location
+from qdq_dialect.core.scalars import Array, ScalarType, i8, i32
 from qdq_dialect.ir import Op, Value, insert, producer, region_of, type_of
-from qdq_dialect.location import Location
-from qdq_dialect.scalars import Array, ScalarType, i8, i32
 from qdq_dialect.stablehlo import shapes
 from qdq_dialect.stablehlo.attributes import DotDimensions, DotDimensionsAttr
-from qdq_dialect.types import DYNAMIC, Element, Shape, TensorType
 from qdq_passes.rewriting.constants import build_constant
 from qdq_passes.rewriting.expression import Cursor, Expr
 

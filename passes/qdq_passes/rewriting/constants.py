@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.dense import DenseAttr, compact
+from qdq_dialect.builtin.dense import DenseAttr, compact
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.ir import Value
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array, ScalarType
-from qdq_dialect.types import TensorType
 
 if TYPE_CHECKING:
     from qdq_passes.rewriting.builder import Builder

@@ -11,13 +11,13 @@ from typing import Any
 
 from xdsl.ir import Block, BlockArgument
 
-from qdq_dialect.attribute import Type
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.errors import Error, diagnostic
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.builtin.types import FunctionType, OpaqueType, TensorType, TupleType
+from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.core.errors import Error, diagnostic
 from qdq_dialect.fused import ContractOp
 from qdq_dialect.ir import Op, block_of, blocks_of, erase, ops_of, replace_uses, set_type, type_of
 from qdq_dialect.stablehlo.opaque import awaited_type, is_future
-from qdq_dialect.types import FunctionType, OpaqueType, TensorType, TupleType
 from qdq_passes.rewriting.builder import ConversionBuilder
 from qdq_passes.rewriting.patterns import Lowering, Reasons, RuleSet, as_sequence
 

@@ -15,13 +15,13 @@ from numpy.typing import ArrayLike
 from xdsl.ir import Block
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.dense import DenseAttr, compact
+from qdq_dialect.builtin.dense import DenseAttr, compact
+from qdq_dialect.builtin.types import DYNAMIC, Shape, TensorType
+from qdq_dialect.core.location import Location
+from qdq_dialect.core.scalars import Array, ScalarType, i1
 from qdq_dialect.ir import Op, Value
-from qdq_dialect.location import Location
-from qdq_dialect.scalars import Array, ScalarType, i1
 from qdq_dialect.stablehlo import shapes
 from qdq_dialect.stablehlo.attributes import ComparisonDirection
-from qdq_dialect.types import DYNAMIC, Shape, TensorType
 from qdq_passes.rewriting import intervals
 from qdq_passes.rewriting.intervals import Interval
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import Any
 
-from qdq_dialect.func import CallOp
+from qdq_dialect.builtin.func import CallOp
 from qdq_dialect.ir import Op, erase, producer, replace_uses, users, walk
 from qdq_dialect.stablehlo import CompositeOp
 from qdq_passes.rewriting.builder import Builder

@@ -5,7 +5,7 @@ from math import inf
 
 import numpy as np
 
-from qdq_dialect.scalars import Array, ScalarType, i32, i64
+from qdq_dialect.core.scalars import Array, ScalarType, i32, i64
 
 Interval = tuple[int, int]
 

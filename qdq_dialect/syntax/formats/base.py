@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from xdsl.ir import Region
 
-from qdq_dialect.attribute import Type
-from qdq_dialect.attributes import spell_entries
-from qdq_dialect.builtin import UnknownOp
+from qdq_dialect.builtin.attributes import spell_entries
+from qdq_dialect.builtin.module import UnknownOp
+from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.core.location import Location
 from qdq_dialect.ir import Attributes, Op, Value
-from qdq_dialect.location import Location
 from qdq_dialect.syntax.properties import declared_properties
 
 if TYPE_CHECKING:

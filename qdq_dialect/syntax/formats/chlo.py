@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from qdq_dialect.attributes import OpaqueAttr
+from qdq_dialect.builtin.attributes import OpaqueAttr
 from qdq_dialect.ir import Op
 from qdq_dialect.syntax.formats.base import (
     DICTIONARY,

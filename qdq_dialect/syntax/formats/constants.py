@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, Any
 
-from qdq_dialect.attribute import Attr, Type
-from qdq_dialect.attributes import BoolAttr
+from qdq_dialect.builtin.attributes import BoolAttr
+from qdq_dialect.core.attribute_base import Attr, Type
+from qdq_dialect.core.scalars import i1
 from qdq_dialect.ir import Op
-from qdq_dialect.scalars import i1
 from qdq_dialect.syntax.formats.base import Dictionary, Draft, Inexpressible, Part, Syntax
 from qdq_dialect.syntax.formats.generic import GENERIC
 from qdq_dialect.syntax.formats.signatures import types_of

@@ -6,12 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from qdq_dialect.attribute import Attr
-from qdq_dialect.attributes import ArrayAttr, BoolArray
-from qdq_dialect.dense import DenseAttr
+from qdq_dialect.builtin.attributes import ArrayAttr, BoolArray
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.core.attribute_base import Attr
+from qdq_dialect.core.limits import MAX_RANK
+from qdq_dialect.core.scalars import i64
 from qdq_dialect.ir import Op
-from qdq_dialect.limits import MAX_RANK
-from qdq_dialect.scalars import i64
 from qdq_dialect.stablehlo.attributes import ConvDimensionsAttr, Dims, DotDimensions, DotDimensionsAttr, Precision
 from qdq_dialect.syntax.formats.base import DICTIONARY, Draft, Format, Literal, Piece, Syntax
 from qdq_dialect.syntax.formats.pieces import (

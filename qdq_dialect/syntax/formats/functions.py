@@ -7,13 +7,13 @@ from typing import TYPE_CHECKING
 
 from xdsl.ir import Block, Region
 
-from qdq_dialect.attribute import Type
-from qdq_dialect.attributes import ArrayAttr, DictAttr, StringAttr
+from qdq_dialect.builtin.attributes import ArrayAttr, DictAttr, StringAttr
+from qdq_dialect.builtin.types import FunctionType
+from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.ir import Attributes, Op
 from qdq_dialect.syntax.formats.base import DICTIONARY, Dictionary, Draft, Format, Inexpressible, Part, Syntax
 from qdq_dialect.syntax.formats.pieces import OPERANDS, TIGHT_OPERANDS, only_region, symbol, symbol_name
 from qdq_dialect.syntax.formats.signatures import FUNCTIONAL, INPUTS, IfOperands, types_of
-from qdq_dialect.types import FunctionType
 
 if TYPE_CHECKING:
     from qdq_dialect.syntax.parser import Parser

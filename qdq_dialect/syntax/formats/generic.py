@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from qdq_dialect.attributes import UnitAttr, spell_entries, spell_name
+from qdq_dialect.builtin.attributes import UnitAttr, spell_entries, spell_name
 from qdq_dialect.ir import Op
 from qdq_dialect.syntax.formats.base import Draft, Part, Syntax
 from qdq_dialect.syntax.formats.pieces import REGIONS

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 from xdsl.ir import Region
 
-from qdq_dialect.attribute import Attr
-from qdq_dialect.attributes import BoolAttr, I64Array, IntAttr, OpaqueAttr, StringAttr, SymbolRef
-from qdq_dialect.dense import DenseAttr
+from qdq_dialect.builtin.attributes import BoolAttr, I64Array, IntAttr, OpaqueAttr, StringAttr, SymbolRef
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.core.attribute_base import Attr
+from qdq_dialect.core.scalars import ScalarType, i64
 from qdq_dialect.ir import Op
-from qdq_dialect.scalars import ScalarType, i64
 from qdq_dialect.stablehlo.attributes import EnumAttr
 from qdq_dialect.syntax.formats.base import Draft, Inexpressible, Literal, Part, Piece
 

@@ -1,6 +1,6 @@
 """Shardy, the dialect in which JAX states how a program is spread over devices. It passes through."""
 
-from qdq_dialect.scalars import i32
+from qdq_dialect.core.scalars import i32
 from qdq_dialect.syntax.formats.base import DICTIONARY, Format, Piece, Syntax, rows
 from qdq_dialect.syntax.formats.functions import FUNCTION_RETURN
 from qdq_dialect.syntax.formats.pieces import (

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from qdq_dialect.dense import DenseAttr
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.types import OpaqueType, TensorType
+from qdq_dialect.core.limits import MAX_RANK
+from qdq_dialect.core.scalars import ScalarType, i1
 from qdq_dialect.ir import Op
-from qdq_dialect.limits import MAX_RANK
-from qdq_dialect.scalars import ScalarType, i1
 from qdq_dialect.syntax.formats.base import DICTIONARY, Draft, Format, Inexpressible, Piece, Syntax, rows
 from qdq_dialect.syntax.formats.functions import FUNCTION_RETURN
 from qdq_dialect.syntax.formats.pieces import OPERANDS, Body, Property, boolean, integer, numbered_case, string
@@ -23,7 +24,6 @@ from qdq_dialect.syntax.formats.signatures import (
     spell_types,
     types_of,
 )
-from qdq_dialect.types import OpaqueType, TensorType
 
 if TYPE_CHECKING:
     from qdq_dialect.syntax.parser import Parser

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from operator import attrgetter
 from typing import TYPE_CHECKING
 
-from qdq_dialect.attribute import Type
+from qdq_dialect.builtin.types import FunctionType, TensorType, TupleType
+from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.ir import Op, Value
 from qdq_dialect.syntax.formats.base import Draft, Inexpressible, Piece
-from qdq_dialect.types import FunctionType, TensorType, TupleType
 
 if TYPE_CHECKING:
     from qdq_dialect.syntax.parser import Parser

@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from qdq_dialect.attributes import I64Array, IntAttr
+from qdq_dialect.builtin.attributes import I64Array, IntAttr
+from qdq_dialect.core.scalars import i32
 from qdq_dialect.ir import Op
-from qdq_dialect.scalars import i32
 from qdq_dialect.stablehlo.attributes import ComparisonDirection, ComparisonType, FftType, RngAlgorithm, RngDistribution
 from qdq_dialect.syntax.formats.base import DICTIONARY, Draft, Format, Inexpressible, Piece, Syntax, rows
 from qdq_dialect.syntax.formats.pieces import (

@@ -5,9 +5,9 @@ import pytest
 
 import qdq
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.scalars import f64, i16, i32
 from qdq_dialect.fused import ContractOp, SoftmaxOp
 from qdq_dialect.ir import quantized, type_of
-from qdq_dialect.scalars import f64, i16, i32
 from qdq_passes.rewriting import Benefit, Lowering
 from support.families import FAMILIES, draw
 

@@ -2,7 +2,7 @@ import warnings
 
 import pytest
 
-from qdq_dialect.errors import QdqWarning
+from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.ir import erase, terminator
 from qdq_passes.pipeline import PASSES
 

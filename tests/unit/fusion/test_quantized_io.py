@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from qdq_dialect.errors import Error, QdqWarning
+from qdq_dialect.core.errors import Error, QdqWarning
 from qdq_dialect.interpreter import Interpreter
 from qdq_dialect.syntax import parse
 from qdq_dialect.verifier import verify

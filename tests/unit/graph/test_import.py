@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from qdq_dialect.errors import QdqWarning
+from qdq_dialect.core.errors import QdqWarning
 from support.graph import assert_same_bits, count, interpret, run_passes, transform
 
 pytestmark = pytest.mark.filterwarnings("error")

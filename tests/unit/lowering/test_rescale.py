@@ -6,11 +6,11 @@ import numpy as np
 import pytest
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.core.scalars import i8, i16, i32, i64
 from qdq_dialect.interpreter import run_region
 from qdq_dialect.ir import insert, region_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import i8, i16, i32, i64
-from qdq_dialect.types import TensorType
 from qdq_passes.lowering.rescaling import Term, rescale
 from qdq_passes.rewriting import ConversionBuilder
 

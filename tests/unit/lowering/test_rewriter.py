@@ -3,10 +3,10 @@ import pytest
 
 import qdq
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.core.scalars import i32
 from qdq_dialect.ir import element_of, quantized
-from qdq_dialect.scalars import i32
 from qdq_dialect.syntax import parse
-from qdq_dialect.types import TensorType
 from qdq_passes.lowering.legalize import LegalizeQuantToMath
 from qdq_passes.passes import Journal
 from qdq_passes.rewriting import Declined, Lowering

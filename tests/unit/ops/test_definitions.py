@@ -5,8 +5,8 @@ import pytest
 from jaxlib.mlir.dialects import stablehlo as upstream
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import UnknownOp
-from qdq_dialect.errors import Error
+from qdq_dialect.builtin.module import UnknownOp
+from qdq_dialect.core.errors import Error
 from qdq_dialect.ir import ops_of
 from qdq_dialect.registry import op_class
 from qdq_dialect.syntax import parse

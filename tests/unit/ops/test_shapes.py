@@ -5,9 +5,9 @@ import numpy as np
 import pytest
 from jax import lax
 
+from qdq_dialect.builtin.types import DYNAMIC
 from qdq_dialect.stablehlo import shapes
 from qdq_dialect.stablehlo.attributes import ConvDimensions, DotDimensions, GatherDimensions, Window
-from qdq_dialect.types import DYNAMIC
 
 
 def jax_shape(function, *operands, dtypes=(np.float32, np.float32)):

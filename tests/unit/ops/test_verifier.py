@@ -2,7 +2,7 @@
 
 import pytest
 
-from qdq_dialect.errors import VerifyError
+from qdq_dialect.core.errors import VerifyError
 from qdq_dialect.ir import ops_of, set_operand
 from qdq_dialect.syntax import parse
 from qdq_dialect.verifier import verify

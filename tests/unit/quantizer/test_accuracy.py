@@ -13,8 +13,8 @@ from qdq.quantizer.layers import find_layers
 from qdq.quantizer.prepare import prepare
 from qdq.quantizer.ranges import Histogram, RangeRule
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.scalars import f32
 from qdq_dialect.interpreter import Interpreter
-from qdq_dialect.scalars import f32
 from support.trials import convolve, draws, export, layer_norm, normal, ops, read_type, trial, weights
 
 OUTLIERS = np.where(np.arange(32) % 16 == 3, 100, 1).astype(np.float32)

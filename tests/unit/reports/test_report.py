@@ -8,8 +8,8 @@ import pytest
 
 import qdq
 from qdq.reports.statistics import Histogram, Noise
+from qdq_dialect.core.scalars import i8
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import i8
 
 RANDOM = np.random.default_rng(0)
 WEIGHTS = [RANDOM.normal(size=(16, 16)).astype(np.float32) / 3 for _ in range(3)]

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from qdq_dialect.errors import Error, ParseError
-from qdq_dialect.limits import MAX_NESTING, MAX_RANK
+from qdq_dialect.core.errors import Error, ParseError
+from qdq_dialect.core.limits import MAX_NESTING, MAX_RANK
 from qdq_dialect.syntax import parse, parse_attribute, parse_type, to_text
 
 DEEP = 5000

@@ -5,9 +5,9 @@ import re
 import numpy as np
 import pytest
 
-from qdq_dialect.dense import DenseAttr
-from qdq_dialect.errors import ParseError
-from qdq_dialect.scalars import FLOATS, ScalarType
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.core.errors import ParseError
+from qdq_dialect.core.scalars import FLOATS, ScalarType
 from qdq_dialect.syntax import parse, parse_attribute, to_text
 from support import upstream
 

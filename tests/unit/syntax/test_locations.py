@@ -2,7 +2,7 @@
 
 import pytest
 
-from qdq_dialect.errors import ParseError
+from qdq_dialect.core.errors import ParseError
 from qdq_dialect.ir import ops_of
 from qdq_dialect.syntax import parse, to_text
 from support import upstream

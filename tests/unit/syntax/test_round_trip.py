@@ -10,9 +10,9 @@ import pytest
 from jax import lax
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.attributes import IntAttr, StringAttr
+from qdq_dialect.builtin.attributes import IntAttr, StringAttr
+from qdq_dialect.core.scalars import i32
 from qdq_dialect.ir import walk
-from qdq_dialect.scalars import i32
 from qdq_dialect.syntax import parse, parse_attribute, parse_type, to_text, write
 from qdq_dialect.syntax.formats import FORMATS
 from support import upstream

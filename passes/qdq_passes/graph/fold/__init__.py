@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import ClassVar
 
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.module import ModuleOp
 from qdq_passes.graph.cleanup import merge_equal_ops, remove_dead_ops
 from qdq_passes.graph.fold import dimensions, evaluation, identities
 from qdq_passes.passes import Journal, Pass

@@ -9,12 +9,12 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.dense import DenseAttr
-from qdq_dialect.errors import VerifyError
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.types import DYNAMIC, Shape, TensorType
+from qdq_dialect.core.errors import VerifyError
+from qdq_dialect.core.scalars import Array, i64
 from qdq_dialect.ir import Op, Value, producer, quantized, shape_of, type_of
-from qdq_dialect.scalars import Array, i64
 from qdq_dialect.stablehlo import shapes
-from qdq_dialect.types import DYNAMIC, Shape, TensorType
 from qdq_passes.analysis.constants import constant_array
 from qdq_passes.analysis.movement import keeps_quantization, moves_data
 from qdq_passes.analysis.precision import survives_round_trip

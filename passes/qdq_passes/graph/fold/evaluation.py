@@ -10,13 +10,13 @@ import numpy as np
 from xdsl.ir import Block
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import UnknownOp
-from qdq_dialect.dense import compact
-from qdq_dialect.errors import Error
+from qdq_dialect.builtin.dense import compact
+from qdq_dialect.builtin.module import UnknownOp
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, blocks_of, element_of, ops_of, producer, quantized, shape_of, type_of, users
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array
-from qdq_dialect.types import TensorType
 from qdq_passes.analysis.constants import SMALL, VIEWS, constant_array, viewed
 from qdq_passes.analysis.movement import BROADCASTS, MOVEMENTS, follow_axis, keeps_quantization, moved_element
 from qdq_passes.rewriting import Builder, Declined, Pattern

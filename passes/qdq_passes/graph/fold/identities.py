@@ -7,8 +7,8 @@ from math import copysign
 from typing import Any
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.scalars import ScalarType, bf16, f16, f32, f64
 from qdq_dialect.ir import Op, Value, clone, ops_of, producer, shape_of, type_of
-from qdq_dialect.scalars import ScalarType, bf16, f16, f32, f64
 from qdq_passes.analysis.constants import constant_number
 from qdq_passes.analysis.movement import RESHAPES, broadcast_dimensions, keeps_quantization
 from qdq_passes.rewriting import Builder, Declined, Pattern

@@ -8,10 +8,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.attributes import ArrayAttr
-from qdq_dialect.dense import DenseAttr
+from qdq_dialect.builtin.attributes import ArrayAttr
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.core.scalars import Array, f64
 from qdq_dialect.ir import Op, Value, quantized, type_of
-from qdq_dialect.scalars import Array, f64
 from qdq_passes.graph.values import is_float, is_float_convert, real_constant, squeezed
 from qdq_passes.rewriting.expression import align
 

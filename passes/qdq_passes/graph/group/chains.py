@@ -8,10 +8,10 @@ from math import prod
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import UnknownOp
+from qdq_dialect.builtin.module import UnknownOp
+from qdq_dialect.builtin.types import Shape
 from qdq_dialect.fused import ChainOp
 from qdq_dialect.ir import Op, Value, producer, quantized, shape_of, type_of
-from qdq_dialect.types import Shape
 from qdq_passes.graph.group.exact import Exact
 from qdq_passes.graph.group.outline import Outline
 from qdq_passes.graph.values import dequantized, is_constant, is_float, ops_behind, real_constant, variables

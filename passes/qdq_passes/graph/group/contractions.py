@@ -6,15 +6,15 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from qdq_dialect import func
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.attributes import FloatAttr
-from qdq_dialect.dense import DenseAttr
+from qdq_dialect.builtin import func
+from qdq_dialect.builtin.attributes import FloatAttr
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.core.scalars import Array, f64
 from qdq_dialect.fused import ContractOp
 from qdq_dialect.ir import Op, Value, element_of, producer, quantized, replace_uses, set_operand, type_of, users
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array, f64
-from qdq_dialect.types import TensorType
 from qdq_passes.analysis.movement import reducer_of
 from qdq_passes.graph.group.affine import Affine, after, loses_precision, may_be_affine
 from qdq_passes.graph.group.exact import Exact, is_whole, type_holding

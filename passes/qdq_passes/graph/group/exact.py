@@ -12,10 +12,10 @@ from typing import NamedTuple
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.scalars import Array, ScalarType, f32, f64, i8, i16, i32
 from qdq_dialect.fused import MixedOp, PoolOp, SumOp
 from qdq_dialect.ir import Op, Value, producer, quantized, shape_of, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array, ScalarType, f32, f64, i8, i16, i32
 from qdq_passes.analysis.movement import moved_element, moves_data
 from qdq_passes.graph.group.affine import Affine, after, may_be_affine
 from qdq_passes.graph.group.outline import Input, Outline

@@ -8,10 +8,10 @@ from typing import ClassVar
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, producer, quantized, type_of, walk
-from qdq_dialect.types import TensorType
 from qdq_passes.graph.cleanup import remove_dead_ops
 from qdq_passes.graph.fuse import fuse_op
 from qdq_passes.graph.group.chains import find_chain, is_elementwise, why_no_table

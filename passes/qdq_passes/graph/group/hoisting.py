@@ -8,10 +8,10 @@ from math import prod
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.types import DYNAMIC, Shape
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, erase, producer, quantized, replace_uses, shape_of, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array
-from qdq_dialect.types import DYNAMIC, Shape
 from qdq_passes.analysis.movement import data_operands, follow_axis, reducer_of
 from qdq_passes.graph.values import (
     dequantized,

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.fused import MixedOp
 from qdq_dialect.ir import Op, Value, producer, quantized, replace_uses, shape_of, type_of
-from qdq_dialect.scalars import Array
 from qdq_passes.analysis.movement import data_operands
 from qdq_passes.graph.group.chains import is_elementwise
 from qdq_passes.graph.group.exact import Exact

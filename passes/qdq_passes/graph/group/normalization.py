@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.attributes import FloatAttr
+from qdq_dialect.builtin.attributes import FloatAttr
+from qdq_dialect.core.scalars import Array, f64
 from qdq_dialect.fused import NormOp
 from qdq_dialect.ir import Op, Value, producer, shape_of, type_of
-from qdq_dialect.scalars import Array, f64
 from qdq_passes.analysis.movement import BROADCASTS, RESHAPES
 from qdq_passes.graph.group.affine import Affine, after, may_be_affine
 from qdq_passes.graph.group.exact import Exact

@@ -6,11 +6,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.location import Location
+from qdq_dialect.core.scalars import ScalarType
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, clone, erase, insert, producer, quantized, region_of, replace_uses, type_of
-from qdq_dialect.location import Location
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import ScalarType
 from qdq_passes.analysis.constants import constant_array
 from qdq_passes.graph.values import dequantized, element_like, is_constant, is_discrete
 from qdq_passes.rewriting import Builder

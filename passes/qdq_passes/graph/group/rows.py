@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.types import DYNAMIC
 from qdq_dialect.ir import Op, Value, shape_of
-from qdq_dialect.types import DYNAMIC
 from qdq_passes.analysis.movement import BROADCASTS, RESHAPES, broadcast_dimensions
 
 Places = tuple[int | None, ...]

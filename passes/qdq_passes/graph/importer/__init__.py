@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.errors import QdqWarning
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.ir import walk
 from qdq_passes.graph.cleanup import remove_unused_functions
 from qdq_passes.graph.importer.calls import DropMark, ImportCall

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.attributes import DictAttr, StringAttr
-from qdq_dialect.errors import Error
+from qdq_dialect.builtin.attributes import DictAttr, StringAttr
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.core.errors import Error
 from qdq_dialect.ir import Op, Value, producer, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.syntax import parse_attribute
-from qdq_dialect.types import TensorType
 from qdq_passes.graph.importer.parameters import OTHER, read_type
 from qdq_passes.rewriting import Builder, Declined, Pattern
 from qdq_passes.rewriting.constants import build_constant

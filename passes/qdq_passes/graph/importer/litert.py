@@ -9,12 +9,12 @@ from collections import defaultdict
 from functools import cached_property
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin import ModuleOp
-from qdq_dialect.errors import Error
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.core.errors import Error
 from qdq_dialect.ir import Op, Value, blocks_of, type_of, walk
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.syntax import parse_type
-from qdq_dialect.types import TensorType
 from qdq_passes.analysis.calls import modules_in
 from qdq_passes.analysis.flow import passed_on
 from qdq_passes.analysis.graphs import reachable

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from qdq_dialect.attributes import ArrayAttr, BoolAttr, FloatAttr, IntAttr, StringAttr
-from qdq_dialect.dense import DenseAttr
-from qdq_dialect.errors import Error
+from qdq_dialect.builtin.attributes import ArrayAttr, BoolAttr, FloatAttr, IntAttr, StringAttr
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array, ScalarType
-from qdq_dialect.types import TensorType
 from qdq_passes.analysis.precision import limits_of
 from qdq_passes.rewriting import Declined
 

@@ -5,11 +5,11 @@ from __future__ import annotations
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.dense import compact
-from qdq_dialect.errors import Error
+from qdq_dialect.builtin.dense import compact
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.ir import Value, producer, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array, ScalarType
 from qdq_passes.analysis.constants import constant_array, constant_chain
 from qdq_passes.analysis.precision import limits_of
 from qdq_passes.graph.importer.parameters import OTHER, checked, storage_type

@@ -7,12 +7,12 @@ from math import prod
 from operator import add
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.dense import DenseAttr
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.core.scalars import ScalarType, i64
 from qdq_dialect.ir import Op, producer, shape_of
-from qdq_dialect.scalars import ScalarType, i64
 from qdq_dialect.stablehlo import shapes
 from qdq_dialect.stablehlo.attributes import ConvDimensions, ConvDimensionsAttr, DotDimensions
-from qdq_dialect.types import TensorType
 from qdq_passes.rewriting import Expr
 
 

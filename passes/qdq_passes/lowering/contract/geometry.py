@@ -6,10 +6,10 @@ from math import prod
 from typing import NamedTuple
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.types import DYNAMIC, TensorType
+from qdq_dialect.core.scalars import Array, i32, i64
 from qdq_dialect.ir import Op, shape_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array, i32, i64
-from qdq_dialect.types import DYNAMIC, TensorType
 from qdq_passes.lowering.operands import centered_magnitude
 from qdq_passes.rewriting.expression import align
 

@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.scalars import Array, ScalarType, i32, i64
 from qdq_dialect.fused import ContractOp
 from qdq_dialect.ir import Op, Value, element_of, quantized, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import Array, ScalarType, i32, i64
 from qdq_dialect.stablehlo.attributes import DotDimensions
 from qdq_passes.lowering.contract import forms
 from qdq_passes.lowering.contract.geometry import Side, depth, refusal, sides

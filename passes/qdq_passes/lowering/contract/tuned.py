@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.scalars import ScalarType, i8, i16, i64
 from qdq_dialect.fused import ContractOp
 from qdq_dialect.ir import Op, shape_of, type_of
-from qdq_dialect.scalars import ScalarType, i8, i16, i64
 from qdq_passes.analysis.constants import constant_chain
 from qdq_passes.lowering.contract import forms
 from qdq_passes.lowering.contract.geometry import depth, sides

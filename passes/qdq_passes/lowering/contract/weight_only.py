@@ -1,8 +1,8 @@
 """A product of a float and a quantized operand. The weights stay integers, and their scales apply to the result."""
 
+from qdq_dialect.core.scalars import ScalarType
 from qdq_dialect.fused import ContractOp
 from qdq_dialect.ir import Op, element_of, quantized, type_of
-from qdq_dialect.scalars import ScalarType
 from qdq_passes.lowering.contract import forms
 from qdq_passes.lowering.contract.geometry import refusal, sides
 from qdq_passes.lowering.contract.integer import as_signed, finish

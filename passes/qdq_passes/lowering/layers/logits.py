@@ -14,9 +14,9 @@ from typing import NamedTuple
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.scalars import Array, i32, i64
 from qdq_dialect.fused import SoftmaxOp
 from qdq_dialect.ir import Op, Value, ops_of, quantized, type_of
-from qdq_dialect.scalars import Array, i32, i64
 from qdq_passes.graph.values import is_constant, is_constant_mask, is_discrete, is_float, real_constant, real_number
 from qdq_passes.rewriting import Builder, Declined, Expr
 

@@ -14,9 +14,9 @@ from math import ceil, frexp, ldexp, prod, sqrt
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.scalars import i64
 from qdq_dialect.fused import NormOp
 from qdq_dialect.ir import quantized, shape_of
-from qdq_dialect.scalars import i64
 from qdq_passes.lowering.layers.sums import finish
 from qdq_passes.lowering.rescaling import Term
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering

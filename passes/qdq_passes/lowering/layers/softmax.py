@@ -6,10 +6,10 @@ import numpy as np
 from xdsl.ir import Block
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.types import DYNAMIC
+from qdq_dialect.core.scalars import i32, i64
 from qdq_dialect.fused import SoftmaxOp
 from qdq_dialect.ir import element_of, quantized, shape_of
-from qdq_dialect.scalars import i32, i64
-from qdq_dialect.types import DYNAMIC
 from qdq_passes.lowering.layers.logits import VANISHING, Logits, integer_logits
 from qdq_passes.lowering.rescaling import Term, rescale
 from qdq_passes.lowering.tables import lookup

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.scalars import Array, i8, i64
 from qdq_dialect.fused import AffineOp, PoolOp, SumOp
 from qdq_dialect.ir import element_of, quantized, type_of
-from qdq_dialect.scalars import Array, i8, i64
 from qdq_passes.graph.values import summed_count
 from qdq_passes.lowering.rescaling import Term, real_type, rescale
 from qdq_passes.rewriting import ConversionBuilder, Expr, Lowering, intervals

@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from math import prod
 from typing import Any, Self
 
-from qdq_dialect.attribute import Attr, Type
-from qdq_dialect.attributes import OpaqueAttr
-from qdq_dialect.errors import VerifyError
+from qdq_dialect.builtin.attributes import OpaqueAttr
+from qdq_dialect.core.attribute_base import Attr, Type
+from qdq_dialect.core.errors import VerifyError
+from qdq_dialect.core.scalars import ScalarType
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.scalars import ScalarType
 
 DYNAMIC = -1
 Shape = tuple[int, ...]

@@ -8,12 +8,12 @@ from typing import ClassVar
 from xdsl.ir import Block
 from xdsl.irdl import irdl_op_definition, opt_prop_def, prop_def, region_def, var_operand_def, var_result_def
 
-from qdq_dialect.attribute import Type
-from qdq_dialect.attributes import DictAttr, StringAttr, SymbolRef, UnitAttr
-from qdq_dialect.definition import check_definition
+from qdq_dialect.builtin.attributes import DictAttr, StringAttr, SymbolRef, UnitAttr
+from qdq_dialect.builtin.constraints import Kind, array_of
+from qdq_dialect.builtin.definition import check_definition
+from qdq_dialect.builtin.types import FunctionType, spell_types
+from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.ir import Op, Value, parent_of, terminator, type_of
-from qdq_dialect.kind import Kind, array_of
-from qdq_dialect.types import FunctionType, spell_types
 
 VISIBILITY = Kind(StringAttr, "public, private or nested", lambda attr: attr.data in ("public", "private", "nested"))
 _DICTIONARIES = array_of("dictionaries", lambda attr: isinstance(attr, DictAttr))

@@ -7,11 +7,11 @@ from math import prod
 import numpy as np
 from numpy.typing import ArrayLike
 
-from qdq_dialect.attribute import Attr
-from qdq_dialect.errors import Error
-from qdq_dialect.limits import MAX_CONSTANT_ELEMENTS
-from qdq_dialect.scalars import Array, ScalarType
-from qdq_dialect.types import Shape, TensorType
+from qdq_dialect.builtin.types import Shape, TensorType
+from qdq_dialect.core.attribute_base import Attr
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.limits import MAX_CONSTANT_ELEMENTS
+from qdq_dialect.core.scalars import Array, ScalarType
 
 
 class DenseAttr(Attr[bytes]):

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from immutabledict import immutabledict
 
-from qdq_dialect.attribute import Attr
+from qdq_dialect.core.attribute_base import Attr
+from qdq_dialect.core.scalars import ScalarType, f32, i64
 from qdq_dialect.quant.uniform import spell_float
-from qdq_dialect.scalars import ScalarType, f32, i64
 
 _BARE_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_$.]*")
 _NEEDS_ESCAPE = re.compile(r"[^ !#-\[\]-~]")

@@ -10,9 +10,9 @@ from typing import Any, NamedTuple
 from xdsl.ir import Attribute
 from xdsl.irdl import BaseAttr, OptionalDef, RangeLengthConstraint, RangeOf, VariadicDef
 
-from qdq_dialect.errors import VerifyError
+from qdq_dialect.builtin.constraints import Kind
+from qdq_dialect.core.errors import VerifyError
 from qdq_dialect.ir import Op
-from qdq_dialect.kind import Kind
 
 
 class _Layout(NamedTuple):

@@ -8,7 +8,7 @@ from xdsl.ir import Attribute
 from xdsl.irdl import BaseAttr, VerificationContext
 from xdsl.utils.exceptions import VerifyException
 
-from qdq_dialect.attributes import ArrayAttr
+from qdq_dialect.builtin.attributes import ArrayAttr
 
 A = TypeVar("A", bound=Attribute)
 

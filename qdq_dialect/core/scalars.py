@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from qdq_dialect.attribute import Type
-from qdq_dialect.errors import VerifyError
+from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.core.errors import VerifyError
 
 Array = NDArray[Any]
 

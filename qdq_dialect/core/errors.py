@@ -1,6 +1,6 @@
 """Errors and warnings that name their place."""
 
-from qdq_dialect.location import Location
+from qdq_dialect.core.location import Location
 
 
 def diagnostic(severity: str, message: str, location: Location | None) -> str:
