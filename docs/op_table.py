@@ -10,7 +10,7 @@ from qdq_dialect.ir import Op
 from qdq_dialect.quant import QuantizedType
 from qdq_passes.lowering.fallback import NO_TWIN
 from qdq_passes.lowering.integer_only import NoFallback
-from qdq_passes.lowering.legalize import lowering_patterns
+from qdq_passes.pipelines.legalize import lowering_patterns
 from qdq_passes.rewriting.patterns import Lowering, RuleSet
 
 HEAD = """# How each op is lowered

@@ -24,7 +24,7 @@ from fuzz.mutator import Mutator
 from fuzz.seeds import LIT_TESTS, seeds_in
 from qdq_dialect.core.errors import Error, QdqWarning
 from qdq_dialect.syntax import parse, to_text
-from qdq_passes.pipeline import parse_pipeline
+from qdq_passes.pipelines.parser import parse_pipeline
 
 AGREED, DISAGREED, UNJUDGED, FAULT = "agreed", "disagreed", "upstream crashed", "fault"
 REQUIRED_AGREEMENT = 0.99

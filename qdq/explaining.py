@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from qdq_passes.passes import Decision, Journal
+from qdq_passes.rewriting.passes import Decision, Journal
 
 INTEGER_FORMS = ("integer", "table")
 _MOST_NAMES = 6

@@ -7,7 +7,7 @@ from qdq.lowering import lower
 from qdq.program import Program
 from qdq_dialect.core.errors import Error
 from qdq_dialect.ir import walk
-from qdq_passes.lowering.legalize import is_legal
+from qdq_passes.pipelines.legalize import is_legal
 
 
 def to_jax(program: ProgramLike) -> Any:

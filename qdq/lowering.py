@@ -10,10 +10,10 @@ from qdq.explaining import explanation, summary
 from qdq.loading import ProgramLike, load_program
 from qdq.program import Program
 from qdq_dialect.ir import collector_paused
-from qdq_passes.lower import Lower
-from qdq_passes.lowering.targets import Target
-from qdq_passes.passes import Journal
+from qdq_passes.pipelines.lower import Lower
 from qdq_passes.rewriting import Lowering
+from qdq_passes.rewriting.passes import Journal
+from qdq_passes.targets.built_in import Target
 
 
 @dataclass(frozen=True, repr=False)

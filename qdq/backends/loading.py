@@ -33,7 +33,7 @@ def load_model(module: ModuleOp, backend: str = "numpy") -> Model:
     from qdq.backends.compiled import CompiledModel
 
     if _has_quantized_types(module):
-        from qdq_passes.lower import Lower
+        from qdq_passes.pipelines.lower import Lower
 
         Lower(target="xla-cpu" if backend == "xla" else "iree-cpu").run(module)
     return CompiledModel(module, backend, engine.compile_program)

@@ -9,8 +9,8 @@ from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import Interpreter
 from qdq_dialect.ir import Value, blocks_of, erase, set_type, type_of, walk
 from qdq_passes.analysis.shapes import shape_operands
-from qdq_passes.graph.fold import Fold
-from qdq_passes.graph.inline import Inline
+from qdq_passes.transforms.fold import Fold
+from qdq_passes.transforms.inline import Inline
 
 
 def specialize(module: ModuleOp, arguments: Sequence[Array]) -> None:

@@ -25,10 +25,10 @@ from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import RunError, UnsupportedError
 from qdq_dialect.ir import Value, walk
 from qdq_dialect.verifier import verify
-from qdq_passes.graph.inline import Inline
-from qdq_passes.lower import Lower
-from qdq_passes.lowering.legalize import LegalizeQuantToMath
+from qdq_passes.pipelines.legalize import LegalizeQuantToMath
+from qdq_passes.pipelines.lower import Lower
 from qdq_passes.rewriting.conversion import storage_type
+from qdq_passes.transforms.inline import Inline
 
 DEFAULT_MIN_SQNR = 10.0
 """Ties alone leave far more than this, and a result that has little to do with the right one has less."""

@@ -12,7 +12,7 @@ from __future__ import annotations
 import argparse
 
 from qdq.commands.process import BAD_USAGE, Parser, run_as_process, say, tune_for_compiling
-from qdq_passes.pipeline import PASSES, PipelineError, options_of, parse_pipeline, pass_class
+from qdq_passes.pipelines.parser import PASSES, PipelineError, options_of, parse_pipeline, pass_class
 
 _SWITCHES = {
     ("--split-input-file",): "treat each part between '// -----' lines as a program of its own",

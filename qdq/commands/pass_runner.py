@@ -21,8 +21,8 @@ from qdq_dialect import syntax
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error, QdqWarning
 from qdq_dialect.verifier import verify
-from qdq_passes.passes import Journal, Pass
 from qdq_passes.rewriting import LoweringError
+from qdq_passes.rewriting.passes import Journal, Pass
 
 
 class _ChunkFailed(Exception):

@@ -12,7 +12,7 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.attributes import UnitAttr
 from qdq_dialect.ir import Op, producer, set_operand, type_of
 from qdq_passes.analysis.movement import reducer_of
-from qdq_passes.graph.group import match_softmax
+from qdq_passes.layers.softmax import match_softmax
 
 ATTRIBUTE = "qdq.divides_after"
 """Marks such a dot, so that a report can change the float model alike."""

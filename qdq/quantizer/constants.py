@@ -5,9 +5,9 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import DYNAMIC, TensorType
 from qdq_dialect.core.scalars import Array, i32
 from qdq_dialect.ir import Op, Value, producer, replace_uses, set_operand, shape_of, type_of
-from qdq_passes.graph.group import hoisting
 from qdq_passes.rewriting import Builder, Expr
 from qdq_passes.rewriting.greedy import erase_with_feeders
+from qdq_passes.transforms import hoist as hoisting
 
 _SHAPED = (hlo.DynamicBroadcastInDimOp, hlo.DynamicReshapeOp)
 

@@ -13,8 +13,9 @@ from qdq_dialect.ir import Op, Value, blocks_of, ops_of, producer, set_operand, 
 from qdq_passes.analysis.constants import constant_array, constant_number
 from qdq_passes.analysis.movement import data_operands, reducer_of
 from qdq_passes.analysis.shapes import ShapeAnalysis
-from qdq_passes.graph.group import match_norm, match_softmax
-from qdq_passes.graph.values import is_sum, summed_count
+from qdq_passes.analysis.values import is_sum, summed_count
+from qdq_passes.layers.normalization import match_norm
+from qdq_passes.layers.softmax import match_softmax
 
 CONTROL_FLOW = (hlo.WhileOp, hlo.IfOp, hlo.CaseOp)
 _TABLES_OF_TWO = (hlo.PowerOp, hlo.Atan2Op, hlo.RemainderOp)

@@ -15,7 +15,7 @@ from qdq_dialect.ir import Op, Value, element_of, producer, shape_of, users, wal
 from qdq_dialect.stablehlo.attributes import Dims
 from qdq_passes.analysis.constants import constant_array
 from qdq_passes.analysis.movement import BROADCASTS, RESHAPES
-from qdq_passes.lowering.contract.geometry import PRODUCTS
+from qdq_passes.lowering.contraction.geometry import PRODUCTS
 from qdq_passes.rewriting.expression import align
 
 REARRANGEMENTS = (*BROADCASTS, *RESHAPES, hlo.TransposeOp, hlo.ReverseOp)

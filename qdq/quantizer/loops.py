@@ -4,7 +4,7 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Value, clone, erase, insert, ops_of, producer, replace_uses, terminator, type_of, walk
 from qdq_passes.analysis.constants import constant_number
-from qdq_passes.lowering.contract.geometry import PRODUCTS
+from qdq_passes.lowering.contraction.geometry import PRODUCTS
 from qdq_passes.rewriting import Builder
 
 MAX_UNROLLED_STEPS = 256

@@ -10,7 +10,7 @@ from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Value, producer, users, walk
 from qdq_dialect.stablehlo.attributes import Dims
 from qdq_passes.analysis.constants import constant_array, constant_number
-from qdq_passes.lowering.contract.geometry import PRODUCTS
+from qdq_passes.lowering.contraction.geometry import PRODUCTS
 
 LEAST_FILL = 9984.0
 """BERT's 10000, as bf16 rounds it."""

@@ -10,8 +10,8 @@ from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import can_evaluate, evaluate
 from qdq_dialect.ir import Op, Value, producer, set_operand, type_of, walk
 from qdq_passes.analysis.constants import constant_array
-from qdq_passes.graph.cleanup import remove_dead_ops
 from qdq_passes.rewriting import Builder
+from qdq_passes.transforms.cleanup import remove_dead_ops
 
 _MAX_ELEMENTS = 1 << 26
 _NEVER = (hlo.WhileOp, hlo.RngOp, hlo.CustomCallOp)

@@ -16,11 +16,11 @@ from qdq_dialect.core.errors import Error
 from qdq_dialect.core.limits import MAX_ELEMENTS
 from qdq_dialect.ir import Op, type_of, walk
 from qdq_passes.analysis.constants import constant_array
-from qdq_passes.graph.attention import DecomposeAttention
-from qdq_passes.graph.cleanup import remove_unused_functions
-from qdq_passes.graph.fold import Fold
-from qdq_passes.graph.inline import inline
-from qdq_passes.lowering.contract.geometry import PRODUCTS
+from qdq_passes.lowering.contraction.geometry import PRODUCTS
+from qdq_passes.transforms.cleanup import remove_unused_functions
+from qdq_passes.transforms.decompose_attention import DecomposeAttention
+from qdq_passes.transforms.fold import Fold
+from qdq_passes.transforms.inline import inline
 
 MARK = "qdq.prepared"
 """On the module, so that a report knows to prepare the float model alike."""

@@ -9,7 +9,7 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import Op, Value, producer, walk
-from qdq_passes.lowering.contract.geometry import PRODUCTS
+from qdq_passes.lowering.contraction.geometry import PRODUCTS
 
 # An attribute, since it has to follow the op through copying and folding.
 _MARK = "qdq.keep_float"

@@ -11,13 +11,13 @@ from qdq.loading import load
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.fused import ContractOp, FusedOp
-from qdq_dialect.fused.contract import CONTRACTIONS
+from qdq_dialect.fused.contraction import CONTRACTIONS
 from qdq_dialect.ir import Op, Value, parent_of, producer, quantized, terminator, type_of, users, walk
 from qdq_passes.analysis.constants import constant_array
 from qdq_passes.analysis.movement import RESHAPES, data_operands, is_max_pool, moves_data
-from qdq_passes.lower import Lower
-from qdq_passes.lowering.legalize import LegalizeQuantToMath
-from qdq_passes.passes import Journal
+from qdq_passes.pipelines.legalize import LegalizeQuantToMath
+from qdq_passes.pipelines.lower import Lower
+from qdq_passes.rewriting.passes import Journal
 
 _CONVERSIONS = (hlo.UniformQuantizeOp, hlo.UniformDequantizeOp, hlo.ConvertOp)
 _GATHERS = (hlo.GatherOp, hlo.DynamicGatherOp)

@@ -22,13 +22,13 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.location import Origin
 from qdq_dialect.ir import Op, walk
-from qdq_passes.graph.attention import DecomposeAttention
-from qdq_passes.graph.fold import Fold
-from qdq_passes.graph.importer import Import
-from qdq_passes.graph.inline import Inline
-from qdq_passes.lower import Lower
-from qdq_passes.lowering.legalize import is_legal
-from qdq_passes.lowering.targets import Target
+from qdq_passes.pipelines.legalize import is_legal
+from qdq_passes.pipelines.lower import Lower
+from qdq_passes.targets.built_in import Target
+from qdq_passes.transforms.decompose_attention import DecomposeAttention
+from qdq_passes.transforms.fold import Fold
+from qdq_passes.transforms.importer import Import
+from qdq_passes.transforms.inline import Inline
 
 
 def report(

@@ -21,7 +21,7 @@ from qdq_dialect.builtin.attributes import IntAttr
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import Shape, TensorType
 from qdq_dialect.core.scalars import Array
-from qdq_dialect.fused.contract import CONTRACTIONS
+from qdq_dialect.fused.contraction import CONTRACTIONS
 from qdq_dialect.ir import Op, Value, blocks_of, ops_of, shape_of, type_of, walk
 
 _STAGE = "qdq.stage"

@@ -7,9 +7,9 @@ import numpy as np
 import pytest
 
 from qdq_dialect.syntax import parse
-from qdq_passes.lower import Lower
 from qdq_passes.lowering.fallback import LegalizeQuantizedOpToQdq
-from qdq_passes.lowering.legalize import LegalizeQuantToMath
+from qdq_passes.pipelines.legalize import LegalizeQuantToMath
+from qdq_passes.pipelines.lower import Lower
 from qdq_passes.rewriting import LoweringError
 from support import iree, upstream, xla
 from support.families import FAMILIES, draw

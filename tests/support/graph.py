@@ -7,7 +7,7 @@ import numpy as np
 from qdq_dialect.interpreter import Interpreter
 from qdq_dialect.syntax import parse, to_text
 from qdq_dialect.verifier import verify
-from qdq_passes.pipeline import parse_pipeline
+from qdq_passes.pipelines.parser import parse_pipeline
 from support import upstream
 
 

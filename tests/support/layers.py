@@ -12,7 +12,7 @@ from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import walk
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.syntax import parse, to_text
-from qdq_passes.lower import Lower
+from qdq_passes.pipelines.lower import Lower
 from support import xla
 
 FLOAT_TYPE = re.compile(r"[<x]b?f(16|32|64)>")

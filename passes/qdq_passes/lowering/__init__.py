@@ -1,6 +1,6 @@
 """Quantized ops to plain StableHLO: one module for each family of ops, one fallback, and the targets."""
 
-from qdq_passes.lowering.contract.integer import IntegerProduct
+from qdq_passes.lowering.contraction.integer import IntegerProduct
 from qdq_passes.lowering.rescaling import Term, rescale
 
 __all__ = ["IntegerProduct", "Term", "rescale"]

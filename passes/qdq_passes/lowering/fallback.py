@@ -10,13 +10,13 @@ from qdq_dialect.builtin.module import ModuleOp, UnknownOp
 from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, clone, element_of, ops_of, parent_of, quantized, terminator, type_of
+from qdq_passes.analysis.float_limits import survives_round_trip
 from qdq_passes.analysis.movement import combiner_of
-from qdq_passes.analysis.precision import survives_round_trip
 from qdq_passes.lowering.movement import REARRANGING
 from qdq_passes.lowering.rescaling import Term, real_type, requantize, rescale
 from qdq_passes.lowering.structure import PassStored
-from qdq_passes.passes import Journal, Pass
 from qdq_passes.rewriting import Benefit, Builder, ConversionBuilder, Declined, Expr, Lowering, Pattern, apply_patterns
+from qdq_passes.rewriting.passes import Journal, Pass
 
 # These have no twin in float: they are the QDQ form itself, read bits, or pass values on.
 NO_TWIN: Any = (hlo.UniformQuantizeOp, hlo.UniformDequantizeOp, hlo.ConstantOp, hlo.BitcastConvertOp, FusedOp)

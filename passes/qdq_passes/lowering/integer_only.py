@@ -8,8 +8,8 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, producer, users, walk
-from qdq_passes.passes import Journal
 from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Lowering
+from qdq_passes.rewriting.passes import Journal
 
 
 class NoFallback(Lowering[Op]):

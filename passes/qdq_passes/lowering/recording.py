@@ -7,10 +7,10 @@ from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.fused import ContractOp, FusedOp
 from qdq_dialect.ir import Op, type_of, walk
-from qdq_passes.graph.values import is_float
-from qdq_passes.lowering.contract.geometry import PRODUCTS, multiply_accumulates
-from qdq_passes.passes import Decision, Journal
+from qdq_passes.analysis.values import is_float
+from qdq_passes.lowering.contraction.geometry import PRODUCTS, multiply_accumulates
 from qdq_passes.rewriting import Lowering
+from qdq_passes.rewriting.passes import Decision, Journal
 from qdq_passes.rewriting.patterns import Reasons
 
 _COMPUTING = (hlo.ElementwiseOp, hlo.ReduceOp, hlo.ReduceWindowOp, hlo.BatchNormInferenceOp, hlo.DynamicConvOp)

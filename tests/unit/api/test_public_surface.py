@@ -8,8 +8,8 @@ import pytest
 import qdq
 from qdq.commands import main, opt
 from qdq.commands.options import TARGETS
-from qdq_passes.lowering import targets
-from qdq_passes.pipeline import PASSES, options_of, pass_class
+from qdq_passes.pipelines.parser import PASSES, options_of, pass_class
+from qdq_passes.targets import built_in as targets
 
 FUNCTIONS = {
     "check": "program lowered * target integer_only patterns samples min_sqnr seed progress",

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qdq_passes.pipeline import PASSES, PipelineError, parse_pipeline, pass_class
+from qdq_passes.pipelines.parser import PASSES, PipelineError, parse_pipeline, pass_class
 
 LEGALIZE = "stablehlo-legalize-quant-to-math"
 

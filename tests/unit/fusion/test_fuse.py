@@ -7,7 +7,7 @@ import pytest
 
 from qdq_dialect.interpreter import Interpreter
 from qdq_dialect.syntax import parse, to_text
-from qdq_passes.graph.fuse import LegalizeQdqToQuantizedOp
+from qdq_passes.transforms.qdq_to_quantized_op import LegalizeQdqToQuantizedOp
 from support import upstream
 
 IN, OTHER = "!quant.uniform<i8:f32, 0.5:3>", "!quant.uniform<i8:f32, 2.0:-7>"

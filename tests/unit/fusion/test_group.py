@@ -8,9 +8,9 @@ from qdq_dialect.interpreter import Interpreter
 from qdq_dialect.ir import ops_of, walk
 from qdq_dialect.syntax import parse
 from qdq_dialect.verifier import verify
-from qdq_passes.graph.group import Group
-from qdq_passes.lower import Lower
-from qdq_passes.passes import Journal
+from qdq_passes.pipelines.group import Group
+from qdq_passes.pipelines.lower import Lower
+from qdq_passes.rewriting.passes import Journal
 
 X = "tensor<2x2x!quant.uniform<i8:f32, 0.5:3>>"
 OUT = "tensor<2x2x!quant.uniform<i8:f32, 16.0:-5>>"

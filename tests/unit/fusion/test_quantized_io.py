@@ -7,7 +7,7 @@ from qdq_dialect.core.errors import Error, QdqWarning
 from qdq_dialect.interpreter import Interpreter
 from qdq_dialect.syntax import parse
 from qdq_dialect.verifier import verify
-from qdq_passes.graph.quantized_io import move_quantization_out
+from qdq_passes.transforms.quantized_io import move_quantization_out
 
 IN, OUT = "!quant.uniform<i8:f32, 0.5:3>", "!quant.uniform<i8:f32, 0.25>"
 PROGRAM = f"""func.func @main(%n: tensor<i32>, %x: tensor<1x2xf32>) -> (tensor<i32>, tensor<2xf32>) {{

@@ -3,7 +3,7 @@ import numpy as np
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.ir import walk
 from qdq_dialect.syntax import parse, to_text
-from qdq_passes.graph.inline import Inline
+from qdq_passes.transforms.inline import Inline
 from support.graph import assert_same_bits, count, interpret, run_passes, transform
 
 T = "tensor<i32>"

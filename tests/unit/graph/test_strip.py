@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from qdq_dialect.core.errors import Error
-from qdq_passes.graph.strip import Strip
+from qdq_passes.transforms.strip import Strip
 from support import xla
 from support.graph import count, floats, interpret, transform
 

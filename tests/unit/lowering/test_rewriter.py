@@ -7,9 +7,9 @@ from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.core.scalars import i32
 from qdq_dialect.ir import element_of, quantized
 from qdq_dialect.syntax import parse
-from qdq_passes.lowering.legalize import LegalizeQuantToMath
-from qdq_passes.passes import Journal
+from qdq_passes.pipelines.legalize import LegalizeQuantToMath
 from qdq_passes.rewriting import Declined, Lowering
+from qdq_passes.rewriting.passes import Journal
 from support import upstream, xla
 
 SIGN = """

@@ -1,1 +1,0 @@
-"""Passes that reshape the graph ahead of the lowering."""

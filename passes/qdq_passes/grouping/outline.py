@@ -1,0 +1,127 @@
+"""Moves the ops of a layer into the region of a fused op."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple, TypeVar
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.location import Location
+from qdq_dialect.core.scalars import ScalarType
+from qdq_dialect.fused import FusedOp
+from qdq_dialect.ir import Op, Value, clone, erase, insert, producer, quantized, region_of, replace_uses, type_of
+from qdq_dialect.quant import QuantizedType
+from qdq_passes.analysis.constants import constant_array
+from qdq_passes.analysis.values import dequantized, element_like, is_constant, is_discrete
+from qdq_passes.rewriting import Builder
+from qdq_passes.rewriting.constants import build_constant
+from qdq_passes.rewriting.greedy import erase_with_feeders
+
+Fused = TypeVar("Fused", bound=FusedOp)
+
+
+class Input(NamedTuple):
+    source: Value
+    """What the layer's ops read."""
+    operand: Value
+    """What the fused op gets: the same value, or a quantized one that stands for the same numbers."""
+
+
+class Outline:
+    """A copy of the ops between `inputs` and `result`. Their constants are copied too, sharing their data."""
+
+    def __init__(self, result: Value, inputs: Sequence[Input]) -> None:
+        root = producer(result)
+        assert root is not None
+        self._root, self._inputs = root, inputs
+        self._operands = [given.operand for given in inputs]
+        self._body = region_of(argument_types=map(type_of, self._operands))
+        self._build = Builder.at_end(self._body.block, root.location)
+        self.entries = [self._enter(*pair) for pair in zip(self._body.block.args, inputs, strict=True)]
+        """Each input inside the region, in the type that the ops read."""
+        self.copies: dict[Value, Value] = dict(zip(self._operands, self._body.block.args, strict=True))
+        self.copies |= {given.source: entry for given, entry in zip(inputs, self.entries, strict=True)}
+        self._originals: list[Op] = []
+        self._copy_ops()
+
+    def _enter(self, argument: Value, given: Input) -> Value:
+        element = quantized(argument)
+        if element is None or quantized(given.source):
+            return argument
+        return real_value(self._build, argument, type_of(given.source).stored)
+
+    def _copy_ops(self) -> None:
+        stack = [self._root]
+        while stack:
+            op = stack[-1]
+            if missing := [x for x in op.inputs if x not in self.copies and not self._bring_in(x, op)]:
+                stack += (source for x in missing if (source := producer(x)) is not None)
+            elif stack.pop().output not in self.copies:
+                self._copy(op)
+
+    def _bring_in(self, value: Value, user: Op) -> bool:
+        """Deal with an operand that is not copied op by op. Returns whether `value` is one."""
+        if type_of(value).is_static:
+            if is_discrete(value) and "dynamic" in user.name and value is not user.inputs[0] and not is_constant(value):
+                self._operands.append(value)  # a shape
+                self.copies[value] = self._body.block.insert_arg(value.type, len(self._body.block.args))
+                return True
+            return False
+        return _sibling(value, user) is not None
+
+    def _copy(self, op: Op) -> None:
+        for operand in op.inputs:
+            if operand not in self.copies:
+                self.copies[operand] = self._broadcast(operand, self.copies[_sibling(operand, op) or operand])
+        insert(clone(op, self.copies), self._body.block)
+        self._originals.append(op)
+
+    def _broadcast(self, constant: Value, model: Value) -> Value:
+        """A constant of dynamic shape takes that shape from the operand beside it, and so needs no input."""
+        build, source = self._build, dequantized(constant) or constant
+        array = constant_array(source)
+        assert array is not None
+        made = build_constant(build, array, type_of(source), build.sizes(build.expr(model)))
+        return made if source is constant else real_value(build, made, type_of(constant).stored)
+
+    def beside(self, kind: type[Fused], element: QuantizedType, **properties: Any) -> Value:
+        """A fused op that gives the float result in `element`. The ops stay for their other users."""
+        real = self._build.expr(self.copies[self._root.output]).to(element.expressed)
+        result = self._build.make(hlo.UniformQuantizeOp, [real], real.type.with_element(element))
+        return self._close(kind, result.value, self._root.location, properties).output
+
+    def replace(self, kind: type[Fused], location: Location | None = None, **properties: Any) -> Fused:
+        """Put a fused op in the place of the result, and erase the ops that nothing else uses."""
+        root = self._root
+        fused = self._close(kind, self.copies[root.output], location or root.location, properties)
+        for op in self._originals:  # the last op's sharding wins, and one of another shape would not fit
+            if op.attributes and type_of(op.output).shape == type_of(root.output).shape and not is_constant(op.output):
+                fused.attributes |= op.attributes
+        replace_uses(root.output, fused.output)
+        for op in reversed(self._originals):
+            if op.parent is not None and op.output.first_use is None:
+                erase(op)
+        for given in self._inputs:
+            if given.source.first_use is None and (unused := producer(given.source)) and unused.parent is not None:
+                erase_with_feeders(unused)
+        return fused
+
+    def _close(self, kind: type[Fused], result: Value, location: Location, properties: dict[str, Any]) -> Fused:
+        self._build.op(hlo.ReturnOp, [result], ())
+        fused = Builder(self._root).op(kind, self._operands, [type_of(result)], [self._body], **properties)
+        fused.location = location
+        return fused
+
+
+def _sibling(constant: Value, user: Op) -> Value | None:
+    """For a constant, an operand of the same shape that is no constant."""
+    if not isinstance(user, hlo.ElementwiseOp) or constant_array(dequantized(constant) or constant) is None:
+        return None
+    return next((x for x in user.inputs if type_of(x).rank and not is_constant(x)), None)
+
+
+def real_value(build: Builder, value: Value, real: ScalarType) -> Value:
+    """Dequantize, and convert if the expressed type is not `real`."""
+    element = quantized(value)
+    assert element is not None
+    return build.make(hlo.UniformDequantizeOp, [value], element_like(value, element.expressed)).to(real).value

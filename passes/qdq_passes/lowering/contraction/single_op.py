@@ -1,0 +1,25 @@
+"""A dot or convolution with quantized types is a layer by itself."""
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.fused import ContractOp
+from qdq_dialect.ir import Op, Value, element_of, insert, quantized, region_of, type_of
+from qdq_passes.lowering.contraction.geometry import PRODUCTS, refusal
+from qdq_passes.rewriting import ConversionBuilder, Declined, Lowering
+
+
+class ToContract(Lowering[Op]):
+    root = PRODUCTS
+    form = None
+
+    def match(self, op: Op) -> Declined | None:
+        if not (quantized(op.output) or type_of(op.output).stored.is_float):
+            return Declined(f"the result is {element_of(op.output)}, which is neither quantized nor a float")
+        why = refusal(op, *map(type_of, op.inputs))
+        return Declined(why) if why else None
+
+    def rewrite(self, op: Op, found: None, build: ConversionBuilder) -> Value:
+        body, result = region_of(argument_types=map(type_of, op.inputs)), [type_of(op.output)]
+        product = op.make(body.block.args, result, op.properties, location=op.location)
+        insert(product, body.block)
+        insert(hlo.ReturnOp.make(product.outputs, (), location=op.location), body.block)
+        return build.op(ContractOp, op.inputs, result, [body]).output

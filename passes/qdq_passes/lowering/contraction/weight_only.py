@@ -1,0 +1,48 @@
+"""A product of a float and a quantized operand. The weights stay integers, and their scales apply to the result."""
+
+from qdq_dialect.core.scalars import ScalarType
+from qdq_dialect.fused import ContractOp
+from qdq_dialect.ir import Op, element_of, quantized, type_of
+from qdq_passes.lowering.contraction import forms
+from qdq_passes.lowering.contraction.geometry import refusal, sides
+from qdq_passes.lowering.contraction.integer import as_signed, finish
+from qdq_passes.lowering.rescaling import Term, real_type
+from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
+
+
+class WeightOnlyProduct(Lowering[ContractOp]):
+    """A target's pattern overrides `declines` and `multiply`."""
+
+    root = ContractOp
+    form = "weight-only"
+
+    def match(self, op: ContractOp) -> Op | Declined:
+        lhs, rhs = op.inputs[:2]
+        if quantized(lhs) and quantized(rhs):
+            return Declined("both operands are quantized")
+        product = op.product
+        why = self.declines(product) or refusal(product, type_of(lhs), type_of(rhs))
+        return Declined(why) if why else product
+
+    def declines(self, product: Op) -> str | None:
+        return None
+
+    def multiply(self, product: Op, lhs: Term, rhs: Term, real: ScalarType) -> Expr:
+        """The product of the two, centered but not scaled, in `real`."""
+        return forms.direct(product, in_float(lhs, real), in_float(rhs, real), 0, real)
+
+    def rewrite(self, op: ContractOp, product: Op, build: ConversionBuilder) -> Expr:
+        real = real_type(map(element_of, (*op.inputs, op.output)))
+        total = Term(self.multiply(product, Term.of(build, op.inputs[0]), Term.of(build, op.inputs[1]), real))
+        for operand, side in zip(op.inputs, sides(product), strict=False):
+            if element := quantized(operand):
+                total = total.times(side.along_result(element.scales, element.axis))
+        return finish(op, total, build)
+
+
+def in_float(operand: Term, real: ScalarType) -> Expr:
+    """IREE reads an unsigned operand as signed even behind a convert, so it is shifted into a signed type."""
+    element = operand.values.element
+    if element.is_unsigned:
+        operand = as_signed(operand, ScalarType.integer(max(element.bits, 8)))
+    return operand.centered(real)

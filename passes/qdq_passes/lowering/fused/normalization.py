@@ -1,0 +1,104 @@
+"""Layer, RMS and L2 normalization in integers.
+
+With `x` the stored integers of a row of `n`, the sums are exact:
+
+    centered:  d = n * x - sum(x),  v = n * sum(x * x) - sum(x)^2,  and the result is d / sqrt(v + e)
+    otherwise: d = x - zero_point,  v = sum(d * d),                 and it is sqrt(n) * d / sqrt(v + e)
+
+where `e` is epsilon in the units of `v`. Each row takes one square root, by Newton's method, to 29 bits.
+"""
+
+from dataclasses import dataclass
+from math import ceil, frexp, ldexp, prod, sqrt
+
+import numpy as np
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.scalars import i64
+from qdq_dialect.fused import NormOp
+from qdq_dialect.ir import quantized, shape_of
+from qdq_passes.lowering.fused.sums import finish
+from qdq_passes.lowering.rescaling import Term
+from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
+
+_BITS = 30  # of the root, and of the quotient
+_NEWTON_STEPS = 5  # from a guess that is off by a factor of at most 2.2
+
+
+@dataclass(frozen=True)
+class _Sizes:
+    count: int
+    epsilon: float
+    floor: float
+    """In the units of `v`."""
+    whole_bits: int
+    """Of the greatest quotient. It may be negative."""
+    factor: float
+
+
+class IntegerNorm(Lowering[NormOp]):
+    root = NormOp
+
+    def match(self, op: NormOp) -> _Sizes | Declined:
+        source, result, centered = quantized(op.inputs[0]), quantized(op.output), op.centered.data
+        assert source is not None and result is not None
+        count = prod(shape_of(op.inputs[0])[dim] for dim in op.dimensions.data)
+        # A stored integer less a zero point, or less the middle of its range.
+        reach = (
+            2**source.bits // 2
+            if centered
+            else max(source.storage.max - source.zero_point, source.zero_point - source.storage.min)
+        )
+        weight = count**2 if centered else count
+        epsilon, floor = (weight * number.data / source.scale / source.scale for number in (op.epsilon, op.floor))
+        if not weight * reach**2 + epsilon + floor < 2**61:
+            return Declined("the sum of squares may not fit i64")
+        greatest = sqrt(count) if centered else 1.0
+        greatest = min(greatest, (2 * count * reach if centered else reach) / sqrt(max(epsilon, floor, 1)))
+        sizes = _Sizes(count, epsilon, floor, frexp(greatest)[1], 1.0 if centered else sqrt(count))
+        gain = np.abs(op.factors.data[0].array).max() * sizes.factor / result.scales.min()  # type: ignore[attr-defined]
+        if ldexp(gain, sizes.whole_bits - _BITS + 3) > 1:
+            return Declined("the steps of the result are too fine")
+        return sizes
+
+    def rewrite(self, op: NormOp, sizes: _Sizes, build: ConversionBuilder) -> Expr:
+        term, dims = Term.of(build, op.inputs[0]), op.dimensions.data
+        kept = [dim for dim in range(term.values.rank) if dim not in dims]
+        if op.centered.data:
+            x = term.values.to(i64) - (term.values.element.min + term.values.element.max + 1) // 2
+            total = x.sum(dims)
+            deviations = x * sizes.count - total.broadcast_like(x, kept)
+            spread = (x * x).sum(dims) * sizes.count - total * total
+        else:
+            deviations = term.centered().to(i64)
+            spread = (deviations * deviations).sum(dims)
+
+        half_shift, root = _scaled_root(spread, sizes)
+        reciprocal = (root.like(2 ** (2 * _BITS + 1)) / root).broadcast_like(deviations, kept)
+        # The deviations get the root's scale, less the bits that the product would overflow by.
+        lift = (half_shift + max(-sizes.whole_bits - 1, 0)).broadcast_like(deviations, kept)
+        lifted = (deviations << lift) >> max(sizes.whole_bits + 1, 0)
+        quotients = ((lifted * reciprocal) >> _BITS).within(-(2 ** (_BITS + 1)), 2 ** (_BITS + 1))
+        return finish(op, [Term(quotients, ldexp(sizes.factor, sizes.whole_bits - _BITS))], build)
+
+
+def _scaled_root(spread: Expr, sizes: _Sizes) -> tuple[Expr, Expr]:
+    """`k` and `2^k * sqrt(max(spread + epsilon, floor))`, with `k` such that the root has 30 or 31 bits."""
+    least = max(ceil(sizes.epsilon), ceil(sizes.floor), 1)
+    rough = (spread + ceil(sizes.epsilon)).maximum(least)
+    half_shift = (rough.apply(hlo.CountLeadingZerosOp).within(2, 63) - 2) >> 1
+    shift, most = half_shift * 2, 62 - least.bit_length()
+
+    def aligned(number: float) -> Expr:
+        return spread.like(int(ldexp(number, most))) >> (most - shift)
+
+    square = spread << shift
+    if sizes.epsilon:
+        square = square + aligned(sizes.epsilon)
+    if sizes.floor:
+        square = square.maximum(aligned(sizes.floor))
+    square = square.maximum(2 ** (2 * _BITS - 1))  # it is less only in a row whose deviations are all zero
+    root = square.like(3 * 2 ** (_BITS - 1))
+    for _ in range(_NEWTON_STEPS):
+        root = (root + square / root) >> 1
+    return half_shift, root

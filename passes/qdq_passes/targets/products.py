@@ -1,0 +1,146 @@
+"""The forms of the product that the targets choose from. Each rule comes from timing the forms side by side."""
+
+from functools import reduce
+from operator import add
+from typing import Any
+
+import numpy as np
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.scalars import ScalarType, i8, i16, i64
+from qdq_dialect.fused import ContractOp
+from qdq_dialect.ir import Op, shape_of, type_of
+from qdq_passes.analysis.constants import constant_chain
+from qdq_passes.lowering.contraction import forms
+from qdq_passes.lowering.contraction.geometry import depth, sides
+from qdq_passes.lowering.contraction.integer import IntegerProduct, Operand, sum_bound
+from qdq_passes.lowering.contraction.weight_only import WeightOnlyProduct, in_float
+from qdq_passes.lowering.rescaling import Term
+from qdq_passes.rewriting import Benefit, Declined, Expr, intervals
+
+
+class PatchesAndDot(IntegerProduct):
+    benefit = Benefit.TARGET
+
+    def declines(self, product: Any) -> str | None:
+        return forms.why_not_sliced(product) or ("it has groups" if product.feature_group_count.data > 1 else None)
+
+    def multiply(self, product: Any, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
+        return forms.patches_and_dot(product, lhs, rhs, padding, wide)
+
+
+class ShiftedMultiplyAdds(IntegerProduct):
+    benefit = Benefit.TARGET
+
+    def declines(self, product: Any) -> str | None:
+        return forms.why_not_sliced(product) or (None if forms.is_depthwise(product) else "it is not depthwise")
+
+    def multiply(self, product: Any, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
+        return forms.shifted_multiply_adds(product, lhs, rhs, padding, wide)
+
+
+class OneBatchDimension(IntegerProduct):
+    """With several batch dimensions XLA moves its widening above the transposes, and then misses its 8-bit kernel."""
+
+    benefit = Benefit.TARGET
+
+    def declines(self, product: Op) -> str | None:
+        if not isinstance(product, hlo.DotGeneralOp) or len(product.dimensions.lhs_batching_dimensions) < 2:
+            return "it is not a dot with several batch dimensions"
+        return None if all(type_of(x).is_static for x in product.inputs) else "a size is dynamic"
+
+    def multiply(self, product: Any, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
+        return forms.one_batch_dimension(product, lhs, rhs, wide)
+
+
+class CenteredHalves(IntegerProduct):
+    """IREE multiplies 16-bit integers as fast as bytes. Centered in 16 bits, two activations need no sums beside."""
+
+    benefit = Benefit.TARGET
+
+    def match(self, op: ContractOp) -> Op | Declined:
+        if any(type_of(x).stored.bits > 8 or constant_chain(x) for x in op.inputs[:2]):
+            return Declined("the operands are not both 8-bit activations")
+        return super().match(op)
+
+    def declines(self, product: Op) -> str | None:
+        return "it is a convolution" if isinstance(product, hlo.ConvolutionOp) else None
+
+    def accumulate(self, product: Op, a: Operand, b: Operand) -> Expr:
+        if a.has_zero_point or b.has_zero_point:
+            a, b = (x._replace(values=x.values.to(i16) - x.zero_points, zero_points=np.array(0)) for x in (a, b))
+        return super().accumulate(product, a, b)
+
+
+class ProductOfBytes(IntegerProduct):
+    """XLA has a fast kernel for bytes only. A 16-bit operand is `256 * high + low`, so two such products make one."""
+
+    benefit = Benefit.TARGET + 1
+
+    def __init__(self, *ways: IntegerProduct) -> None:
+        self.ways = (*ways, IntegerProduct())
+        """The first of these that does not decline multiplies the bytes."""
+
+    def match(self, op: ContractOp) -> Op | Declined:
+        if max(type_of(operand).stored.bits for operand in op.inputs[:2]) != 16:
+            return Declined("the widest operand is not of 16 bits")
+        return super().match(op)
+
+    def declines(self, product: Op) -> str | None:
+        is_depthwise = isinstance(product, hlo.ConvolutionOp) and forms.is_depthwise(product)
+        return "it is depthwise" if is_depthwise else None
+
+    def accumulate(self, product: Op, a: Operand, b: Operand) -> Expr:
+        bound = sum_bound(a, b, depth(product))
+        way = next(way for way in self.ways if not way.declines(product))
+        partial = [
+            (way.accumulate(product, a_byte, b_byte), a_weight * b_weight)
+            for a_byte, a_weight in _bytes_of(a)
+            for b_byte, b_weight in _bytes_of(b)
+        ]
+        wide = intervals.accumulator(sum(total.magnitude * weight for total, weight in partial)) or i64
+        whole: Expr = reduce(add, [total.to(wide) * weight for total, weight in partial])
+        return whole.within(-bound, bound)
+
+
+def _bytes_of(operand: Operand) -> list[tuple[Operand, int]]:
+    """Value and zero point are split alike, so the 128 that makes the low byte signed cancels between them."""
+    values, zero_points = operand.values, operand.zero_points
+    low, high = intervals.union([values.bounds, intervals.of(zero_points)])
+    if i8.min <= low and high <= i8.max:
+        return [(operand._replace(values=values.to(i8)), 1)]
+    return [
+        (operand._replace(values=(values >> 8).to(i8), zero_points=np.asarray(zero_points >> 8)), 256),
+        (operand._replace(values=((values & 255) - 128).to(i8), zero_points=np.asarray((zero_points & 255) - 128)), 1),
+    ]
+
+
+class MultiplyAndReduce(WeightOnlyProduct):
+    """For one row, a dot would first write out all the weights as floats. This form reads each byte once."""
+
+    benefit = Benefit.TARGET
+
+    def declines(self, product: Op) -> str | None:
+        if isinstance(product, hlo.ConvolutionOp) or not all(type_of(x).is_static for x in product.inputs):
+            return "it is not a dot of static shapes"
+        (row, weights), lhs = sides(product), shape_of(product.inputs[0])
+        is_one_row = all(lhs[dim] == 1 for dim in row.kept) and not set(row.kept.values()) & set(weights.kept.values())
+        return None if is_one_row else "the lhs has more than one row"
+
+    def multiply(self, product: Op, lhs: Term, rhs: Term, real: ScalarType) -> Expr:
+        row, weights = sides(product)
+        order, summed = [*weights.summed, *weights.kept], range(len(weights.summed))
+        zero_point = np.transpose(rhs.zero_point, order) if np.ndim(rhs.zero_point) else rhs.zero_point
+        matrix = in_float(Term(rhs.values.transpose(order), 1, zero_point), real)
+        vector = in_float(lhs, real).transpose([*row.summed, *row.kept]).reshape(matrix.shape[: len(summed)])
+        total = (vector.broadcast(matrix.shape, summed) * matrix).sum(summed)
+        return total.reshape((1,) * len(row.kept) + total.shape)
+
+
+class MultiplyAndReduceUnlessConstant(MultiplyAndReduce):
+    """XLA turns constant weights into floats once, when it compiles, and its dot is then the faster."""
+
+    name = "multiply-and-reduce"
+
+    def match(self, op: ContractOp) -> Op | Declined:
+        return Declined("the weights are constants") if constant_chain(op.inputs[1]) else super().match(op)

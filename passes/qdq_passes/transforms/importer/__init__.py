@@ -1,0 +1,45 @@
+"""`qdq-import`: other producers' spellings of quantization to `uniform_quantize` and `uniform_dequantize`."""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.errors import QdqWarning
+from qdq_dialect.ir import walk
+from qdq_passes.rewriting import Declined, Pattern, apply_patterns
+from qdq_passes.rewriting.passes import Journal, Pass
+from qdq_passes.rewriting.patterns import RuleSet
+from qdq_passes.transforms.cleanup import remove_unused_functions
+from qdq_passes.transforms.importer.calls import DropMark, ImportCall
+from qdq_passes.transforms.importer.litert import ImportLiteRtDequantize, ImportLiteRtQuantize
+from qdq_passes.transforms.importer.parameters import OTHER
+from qdq_passes.transforms.importer.weights import ImportScaledIntegers
+
+__all__ = ["Import"]
+
+
+@dataclass(frozen=True)
+class Import(Pass):
+    """Read other producers' spellings of quantization. One that cannot be converted stays, with a warning."""
+
+    name: ClassVar[str] = "qdq-import"
+
+    def run(self, module: ModuleOp, journal: Journal | None = None) -> None:
+        litert = (ImportLiteRtQuantize(), ImportLiteRtDequantize(module))
+        patterns = (DropMark(), ImportCall(), *litert, ImportScaledIntegers())
+        if apply_patterns(module, patterns):
+            remove_unused_functions(module)
+        _warn_of_leftovers(module, patterns)
+
+
+def _warn_of_leftovers(module: ModuleOp, patterns: Sequence[Pattern[Any]]) -> None:
+    rules = RuleSet(patterns)
+    for op in walk(module):
+        for rule in rules.for_root(type(op)):
+            if isinstance(found := rule.match(op), Declined) and found is not OTHER:
+                name = op.get("name") or op.get("call_target_name") or op.mnemonic
+                warnings.warn(QdqWarning(f"'{name}' stays as it is: {found.reason}", op.location), stacklevel=3)

@@ -1,0 +1,137 @@
+"""`inline`: put the body of a function in the place of each call."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+from qdq_dialect.builtin.func import CallOp, FuncOp
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.location import Location, Origin
+from qdq_dialect.ir import Op, Value, blocks_of, clone, erase, insert, ops_of, replace_uses, walk
+from qdq_passes.analysis.calls import callee_of, modules_in, recursive_functions, symbols_in
+from qdq_passes.analysis.graphs import postorder
+from qdq_passes.rewriting.passes import Journal, Pass
+from qdq_passes.transforms.cleanup import is_entry, remove_unused_functions
+
+Selector = Callable[[Op], bool]
+
+# A few lines of calls can stand for more ops than memory holds, or for regions deeper than can be read back.
+_MAX_GROWTH = 500_000
+_MAX_NESTING = 32
+
+
+@dataclass(frozen=True)
+class Inline(Pass):
+    """Inline calls, and drop the private functions that are then unused. Recursive functions stay."""
+
+    name: ClassVar[str] = "inline"
+
+    composites: bool = False
+    """Also replace each composite by its decomposition."""
+
+    def run(self, module: ModuleOp, journal: Journal | None = None) -> None:
+        inline(module, lambda op: self.composites or isinstance(op, CallOp))
+        remove_unused_functions(module)
+
+
+def inline(root: ModuleOp, selects: Selector) -> bool:
+    """Inline the calls and composites that `selects` takes, and the calls that those bring. Returns whether any was."""
+    changed = False
+    for module in modules_in(root):
+        changed |= _Inliner(module, selects).run()
+    return changed
+
+
+class _Inliner:
+    """Works down from the entry points, so that each op of the result is copied once, however deep its call was."""
+
+    def __init__(self, module: ModuleOp, selects: Selector) -> None:
+        self.selects = selects
+        self.functions = module.functions
+        self.sites: dict[str, list[Op]] = {}
+        self.sizes: dict[str, int] = {}
+        for name, function in self.functions.items():
+            ops = list(walk(function))
+            self.sizes[name] = len(ops)
+            self.sites[name] = [op for op in ops if callee_of(op) is not None]
+        self.inlinable = self._find_inlinable()
+
+    def _find_inlinable(self) -> set[str]:
+        callees = {name: [callee_of(site) or "" for site in sites] for name, sites in self.sites.items()}
+        recursive, limit = recursive_functions(callees), sum(self.sizes.values()) + _MAX_GROWTH
+        inlined_sizes: dict[str, int] = {}
+        for name in postorder(callees, callees):
+            function = self.functions.get(name)
+            if function is None or name in recursive or len(blocks_of(function)) != 1 or function.no_inline:
+                continue
+            size = self.sizes[name] + sum(inlined_sizes.get(callee, 0) for callee in callees[name])
+            inlined_sizes[name] = min(size, limit)
+        return {name for name, size in inlined_sizes.items() if size < limit}
+
+    def run(self) -> bool:
+        if not any(self.sites.values()):
+            return False
+        changed = False
+        waiting = [function for function in self.functions.values() if is_entry(function)]
+        others = {name: function for name, function in self.functions.items() if not is_entry(function)}
+        while waiting:
+            function = waiting.pop()
+            changed |= self._flatten(function)
+            for op in walk(function):
+                if op.properties or op.attributes:
+                    waiting.extend(others.pop(name) for name in symbols_in(op) if name in others)
+        return changed
+
+    def _flatten(self, function: FuncOp) -> bool:
+        changed = False
+        stack = [site for site in reversed(self.sites[function.symbol]) if self.selects(site)]
+        while stack:
+            site = stack.pop()
+            if (callee := self._callee(site)) is not None:
+                brought = [op for op in _splice(site, callee) if callee_of(op) is not None]
+                stack.extend(op for op in reversed(brought) if isinstance(op, CallOp) or self.selects(op))
+                changed = True
+        return changed
+
+    def _callee(self, site: Op) -> FuncOp | None:
+        name = callee_of(site)
+        if name not in self.inlinable or site.parent is None or "no_inline" in site.properties:
+            return None
+        return self.functions[name] if _nesting(site) < _MAX_NESTING else None
+
+
+def _nesting(op: Op) -> int:
+    depth, outer = 0, op.parent_op()
+    while outer is not None:
+        depth, outer = depth + 1, outer.parent_op()
+    return depth
+
+
+def _splice(site: Op, callee: FuncOp) -> list[Op]:
+    """Replace `site` by a copy of the body of `callee`. Returns the new ops, nested ones too."""
+    assert site.parent is not None
+    mapping: dict[Value, Value] = dict(zip(callee.block.args, site.inputs, strict=True))
+    *body, end = ops_of(callee.block)
+    copies: list[Op] = []
+    for op in body:
+        copy = clone(op, mapping)
+        insert(copy, site.parent, site)
+        copies.extend(walk(copy) if copy.regions else (copy,))
+    if (caller := site.location.origin) is not None:
+        for copy in copies:
+            copy.location = _called_from(copy.location, caller)
+    results = tuple(mapping[returned] for returned in end.inputs)
+    for heir in copies if site.attributes and results else ():
+        if heir.outputs == results:  # it stands for the call, so it takes attributes such as `mhlo.sharding`
+            heir.attributes = site.attributes | heir.attributes
+    for old, new in zip(site.outputs, results, strict=True):
+        replace_uses(old, new)
+    erase(site)
+    return copies
+
+
+def _called_from(location: Location, caller: Origin) -> Location:
+    origin = caller if location.origin is None else Origin("callsite", children=(location.origin, caller))
+    return Location(location.source, location.offset, origin)

@@ -1,0 +1,112 @@
+"""One layout through a network.
+
+A lowered convolution has its channels last, and its result is transposed back. Here that transpose moves
+down through elementwise ops, padding and pooling, until it meets the opposite one of the next convolution.
+"""
+
+from collections.abc import Sequence
+from typing import Any, TypeVar
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.attributes import I64Array, IntAttr
+from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.ir import Op, Value, producer, shape_of, type_of
+from qdq_passes.rewriting import Builder, Declined, Expr, Pattern, apply_patterns
+from qdq_passes.transforms.fold.identities import DropNoOp, JoinTransposes
+
+T = TypeVar("T")
+
+
+def _channels_first(rank: int) -> tuple[int, ...]:
+    return (0, rank - 1, *range(1, rank - 1))
+
+
+def _to_channels_last(entries: Sequence[T]) -> list[T]:
+    return [entries[0], *entries[2:], entries[1]]
+
+
+def _place_of(dim: int, rank: int) -> int:
+    return _channels_first(rank)[dim]
+
+
+def _transposed(value: Value) -> Value | None:
+    """The channels-last tensor of which `value` is the transpose."""
+    op = producer(value)
+    if isinstance(op, hlo.TransposeOp) and (type := type_of(op.operand)).rank >= 3 and type.is_static:
+        return op.operand if op.permutation.data == _channels_first(type.rank) else None
+    return None
+
+
+def _has_no_layout(value: Value) -> bool:
+    op = producer(value)
+    if isinstance(op, hlo.ConstantOp) and op.value.is_splat:
+        return True
+    return isinstance(op, hlo.BroadcastInDimOp) or not shape_of(value)
+
+
+def _channels_last(value: Value, build: Builder) -> Expr:
+    if (source := _transposed(value)) is not None:
+        return build.expr(source)
+    op, type = producer(value), type_of(value)
+    if not type.rank:
+        return build.expr(value)
+    shape = _to_channels_last(type.shape)
+    if isinstance(op, hlo.BroadcastInDimOp):
+        dims = [_place_of(dim, type.rank) for dim in op.broadcast_dimensions.data]
+        return build.make(hlo.BroadcastInDimOp, [op.operand], type.with_shape(shape), broadcast_dimensions=dims)
+    assert isinstance(op, hlo.ConstantOp)
+    return build.dense(DenseAttr(op.value.data, type.with_shape(shape)))
+
+
+class SinkTranspose(Pattern[Op]):
+    root = (hlo.ElementwiseOp, hlo.PadOp, hlo.SliceOp, hlo.ConcatenateOp, hlo.ReduceWindowOp)
+
+    def match(self, op: Op) -> Declined | None:
+        if not any(map(_transposed, op.inputs)):
+            return Declined("no operand comes from channels last")
+        if not all(_transposed(operand) or _has_no_layout(operand) for operand in op.inputs):
+            return Declined("an operand has its channels first")
+        if op.attributes or len(op.outputs) > 1 or not all(type_of(x).is_static for x in (*op.inputs, *op.outputs)):
+            return Declined("it has attributes, several results or dynamic sizes, which are tied to its layout")
+        return None
+
+    def rewrite(self, op: Op, found: None, build: Builder) -> Expr:
+        type = type_of(op.output)
+        operands = [_channels_last(operand, build) for operand in op.inputs]
+        moved = build.like(op, operands, [type.with_shape(_to_channels_last(type.shape))])
+        moved.properties = {key: _permuted(key, value, type.rank) for key, value in op.properties.items()}
+        return build.expr(moved.output).transpose(_channels_first(type.rank))
+
+
+class SinkTransposeBelowLookup(Pattern[hlo.GatherOp]):
+    """A lookup in a table is elementwise too. Its indices have a last dimension of one."""
+
+    root = hlo.GatherOp
+
+    def match(self, op: hlo.GatherOp) -> Value | Declined:
+        dims, shape, vectors = op.dimension_numbers.data, shape_of(op.output), producer(op.start_indices)
+        is_lookup = len(shape_of(op.operand)) == 1 and dims.start_index_map == dims.collapsed_slice_dims == (0,)
+        if not (is_lookup and dims.index_vector_dim == len(shape) and isinstance(vectors, hlo.ReshapeOp)):
+            return Declined("it is not a lookup in a table")
+        if op.attributes or op.get("indices_are_sorted") or shape_of(vectors.operand) != shape:
+            return Declined("it is tied to its layout")
+        return _transposed(vectors.operand) or Declined("the indices do not come from channels last")
+
+    def rewrite(self, op: hlo.GatherOp, indices: Value, build: Builder) -> Expr:
+        shape = shape_of(indices)
+        operands = [build.expr(op.operand), build.expr(indices).reshape([*shape, 1])]
+        found = build.like(op, operands, [type_of(op.output).with_shape(shape)])
+        return build.expr(found.output).transpose(_channels_first(len(shape)))
+
+
+def _permuted(key: str, value: Any, rank: int) -> Any:
+    if isinstance(value, I64Array):
+        return I64Array(_to_channels_last(value.data))
+    if key == "padding":
+        return DenseAttr.of(_to_channels_last(value.array.tolist()), value.type.stored)
+    return IntAttr(_place_of(value.data, rank)) if key == "dimension" else value
+
+
+def keep_channels_last(module: ModuleOp) -> bool:
+    return apply_patterns(module, [SinkTranspose(), SinkTransposeBelowLookup(), JoinTransposes(), DropNoOp()])
