@@ -11,15 +11,15 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from qdq.api.lower import lower
+    from qdq.api.run import run
+    from qdq.api.test import test
+    from qdq.api.to_jax import to_jax
     from qdq.checker import check
-    from qdq.exporting import to_jax
-    from qdq.loading import load
-    from qdq.lowering import lower
-    from qdq.program import Program
+    from qdq.io.loading import load
+    from qdq.io.program import Program
     from qdq.quantizer import quantize
     from qdq.reports import report
-    from qdq.running import run
-    from qdq.testing import test
     from qdq_dialect.core.errors import Error, QdqWarning
 
 __version__ = "0.1.0"
@@ -27,17 +27,17 @@ __all__ = ["Error", "Program", "QdqWarning", "check", "load", "lower", "quantize
 
 # Each name is imported when it is first used. No submodule shares one, since importing it would hide the function.
 _HOMES = {
-    "Error": "qdq_dialect.errors",
-    "Program": "qdq.program",
-    "QdqWarning": "qdq_dialect.errors",
+    "Error": "qdq_dialect.core.errors",
+    "Program": "qdq.io.program",
+    "QdqWarning": "qdq_dialect.core.errors",
     "check": "qdq.checker",
-    "load": "qdq.loading",
-    "lower": "qdq.lowering",
+    "load": "qdq.io.loading",
+    "lower": "qdq.api.lower",
     "quantize": "qdq.quantizer",
     "report": "qdq.reports",
-    "run": "qdq.running",
-    "test": "qdq.testing",
-    "to_jax": "qdq.exporting",
+    "run": "qdq.api.run",
+    "test": "qdq.api.test",
+    "to_jax": "qdq.api.to_jax",
 }
 
 if not TYPE_CHECKING:

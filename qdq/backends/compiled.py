@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from qdq.backends.loading import BackendError, Model
+from qdq.backends.selection import BackendError, Model
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.attributes import IntAttr, StringAttr, SymbolRef
 from qdq_dialect.builtin.func import CallOp, FuncOp, ReturnOp

@@ -12,12 +12,12 @@ from qdq.checker import inputs
 from qdq.checker.comparing import differences
 from qdq.checker.contract import ContractCheck, Side
 from qdq.checker.depth import is_bounded, rounds_once
-from qdq.checker.shapes import observed_examples, working_example
+from qdq.checker.dynamic_sizes import observed_examples, working_example
 from qdq.checker.units import Unit, cut_out, sink_constants, units_of
 from qdq.checker.verdicts import Verdict, Verdicts
-from qdq.loading import ProgramLike, load, load_program
-from qdq.program import Program
-from qdq.samples import Samples, SamplesLike
+from qdq.io.loading import ProgramLike, load, load_program
+from qdq.io.program import Program
+from qdq.io.samples import Samples, SamplesLike
 from qdq_dialect.builtin.types import DYNAMIC, TensorType, TupleType
 from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.core.errors import Error

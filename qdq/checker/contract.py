@@ -11,9 +11,9 @@ import numpy as np
 
 from qdq.checker import inputs
 from qdq.checker.exhaustive import acts_pointwise, every_input, run_batched
+from qdq.checker.largest_sums import largest_sums
 from qdq.checker.oracle import Bounds, Oracle
 from qdq.checker.shrinking import describe, shrink
-from qdq.checker.sums import largest_sums
 from qdq.checker.verdicts import Counterexample, Status
 from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.module import ModuleOp

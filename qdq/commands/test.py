@@ -16,7 +16,7 @@ import qdq
 from qdq.commands.process import FAILED, say
 
 if TYPE_CHECKING:
-    from qdq.testing import Outcome
+    from qdq.api.test import Outcome
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:

@@ -6,8 +6,8 @@ greatest of each row is one, at any length.
 
 from collections.abc import Iterable
 
-from qdq.quantizer.constants import after, broadcast_to, replace_operand
-from qdq.quantizer.layers import Edge, Layer, is_layer, only_user, source_of, uses_of
+from qdq.quantizer.contractions import Edge, Layer, is_layer, only_user, source_of, uses_of
+from qdq.quantizer.editing import after, broadcast_to, replace_operand
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.attributes import UnitAttr
 from qdq_dialect.ir import Op, producer, set_operand, type_of

@@ -11,12 +11,12 @@ from typing import Any
 
 import numpy as np
 
-from qdq.array_files import SampleError, stored_arrays
-from qdq.files import StrPath
-from qdq.program import Program
-from qdq.quantizer.layers import Layer
-from qdq.quantizer.selection import as_path
-from qdq.samples import Sample, Samples, SamplesLike
+from qdq.io.array_files import SampleError, stored_arrays
+from qdq.io.files import StrPath
+from qdq.io.program import Program
+from qdq.io.samples import Sample, Samples, SamplesLike
+from qdq.quantizer.contractions import Layer
+from qdq.quantizer.keep_float import as_path
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.attributes import ArrayAttr
 from qdq_dialect.builtin.dense import DenseAttr

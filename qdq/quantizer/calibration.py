@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from qdq.io.samples import Samples, with_progress
 from qdq.quantizer.masks import MaskTracker
-from qdq.samples import Samples, with_progress
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import Interpreter

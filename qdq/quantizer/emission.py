@@ -1,10 +1,10 @@
 """Writing a plan out in QDQ form."""
 
-from qdq.quantizer.constants import after, append, replace_operand, set_constant
+from qdq.quantizer.algorithms.weight_rounding import StoredWeights, quantize_table
+from qdq.quantizer.contractions import Edge, Layer, is_layer, uses_of
+from qdq.quantizer.editing import after, append, replace_operand, set_constant
 from qdq.quantizer.islands import CONTROL_FLOW
-from qdq.quantizer.layers import Edge, Layer, is_layer, uses_of
 from qdq.quantizer.plan import Plan, Precisions
-from qdq.quantizer.weights import StoredWeights, quantize_table
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.scalars import Array

@@ -3,9 +3,9 @@
 Each float value that passes from one piece to another has to be quantized.
 """
 
-from qdq.quantizer.affine import affine_step
-from qdq.quantizer.layers import Edge, is_layer, is_real, source_of, uses_of
+from qdq.quantizer.contractions import Edge, is_layer, is_real, source_of, uses_of
 from qdq.quantizer.placement import tail
+from qdq.quantizer.preparation.weight_folding import affine_step
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.interpreter.kernels import kernel_of

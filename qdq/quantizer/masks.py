@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from qdq.quantizer.layers import Layer, is_layer, is_real
+from qdq.quantizer.contractions import Layer, is_layer, is_real
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.dense import compact
 from qdq_dialect.builtin.module import ModuleOp

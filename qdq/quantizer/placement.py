@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from qdq.quantizer.affine import affine_step
-from qdq.quantizer.layers import REARRANGEMENTS, Edge, Layer, only_user, source_of, uses_of
+from qdq.quantizer.contractions import REARRANGEMENTS, Edge, Layer, only_user, source_of, uses_of
+from qdq.quantizer.preparation.weight_folding import affine_step
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Op, Value, producer, walk

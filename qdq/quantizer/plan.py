@@ -8,16 +8,16 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from qdq.quantizer.bias import MeanError, can_be_corrected
+from qdq.quantizer.algorithms.bias_correction import MeanError, can_be_corrected
+from qdq.quantizer.algorithms.gptq import WindowCovariance, takes_feedback
+from qdq.quantizer.algorithms.ranges import Histogram, RangeRule
+from qdq.quantizer.algorithms.smoothquant import Smoother, apply_factors
+from qdq.quantizer.algorithms.weight_rounding import StoredWeights, quantize_layer, quantize_table
 from qdq.quantizer.calibration import Calibrator, Watcher
-from qdq.quantizer.feedback import WindowCovariance, takes_feedback
+from qdq.quantizer.contractions import Edge, Layer, is_layer, source_of
 from qdq.quantizer.islands import CONTROL_FLOW, crossings
-from qdq.quantizer.layers import Edge, Layer, is_layer, source_of
 from qdq.quantizer.placement import Reads, Site, extend_through_movement, layer_reads
-from qdq.quantizer.precision import Precision
-from qdq.quantizer.ranges import Histogram, RangeRule
-from qdq.quantizer.smoothing import Smoother, apply_factors
-from qdq.quantizer.weights import StoredWeights, quantize_layer, quantize_table
+from qdq.quantizer.schemes import Precision
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import QdqWarning

@@ -11,23 +11,23 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
-from qdq.files import StrPath
-from qdq.loading import ProgramLike, load_program
-from qdq.program import Program
+from qdq.io.files import StrPath
+from qdq.io.loading import ProgramLike, load_program
+from qdq.io.program import Program
+from qdq.io.samples import SamplesLike
+from qdq.quantizer.algorithms.ranges import METHODS, RangeRule
 from qdq.quantizer.attention import divide_after
 from qdq.quantizer.binding import bind, refuse_unbound_weights
 from qdq.quantizer.calibration import Calibrator
+from qdq.quantizer.candidates import find_targets
+from qdq.quantizer.contractions import find_layers, is_layer
 from qdq.quantizer.emission import emit
 from qdq.quantizer.islands import read_sizes_at_origins
-from qdq.quantizer.layers import find_layers, is_layer
 from qdq.quantizer.plan import Plan
-from qdq.quantizer.precision import FLOAT, SCHEMES, Precision, ladder
-from qdq.quantizer.precomputing import precompute_operands
-from qdq.quantizer.prepare import prepare
-from qdq.quantizer.ranges import METHODS, RangeRule
-from qdq.quantizer.targets import find_targets
+from qdq.quantizer.preparation.constant_operands import precompute_operands
+from qdq.quantizer.preparation.steps import prepare
+from qdq.quantizer.schemes import FLOAT, SCHEMES, Precision, ladder
 from qdq.quantizer.widening import widen
-from qdq.samples import SamplesLike
 from qdq_dialect.core.errors import Error, QdqWarning
 from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import Op

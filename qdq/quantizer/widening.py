@@ -6,12 +6,12 @@ from itertools import islice
 
 import numpy as np
 
+from qdq.io.samples import Sample, with_progress
 from qdq.quantizer.calibration import Calibrator
 from qdq.quantizer.emission import emit
 from qdq.quantizer.masks import LEAST_FILL
 from qdq.quantizer.plan import Plan, Precisions
-from qdq.quantizer.precision import FLOAT, Precision, ladder
-from qdq.samples import Sample, with_progress
+from qdq.quantizer.schemes import FLOAT, Precision, ladder
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.interpreter import Interpreter, tensors_in

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 
 from qdq.explaining import INTEGER_FORMS
-from qdq.files import StrPath, write_text
+from qdq.io.files import StrPath, write_text
 from qdq.reports.statistics import Histogram
 
 
@@ -61,6 +61,6 @@ class Report:
             stream.write(self.html())
 
     def __repr__(self) -> str:
-        from qdq.reports.table import table  # which is built on this class
+        from qdq.reports.text import table  # which is built on this class
 
         return "\n".join(table(self))

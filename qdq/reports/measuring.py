@@ -8,10 +8,10 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from qdq.reports.layers import input_roundings, result_of, weights_of
+from qdq.io.samples import Sample
+from qdq.reports.rows import input_roundings, result_of, weights_of
 from qdq.reports.runs import Runner, real, stored
 from qdq.reports.statistics import Histogram, Noise
-from qdq.samples import Sample
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, quantized
 

@@ -10,7 +10,7 @@ import jinja2
 import numpy as np
 
 from qdq.explaining import count
-from qdq.reports import table
+from qdq.reports import text as table
 from qdq.reports.findings import Layer, Report
 from qdq.reports.statistics import Histogram
 

@@ -7,17 +7,18 @@ from dataclasses import replace
 from typing import Any
 
 from qdq.explaining import count
-from qdq.files import StrPath
-from qdq.loading import ProgramLike, load, load_program
-from qdq.quantizer import attention, smoothing
+from qdq.io.files import StrPath
+from qdq.io.loading import ProgramLike, load, load_program
+from qdq.io.samples import SamplesLike, with_progress
+from qdq.quantizer import attention
+from qdq.quantizer.algorithms import smoothquant as smoothing
 from qdq.quantizer.binding import bind
-from qdq.quantizer.prepare import MARK, prepare
+from qdq.quantizer.preparation.steps import MARK, prepare
+from qdq.reports.counterparts import find_twins, pair_contractions
 from qdq.reports.findings import Layer, Report
-from qdq.reports.layers import find_layers, forms_of, size_of, title_of
 from qdq.reports.measuring import Measurement, Probe
+from qdq.reports.rows import find_layers, forms_of, size_of, title_of
 from qdq.reports.runs import Runner
-from qdq.reports.twins import find_twins, pair_contractions
-from qdq.samples import SamplesLike, with_progress
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.location import Origin

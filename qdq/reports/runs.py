@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-from qdq.samples import Sample
+from qdq.io.samples import Sample
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import TensorType, TupleType
 from qdq_dialect.core.attribute_base import Type

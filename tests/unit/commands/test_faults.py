@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from qdq.files import FileError, write_text
+from qdq.io.files import FileError, write_text
 
 GOOD = "func.func @main() {\n  return\n}\n"
 BAD = "func.func @main() {\n  stablehlo.frobnicate\n}\n"

@@ -8,10 +8,10 @@ import numpy as np
 import pytest
 
 import qdq
-from qdq.quantizer import smoothing
-from qdq.quantizer.layers import find_layers
-from qdq.quantizer.prepare import prepare
-from qdq.quantizer.ranges import Histogram, RangeRule
+from qdq.quantizer.algorithms import smoothquant as smoothing
+from qdq.quantizer.algorithms.ranges import Histogram, RangeRule
+from qdq.quantizer.contractions import find_layers
+from qdq.quantizer.preparation.steps import prepare
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import f32
 from qdq_dialect.interpreter import Interpreter

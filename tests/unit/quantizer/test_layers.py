@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import qdq
-from qdq.quantizer.prepare import prepare
+from qdq.quantizer.preparation.steps import prepare
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.interpreter import Interpreter, dequantize
 from qdq_dialect.ir import producer, quantized

@@ -8,8 +8,8 @@ import numpy as np
 import pytest
 
 import qdq
-from qdq.loading import load_program
-from qdq.samples import Samples
+from qdq.io.loading import load_program
+from qdq.io.samples import Samples
 
 X = np.arange(24, dtype=np.float32).reshape(4, 2, 3)
 N = np.arange(4, dtype=np.int32)

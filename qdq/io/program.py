@@ -5,12 +5,12 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from qdq.files import StrPath, write_text
+from qdq.io.files import StrPath, write_text
 from qdq_dialect import syntax
 from qdq_dialect.builtin.module import ModuleOp
 
 if TYPE_CHECKING:
-    from qdq.jax_bridge.signature import JaxSignature
+    from qdq.frontends.jax.signature import JaxSignature
 
 
 @dataclass(frozen=True, repr=False)

@@ -8,9 +8,9 @@ import re
 from dataclasses import dataclass
 from typing import Any
 
-from qdq.files import STANDARD_STREAM, StrPath, read_binary
-from qdq.formats import decode, normalize
-from qdq.program import Program
+from qdq.io.files import STANDARD_STREAM, StrPath, read_binary
+from qdq.io.formats import decode, normalize
+from qdq.io.program import Program
 from qdq_dialect import syntax
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error, ParseError
@@ -90,7 +90,7 @@ def source_of(program: ProgramLike) -> Source:
 def _from_jax(function: Any) -> Program:
     import jax
 
-    from qdq.jax_bridge.signature import JaxSignature
+    from qdq.frontends.jax.signature import JaxSignature
 
     if isinstance(function, jax.export.Exported):
         text, name = function.mlir_module(), f"<exported {function.fun_name}>"

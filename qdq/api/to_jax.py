@@ -2,9 +2,9 @@
 
 from typing import Any
 
-from qdq.loading import ProgramLike, load_program
-from qdq.lowering import lower
-from qdq.program import Program
+from qdq.api.lower import lower
+from qdq.io.loading import ProgramLike, load_program
+from qdq.io.program import Program
 from qdq_dialect.core.errors import Error
 from qdq_dialect.ir import walk
 from qdq_passes.pipelines.legalize import is_legal
@@ -20,7 +20,7 @@ def to_jax(program: ProgramLike) -> Any:
         import jax
     except ImportError:
         raise Error("qdq.to_jax needs JAX: pip install 'qdq-dialect[xla]'") from None
-    from qdq.jax_bridge.export import export
+    from qdq.frontends.jax.export import export
 
     loaded = program if isinstance(program, Program) else load_program(program)
     if not all(map(is_legal, walk(loaded.module))):

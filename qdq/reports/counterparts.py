@@ -13,10 +13,10 @@ from difflib import SequenceMatcher
 
 import numpy as np
 
-from qdq.reports.layers import result_of
+from qdq.io.samples import Sample
+from qdq.reports.rows import result_of
 from qdq.reports.runs import Runner, real, stored
 from qdq.reports.statistics import Noise
-from qdq.samples import Sample
 from qdq_dialect.builtin.attributes import IntAttr
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import Shape, TensorType

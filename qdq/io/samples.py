@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from qdq.array_files import SampleError, StoredArray, stored_arrays
 from qdq.explaining import count
-from qdq.program import Program
+from qdq.io.array_files import SampleError, StoredArray, stored_arrays
+from qdq.io.program import Program
 from qdq_dialect.builtin.types import DYNAMIC, Shape, TensorType
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import Array, ScalarType

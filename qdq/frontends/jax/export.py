@@ -9,9 +9,9 @@ from typing import Any
 import jax
 from jax import numpy as jnp
 
-from qdq.jax_bridge import bytecode
-from qdq.jax_bridge.signature import PLATFORM_INDEX, JaxSignature
-from qdq.program import Program
+from qdq.frontends.jax import bytecode
+from qdq.frontends.jax.signature import PLATFORM_INDEX, JaxSignature
+from qdq.io.program import Program
 from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.core.errors import Error

@@ -7,7 +7,7 @@ from math import ceil, log2
 
 import numpy as np
 
-from qdq.quantizer.weights import LEAST_SCALE
+from qdq.quantizer.algorithms.weight_rounding import LEAST_SCALE
 from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.quant import QuantizedType
 

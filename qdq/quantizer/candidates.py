@@ -4,10 +4,10 @@ import warnings
 
 import numpy as np
 
-from qdq.quantizer.layers import Layer, is_layer, is_real, source_of
+from qdq.quantizer.contractions import Layer, is_layer, is_real, source_of
+from qdq.quantizer.keep_float import is_kept
 from qdq.quantizer.masks import holds_fill
-from qdq.quantizer.precision import Precision
-from qdq.quantizer.selection import is_kept
+from qdq.quantizer.schemes import Precision
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import QdqWarning

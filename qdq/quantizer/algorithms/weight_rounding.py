@@ -7,7 +7,7 @@ from math import log, prod
 
 import numpy as np
 
-from qdq.quantizer.layers import Layer
+from qdq.quantizer.contractions import Layer
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.types import Shape, TensorType

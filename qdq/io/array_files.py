@@ -14,7 +14,7 @@ from typing import IO, Any
 import numpy as np
 from numpy.lib import format as npy
 
-from qdq.files import StrPath
+from qdq.io.files import StrPath
 from qdq_dialect.builtin.types import Shape
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import Array

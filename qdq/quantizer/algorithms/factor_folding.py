@@ -4,9 +4,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qdq.quantizer.constants import pull_back, set_constant, set_weights
-from qdq.quantizer.layers import Edge, Layer, is_layer, only_user
-from qdq.quantizer.selection import is_kept
+from qdq.quantizer.contractions import Edge, Layer, is_layer, only_user
+from qdq.quantizer.editing import pull_back, set_constant, set_weights
+from qdq.quantizer.keep_float import is_kept
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, producer, users

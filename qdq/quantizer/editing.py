@@ -1,6 +1,6 @@
 """Putting new float constants in place of old ones. A constant may have other users, so it is never edited."""
 
-from qdq.quantizer.layers import Edge, Layer, uses_of
+from qdq.quantizer.contractions import Edge, Layer, uses_of
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import DYNAMIC, TensorType
 from qdq_dialect.core.scalars import Array, i32

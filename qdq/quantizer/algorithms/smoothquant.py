@@ -12,12 +12,12 @@ from math import prod
 
 import numpy as np
 
+from qdq.quantizer.algorithms.factor_folding import Rescale, find_rescaling
+from qdq.quantizer.algorithms.ranges import RangeRule
+from qdq.quantizer.algorithms.weight_rounding import per_channel
 from qdq.quantizer.calibration import Watcher
-from qdq.quantizer.constants import apply_to, set_weights
-from qdq.quantizer.layers import Edge, Layer, uses_of
-from qdq.quantizer.ranges import RangeRule
-from qdq.quantizer.rescaling import Rescale, find_rescaling
-from qdq.quantizer.weights import per_channel
+from qdq.quantizer.contractions import Edge, Layer, uses_of
+from qdq.quantizer.editing import apply_to, set_weights
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.types import DYNAMIC

@@ -2,13 +2,13 @@
 
 from collections.abc import Sequence
 
-from qdq.quantizer.affine import fold_into_weights
-from qdq.quantizer.expansion import expand_rare_ops
-from qdq.quantizer.floats import widen_floats
-from qdq.quantizer.layers import is_layer
-from qdq.quantizer.loops import hoist_invariants, unroll_layer_scans
-from qdq.quantizer.precomputing import precompute_operands
-from qdq.quantizer.selection import mark_kept_layers
+from qdq.quantizer.contractions import is_layer
+from qdq.quantizer.keep_float import mark_kept_layers
+from qdq.quantizer.preparation.constant_operands import precompute_operands
+from qdq.quantizer.preparation.loops import hoist_invariants, unroll_layer_scans
+from qdq.quantizer.preparation.narrow_floats import widen_floats
+from qdq.quantizer.preparation.rare_ops import expand_rare_ops
+from qdq.quantizer.preparation.weight_folding import fold_into_weights
 from qdq_dialect.builtin.attributes import UnitAttr
 from qdq_dialect.builtin.func import CallOp
 from qdq_dialect.builtin.module import ModuleOp

@@ -10,8 +10,8 @@ from math import ceil, prod
 
 import numpy as np
 
-from qdq.quantizer.layers import Layer
-from qdq.quantizer.weights import StoredWeights, quantize_layer
+from qdq.quantizer.algorithms.weight_rounding import StoredWeights, quantize_layer
+from qdq.quantizer.contractions import Layer
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.windows import windows

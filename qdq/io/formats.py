@@ -88,7 +88,7 @@ def _text(head: bytes, stream: BinaryIO, encoding: str, name: str) -> str:
 
 def _through_jax(data: bytes, name: str, what: str) -> str:
     try:
-        from qdq.jax_bridge import bytecode
+        from qdq.frontends.jax import bytecode
     except ImportError:
         raise ParseError(f"'{name}' is {what}; to read it, pip install 'qdq-dialect[xla]'") from None
     try:

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-from qdq.quantizer.layers import is_real, uses_of
+from qdq.quantizer.contractions import is_real, uses_of
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import TensorType

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from qdq.quantizer.layers import Layer
-from qdq.quantizer.ranges import round_trip
-from qdq.quantizer.weights import StoredWeights
+from qdq.quantizer.algorithms.ranges import round_trip
+from qdq.quantizer.algorithms.weight_rounding import StoredWeights
+from qdq.quantizer.contractions import Layer
 from qdq_dialect.builtin.types import DYNAMIC
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import evaluate

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from qdq.quantizer.constants import append, broadcast_like, bypass, pull_back, set_weights
-from qdq.quantizer.layers import Layer, find_layers, only_user
+from qdq.quantizer.contractions import Layer, find_layers, only_user
+from qdq.quantizer.editing import append, broadcast_like, bypass, pull_back, set_weights
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.scalars import Array

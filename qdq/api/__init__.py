@@ -1,0 +1,1 @@
+"""The functions of `qdq` that need no package of their own."""

@@ -1,0 +1,1 @@
+"""Models as their frameworks hold them."""

@@ -1,0 +1,1 @@
+"""Files, programs, samples and weights."""

@@ -1,0 +1,1 @@
+"""The numerical methods of the quantizer, one a module."""
