@@ -11,3 +11,4 @@ config.test_format = lit.formats.ShTest()
 config.suffixes = [".mlir"]
 config.excludes = ["Inputs"]
 config.environment["PATH"] = os.pathsep.join([sysconfig.get_path("scripts"), config.environment["PATH"]])
+config.environment["PYTHONPATH"] = os.environ.get("PYTHONPATH", "")

@@ -131,7 +131,7 @@ def test_a_bug_is_reported_without_a_traceback_and_spares_the_other_chunks(comma
         raise KeyError("lost")
 
     model.write_text(f"{GOOD}// -----\n{GOOD}")
-    monkeypatch.setattr("qdq_passes.graph.inline.Inline.run", fail_once)
+    monkeypatch.setattr("qdq_passes.transforms.inline.Inline.run", fail_once)
     status, out, err = command("qdq-opt", model, "--split-input-file", "-p", "inline")
     assert status == 1
     assert out.startswith("// -----\nmodule")

@@ -85,7 +85,7 @@ def test_list_passes(command):
 
 def test_verify_each_catches_a_pass_that_breaks_the_program(opt, monkeypatch):
     monkeypatch.setattr(
-        "qdq_passes.graph.inline.Inline.run", lambda _, module, __: erase(terminator(module.main.block))
+        "qdq_passes.transforms.inline.Inline.run", lambda _, module, __: erase(terminator(module.main.block))
     )
     assert opt("--inline").status == 0
     assert opt("--inline", "--verify-each").status == 1
@@ -95,7 +95,7 @@ def test_a_warning_is_printed_or_must_be_expected(opt, monkeypatch):
     def warn(self, module, journal):
         warnings.warn(QdqWarning("left alone", module.main.location), stacklevel=1)
 
-    monkeypatch.setattr("qdq_passes.graph.inline.Inline.run", warn)
+    monkeypatch.setattr("qdq_passes.transforms.inline.Inline.run", warn)
     status, _, err = opt("--inline")
     assert status == 0 and "model.mlir:3:1: warning: left alone" in err
     assert opt("--inline", "--verify-diagnostics").status == 1
