@@ -7,6 +7,7 @@ from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.interpreter import can_evaluate
 from qdq_dialect.ir import Op, Value, blocks_of, ops_of, walk
+from qdq_dialect.stablehlo.traits import SumsProducts
 
 Depth = tuple[int, int]
 """The most roundings, and the most dots or convolutions, on a path to a value."""
@@ -47,4 +48,4 @@ def _depths(block: Block, known: dict[Value, Depth]) -> list[Depth]:
 def _added(op: Op) -> Depth:
     is_quantized = any(value.type.has_quantized for value in op.outputs)
     rounds = is_quantized and not op_kinds.is_exact(op) and op.name != "stablehlo.bitcast_convert"
-    return int(rounds), int(op.name in op_kinds.PRODUCTS)
+    return int(rounds), int(isinstance(op, SumsProducts))

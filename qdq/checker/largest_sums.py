@@ -13,12 +13,12 @@ from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import Interpreter
 from qdq_dialect.interpreter.elements import load
 from qdq_dialect.ir import Value, type_of, walk
+from qdq_dialect.stablehlo.traits import Contraction
 
 
 def largest_sums(module: ModuleOp, name: str, domains: Sequence[Domain]) -> Iterator[list[Array]]:
     """An argument is at one limit where the heaviest channel has positive weights, and at the other elsewhere."""
-    kinds = (hlo.DotGeneralOp, hlo.DotOp, hlo.ConvolutionOp)
-    products: list[Any] = [op for op in walk(module.functions[name]) if isinstance(op, kinds)]
+    products: list[Any] = [op for op in walk(module.functions[name]) if isinstance(op, Contraction)]
     if not products:
         return
     product, operands = products[0], dict[Value, Array]()

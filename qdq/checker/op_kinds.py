@@ -3,17 +3,18 @@
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin.types import Element, TensorType
+from qdq_dialect.builtin.types import Element
+from qdq_dialect.builtin.value_kinds import is_real
 from qdq_dialect.fused import FusedOp
-from qdq_dialect.ir import Op, Value, element_of, walk
+from qdq_dialect.ir import Op, element_of, walk
 from qdq_dialect.quant import QuantizedType
+from qdq_dialect.stablehlo.traits import SumsProducts
 
 
 def _names(mnemonics: str) -> frozenset[str]:
     return frozenset(f"stablehlo.{mnemonic}" for mnemonic in mnemonics.split())
 
 
-PRODUCTS = _names("dot dot_general convolution dynamic_conv einsum")
 CONVERSIONS = _names("convert uniform_quantize uniform_dequantize")
 BRANCHES = _names("if case")
 STRUCTURE = (
@@ -30,11 +31,6 @@ _EXTREMES = _names("maximum minimum clamp")
 _CHOICES = _EXTREMES | _names("select compare sort and or not")
 _FOLDS = _names("reduce reduce_window scatter")
 _RING = _names("add subtract multiply negate abs")
-
-
-def is_real(value: Value) -> bool:
-    """Whether it is a tensor of floats or of quantized values."""
-    return isinstance(value.type, TensorType) and (value.type.has_quantized or value.type.stored.is_float)
 
 
 def _folds_with(op: Op, names: frozenset[str]) -> bool:
@@ -71,7 +67,7 @@ def _holds(source: Element, result: Element) -> bool:
 def is_dyadic(root: Op) -> bool:
     """Whether every scale inside is a power of two and every op can be exact, so that ties can be told."""
     for op in list(walk(root))[1:]:
-        is_plain = op.name in _MOVES | _CHOICES | CONVERSIONS | PRODUCTS | _FOLDS | _RING
+        is_plain = isinstance(op, SumsProducts) or op.name in _MOVES | _CHOICES | CONVERSIONS | _FOLDS | _RING
         if not (is_plain or op.IS_TERMINATOR or isinstance(op, FusedOp)):
             return False
         for element in (element_of(value) for value in (*op.inputs, *op.outputs) if is_real(value)):

@@ -14,16 +14,17 @@ import numpy as np
 from xdsl.ir import Block
 
 from qdq.checker import op_kinds
-from qdq.checker.op_kinds import is_real
 from qdq_dialect.builtin.dense import DenseAttr, compact
 from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.builtin.value_kinds import is_real
 from qdq_dialect.core.scalars import Array, f64
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.interpreter import evaluate
 from qdq_dialect.interpreter.elements import load, store
 from qdq_dialect.ir import Op, Value, blocks_of, clone, element_of, ops_of, set_type, type_of, walk
 from qdq_dialect.quant import QuantizedType
+from qdq_dialect.stablehlo.traits import SumsProducts
 
 _SLACK_OF_F32 = 2.0**-21
 _SLACK = {"f16": 2.0**-9, "bf16": 2.0**-6, "f32": _SLACK_OF_F32, "f64": _SLACK_OF_F32}
@@ -139,7 +140,7 @@ class Oracle:
         exact = self._compute(op, (x.exact for x in operands))
         if not slack and _are_points(operands):
             return list(map(Bounds.at, exact))
-        if op.name in op_kinds.PRODUCTS or op_kinds.is_sum(op):
+        if isinstance(op, SumsProducts) or op_kinds.is_sum(op):
             return [self._sum(op, exact[0], operands, slack)]
         # The result of a conversion is moved, and that covers its operand.
         is_conversion = op.name in op_kinds.CONVERSIONS and is_real(op.output)

@@ -9,7 +9,7 @@ from qdq_dialect.builtin.func import FuncOp, ReturnOp
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, blocks_of, clone, insert, ops_of, producer, region_of, set_operand, walk
-from qdq_passes.analysis.constants import constant_chain
+from qdq_dialect.stablehlo.constant_values import constant_chain
 
 
 @dataclass(frozen=True)

@@ -27,7 +27,7 @@ from qdq_dialect.core.location import Location, Origin
 from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import Value, insert, ops_of, producer, replace_uses, type_of
-from qdq_passes.analysis.constants import constant_array
+from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.analysis.movement import moves_data
 
 HINT = "if it holds weights, bind them with --weights FILE (in Python, params=)"

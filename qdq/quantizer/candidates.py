@@ -4,7 +4,7 @@ import warnings
 
 import numpy as np
 
-from qdq.quantizer.contractions import Layer, is_layer, is_real, source_of
+from qdq.quantizer.contractions import Layer, is_layer, is_quantizable_float, source_of
 from qdq.quantizer.keep_float import is_kept
 from qdq.quantizer.masks import holds_fill
 from qdq.quantizer.schemes import Precision
@@ -12,7 +12,7 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.ir import Op, Value, producer, shape_of, type_of, walk
-from qdq_passes.analysis.constants import constant_array
+from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.analysis.shapes import ShapeAnalysis
 
 TABLE = Precision(8, None)
@@ -77,5 +77,5 @@ def _is_lookup(op: Op) -> bool:
 
 def _reads_table(op: Op) -> bool:
     value = op.inputs[0]
-    table = constant_array(value) if is_real(value) and not is_kept(op) else None
+    table = constant_array(value) if is_quantizable_float(value) and not is_kept(op) else None
     return table is not None and table.ndim > 1 and table.shape == type_of(value).shape and not holds_fill(table)

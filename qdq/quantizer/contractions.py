@@ -8,15 +8,15 @@ from typing import NamedTuple
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.dense import align
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.builtin.types import TensorType
-from qdq_dialect.core.scalars import Array, f32, f64
-from qdq_dialect.ir import Op, Value, element_of, producer, shape_of, users, walk
+from qdq_dialect.builtin.value_kinds import is_float
+from qdq_dialect.core.scalars import Array
+from qdq_dialect.ir import Op, Value, producer, shape_of, users, walk
 from qdq_dialect.stablehlo.attributes import Dims
-from qdq_passes.analysis.constants import constant_array
-from qdq_passes.analysis.movement import BROADCASTS, RESHAPES
-from qdq_passes.lowering.contraction.geometry import PRODUCTS
-from qdq_passes.rewriting.expression import align
+from qdq_dialect.stablehlo.constant_values import constant_array
+from qdq_dialect.stablehlo.traits import Contraction
+from qdq_dialect.stablehlo.views import BROADCASTS, RESHAPES
 
 REARRANGEMENTS = (*BROADCASTS, *RESHAPES, hlo.TransposeOp, hlo.ReverseOp)
 
@@ -127,15 +127,15 @@ def find_layers(module: ModuleOp) -> list[Layer]:
 
 
 def is_layer(op: Op | None) -> bool:
-    if not isinstance(op, PRODUCTS):
+    if not isinstance(op, Contraction):
         return False
     values = (op.inputs[0], op.inputs[1], op.output)
-    return all(is_real(value) and 0 not in shape_of(value) for value in values)
+    return all(is_quantizable_float(value) and 0 not in shape_of(value) for value in values)
 
 
-def is_real(value: Value) -> bool:
-    """Whether it is a tensor of a float type that can be quantized."""
-    return isinstance(value.type, TensorType) and element_of(value) in (f32, f64)
+def is_quantizable_float(value: Value) -> bool:
+    """Whether it is f32 or f64. Narrower floats are left only where the model needs their exact type."""
+    return is_float(value, least_bits=32)
 
 
 def uses_of(value: Value) -> list[Edge]:

@@ -10,7 +10,7 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, blocks_of, clone, producer, set_operand, set_type, terminator, type_of, walk
 from qdq_dialect.quant import QuantizedType
-from qdq_passes.analysis.constants import constant_array
+from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.rewriting import Builder
 from qdq_passes.transforms.cleanup import merge_equal_ops, remove_dead_ops
 

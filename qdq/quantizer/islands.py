@@ -3,14 +3,14 @@
 Each float value that passes from one piece to another has to be quantized.
 """
 
-from qdq.quantizer.contractions import Edge, is_layer, is_real, source_of, uses_of
+from qdq.quantizer.contractions import Edge, is_layer, is_quantizable_float, source_of, uses_of
 from qdq.quantizer.placement import tail
 from qdq.quantizer.preparation.weight_folding import affine_step
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.interpreter.kernels import kernel_of
 from qdq_dialect.ir import Op, Value, blocks_of, ops_of, producer, set_operand, shape_of, type_of
-from qdq_passes.analysis.constants import constant_array, constant_number
+from qdq_dialect.stablehlo.constant_values import constant_array, constant_number
 from qdq_passes.analysis.movement import data_operands, reducer_of
 from qdq_passes.analysis.shapes import ShapeAnalysis
 from qdq_passes.analysis.values import is_sum, summed_count
@@ -69,7 +69,7 @@ def _float_edges(op: Op) -> list[Edge]:
     return [
         Edge(op, side)
         for side, value in enumerate(op.inputs)
-        if is_real(value)
+        if is_quantizable_float(value)
         and not isinstance(producer(value), hlo.UniformDequantizeOp)
         and (is_carrier or constant_array(value) is None or (data_operands(op) and constant_number(value) is None))
     ]
@@ -106,7 +106,7 @@ def _inside_pieces(ops: list[Op]) -> set[Edge]:
                     inside.add(edge)
                     summing.add(edge.op)
         # A value that is needed both inside and outside its function has to end it.
-        leaks = [v for v in origins if is_real(v) and len({use in inside for use in uses_of(v)}) == 2]
+        leaks = [v for v in origins if is_quantizable_float(v) and len({use in inside for use in uses_of(v)}) == 2]
         if not leaks:
             return inside
         cuts.update(leaks)
@@ -116,10 +116,10 @@ def _only_origin(op: Op, origins: dict[Value, Value]) -> Value | None:
     """The one float value of which the result of `op` is an elementwise function."""
     if len(op.outputs) != 1 or (kernel := kernel_of(op)) is None or not kernel.is_elementwise:
         return None
-    if type_of(op.output).stored.is_float and not is_real(op.output):  # the convert to a narrow result
+    if type_of(op.output).stored.is_float and not is_quantizable_float(op.output):  # the convert to a narrow result
         return None
     found = {origins.get(value, value) for value in op.inputs if constant_number(value) is None}
-    return origin if len(found) == 1 and is_real(origin := found.pop()) else None
+    return origin if len(found) == 1 and is_quantizable_float(origin := found.pop()) else None
 
 
 def _starts_a_sum(op: Op) -> bool:

@@ -9,11 +9,11 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import Op, Value, producer, walk
-from qdq_passes.lowering.contraction.geometry import PRODUCTS
+from qdq_dialect.stablehlo.traits import Contraction
 
 # An attribute, since it has to follow the op through copying and folding.
 _MARK = "qdq.keep_float"
-_READERS = (*PRODUCTS, hlo.GatherOp, hlo.DynamicGatherOp)
+_READERS = (Contraction, hlo.GatherOp, hlo.DynamicGatherOp)
 
 
 def mark_kept_layers(module: ModuleOp, patterns: Sequence[str]) -> None:
@@ -35,7 +35,7 @@ def mark_kept_layers(module: ModuleOp, patterns: Sequence[str]) -> None:
                 chosen.update(op.outputs)
         elif isinstance(op, hlo.AddOp) and not chosen.isdisjoint(data):
             for source in map(producer, data):
-                if isinstance(source, PRODUCTS):
+                if isinstance(source, Contraction):
                     source.attributes[_MARK] = UnitAttr()
 
 

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from qdq.quantizer.contractions import Layer, is_layer, is_real
+from qdq.quantizer.contractions import Layer, is_layer, is_quantizable_float
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.dense import compact
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Value, producer, users, walk
 from qdq_dialect.stablehlo.attributes import Dims
-from qdq_passes.analysis.constants import constant_array, constant_number
-from qdq_passes.lowering.contraction.geometry import PRODUCTS
+from qdq_dialect.stablehlo.constant_values import constant_array, constant_number
+from qdq_dialect.stablehlo.traits import Contraction
 
 LEAST_FILL = 9984.0
 """BERT's 10000, as bf16 rounds it."""
@@ -34,8 +34,8 @@ class MaskTracker:
         """The values in which `clean` has found something."""
         computed: set[Value] = set()
         for op in walk(module):
-            operands = list(filter(is_real, op.inputs))
-            if isinstance(op, PRODUCTS) or not computed.isdisjoint(operands):
+            operands = list(filter(is_quantizable_float, op.inputs))
+            if isinstance(op, Contraction) or not computed.isdisjoint(operands):
                 computed.update(op.outputs)
             if isinstance(op, _FILLING):
                 self._fills.update(v for v in operands if abs(constant_number(v) or 0) >= LEAST_FILL)
@@ -50,7 +50,7 @@ class MaskTracker:
         limit = self._inherited(value) if self._limits else np.inf
         if value in self._fills or value in self._addends:
             limit = min(limit, _REMAINS * _fill_of(compact(array), needs_zeros=value not in self._fills))
-        if limit < np.inf and is_real(value) and (np.abs(compact(array)) >= limit).any():
+        if limit < np.inf and is_quantizable_float(value) and (np.abs(compact(array)) >= limit).any():
             self._limits[value] = limit
 
     def clean(self, value: Value, array: Array) -> Array:

@@ -8,7 +8,7 @@ from qdq.quantizer.preparation.weight_folding import affine_step
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Op, Value, producer, walk
-from qdq_passes.analysis.constants import constant_array, constant_number
+from qdq_dialect.stablehlo.constant_values import constant_array, constant_number
 from qdq_passes.analysis.movement import data_operands, is_max_pool
 
 

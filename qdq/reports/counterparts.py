@@ -21,8 +21,8 @@ from qdq_dialect.builtin.attributes import IntAttr
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import Shape, TensorType
 from qdq_dialect.core.scalars import Array
-from qdq_dialect.fused.contraction import CONTRACTIONS
 from qdq_dialect.ir import Op, Value, blocks_of, ops_of, shape_of, type_of, walk
+from qdq_dialect.stablehlo.traits import Contraction
 
 _STAGE = "qdq.stage"
 _AFTER_NO_DOT = 0
@@ -30,9 +30,9 @@ _TURNS = 2
 """On the first turn of a loop its state is often zero, and then a sum cannot be told from one of its terms."""
 
 
-def pair_contractions(floating: ModuleOp, quantized: ModuleOp) -> list[tuple[Op, Op]]:
+def pair_contractions(floating: ModuleOp, quantized: ModuleOp) -> list[tuple[Contraction, Contraction]]:
     """Pair the dots and convolutions, and give both of a pair one stage. It is an attribute, so grouping keeps it."""
-    ours, theirs = ([op for op in walk(m.main) if op.name in CONTRACTIONS] for m in (floating, quantized))
+    ours, theirs = ([op for op in walk(m.main) if isinstance(op, Contraction)] for m in (floating, quantized))
     matcher = SequenceMatcher(None, list(map(_outline, ours)), list(map(_outline, theirs)), autojunk=False)
     pairs = [(ours[i + k], theirs[j + k]) for i, j, length in matcher.get_matching_blocks() for k in range(length)]
     for stage, pair in enumerate(pairs, _AFTER_NO_DOT + 1):
@@ -45,7 +45,7 @@ def find_twins(floating: Runner, quantized: Runner, layers: Sequence[Op], sample
     """The twins by the results of the layers. A layer whose dot has no partner has no twin."""
     float_stages, stages = _stages(floating.module), _stages(quantized.module)
     paired = [
-        layer for layer in layers if all(_STAGE in op.attributes for op in walk(layer) if op.name in CONTRACTIONS)
+        layer for layer in layers if all(_STAGE in op.attributes for op in walk(layer) if isinstance(op, Contraction))
     ]
     keys = {result: (stages[result], shape_of(result)) for result in map(result_of, paired) if result in stages}
     wanted = set(keys.values())

@@ -11,10 +11,11 @@ from qdq.io.loading import load
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.fused import ContractOp, FusedOp
-from qdq_dialect.fused.contraction import CONTRACTIONS
 from qdq_dialect.ir import Op, Value, parent_of, producer, quantized, terminator, type_of, users, walk
-from qdq_passes.analysis.constants import constant_array
-from qdq_passes.analysis.movement import RESHAPES, data_operands, is_max_pool, moves_data
+from qdq_dialect.stablehlo.constant_values import constant_array
+from qdq_dialect.stablehlo.traits import Contraction
+from qdq_dialect.stablehlo.views import RESHAPES
+from qdq_passes.analysis.movement import data_operands, is_max_pool, moves_data
 from qdq_passes.pipelines.legalize import LegalizeQuantToMath
 from qdq_passes.pipelines.lower import Lower
 from qdq_passes.rewriting.passes import Journal
@@ -30,7 +31,7 @@ def find_layers(module: ModuleOp) -> list[Op]:
 
 
 def _is_layer(op: Op) -> bool:
-    if isinstance(op, FusedOp) or op.name in CONTRACTIONS:
+    if isinstance(op, FusedOp | Contraction):
         return True
     if len(op.outputs) != 1 or not quantized(op.output) or isinstance(op, _CONVERSIONS) or is_max_pool(op):
         return False

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import prod
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -69,3 +71,19 @@ def compact(array: Array) -> Array:
         return array
     index = tuple(slice(None) if stride else slice(1) for stride in array.strides)
     return array[index]
+
+
+def align(array: Array, dims: Sequence[int], rank: int) -> Array:
+    """A view of `rank` in which dimension `i` of `array` is dimension `dims[i]`, and the others have size one."""
+    order = sorted(range(len(dims)), key=dims.__getitem__)
+    index: Any = (*(slice(None) if dim in dims else None for dim in range(rank)), ...)
+    aligned: Array = array.transpose(order)[index]
+    return aligned
+
+
+def squeezed(array: Array) -> Array:
+    """A scalar, if all elements are equal."""
+    if not array.ndim:
+        return array
+    first: Array = array.flat[0]
+    return first if first == array.flat[-1] and (array == first).all() else array

@@ -5,9 +5,8 @@ from xdsl.irdl import irdl_op_definition, opt_prop_def
 from qdq_dialect.builtin.attributes import FloatAttr
 from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.fused.base import FusedOp
-from qdq_dialect.ir import Op, ops_of
-
-CONTRACTIONS = ("stablehlo.dot_general", "stablehlo.dot", "stablehlo.convolution")
+from qdq_dialect.ir import ops_of
+from qdq_dialect.stablehlo.traits import Contraction
 
 
 @irdl_op_definition
@@ -27,6 +26,6 @@ class ContractOp(FusedOp):
     high = opt_prop_def(FloatAttr)
 
     @property
-    def product(self) -> Op:
+    def product(self) -> Contraction:
         """The dot or convolution in the region. Its operands have the shapes of lhs and rhs."""
-        return next(op for op in ops_of(self.body.block) if op.name in CONTRACTIONS)
+        return next(op for op in ops_of(self.body.block) if isinstance(op, Contraction))

@@ -13,6 +13,7 @@ from qdq_dialect.builtin.attributes import StringAttr
 from qdq_dialect.ir import Op, quantized, shape_of, type_of
 from qdq_dialect.stablehlo import checks, quantization, records, shapes
 from qdq_dialect.stablehlo.attributes import (
+    Dims,
     DotDimensions,
     DotDimensionsAttr,
 )
@@ -21,9 +22,10 @@ from qdq_dialect.stablehlo.kinds import (
     PRECISIONS,
     TENSOR,
 )
+from qdq_dialect.stablehlo.traits import Contraction, Geometry, OperandGeometry, SumsProducts, TakesQuantizedWeights
 
 
-class ProductOp(Op):
+class ProductOp(SumsProducts):
     """What dots and convolutions share."""
 
     lhs = operand_def(TENSOR)
@@ -40,8 +42,32 @@ class ProductOp(Op):
             raise self.fault(label, f"precision_config has {count} entries, not 2")
 
 
+class _DotOp(ProductOp, Contraction):
+    @property
+    def dimensions(self) -> DotDimensions:
+        raise NotImplementedError
+
+    @property
+    def geometry(self) -> Geometry:
+        """The result has the batch dimensions, then the free ones of the lhs, then those of the rhs."""
+        lhs, rhs, result = shape_of(self.lhs), shape_of(self.rhs), shape_of(self.result)
+        lhs_batch, rhs_batch, lhs_summed, rhs_summed = self.dimensions
+
+        def operand(rank: int, batch: Dims, summed: Dims, first_free: int) -> OperandGeometry:
+            free = [dim for dim in range(rank) if dim not in batch + summed]
+            kept = {dim: i for i, dim in enumerate(batch)} | {dim: first_free + i for i, dim in enumerate(free)}
+            return OperandGeometry(summed, summed, dict(sorted(kept.items())), len(result))
+
+        return Geometry(
+            operand(len(lhs), lhs_batch, lhs_summed, len(lhs_batch)),
+            operand(len(rhs), rhs_batch, rhs_summed, len(lhs) - len(lhs_summed)),
+            tuple(max(lhs[i], rhs[j]) for i, j in zip(lhs_summed, rhs_summed, strict=True)),
+            result,
+        )
+
+
 @irdl_op_definition
-class DotGeneralOp(ProductOp):
+class DotGeneralOp(_DotOp, TakesQuantizedWeights):
     name = "stablehlo.dot_general"
 
     dot_dimension_numbers = prop_def(DotDimensionsAttr)
@@ -85,7 +111,7 @@ class DotGeneralOp(ProductOp):
 
 
 @irdl_op_definition
-class DotOp(ProductOp):
+class DotOp(_DotOp):
     name = "stablehlo.dot"
 
     @property
@@ -102,7 +128,7 @@ class DotOp(ProductOp):
 
 
 @irdl_op_definition
-class EinsumOp(Op):
+class EinsumOp(SumsProducts):
     name = "stablehlo.einsum"
 
     lhs = operand_def(TENSOR)

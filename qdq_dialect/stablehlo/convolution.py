@@ -27,10 +27,11 @@ from qdq_dialect.stablehlo.kinds import (
     TENSOR,
     tensor_of,
 )
+from qdq_dialect.stablehlo.traits import Contraction, Geometry, OperandGeometry, TakesQuantizedWeights
 from qdq_dialect.stablehlo.window import check_positive, check_window, window_of
 
 
-class _ConvolvingOp(ProductOp):
+class _ConvolvingOp(ProductOp, TakesQuantizedWeights):
     dimension_numbers = prop_def(ConvDimensionsAttr)
     feature_group_count = prop_def(I64)
     batch_group_count = prop_def(I64)
@@ -105,10 +106,24 @@ class _ConvolvingOp(ProductOp):
 
 
 @irdl_op_definition
-class ConvolutionOp(_ConvolvingOp):
+class ConvolutionOp(_ConvolvingOp, Contraction):
     name = "stablehlo.convolution"
 
     padding = opt_prop_def(I64_ELEMENTS)
+
+    @property
+    def geometry(self) -> Geometry:
+        """Windows overlap and groups mix, so no dimension of the input is simply summed or kept."""
+        numbers, kernel, result = self.dimension_numbers.data, shape_of(self.rhs), shape_of(self.result)
+        inputs = (numbers.kernel_input_feature_dimension,)
+        summed = inputs + numbers.kernel_spatial_dimensions
+        outputs = {numbers.kernel_output_feature_dimension: numbers.output_feature_dimension}
+        return Geometry(
+            OperandGeometry((), (numbers.input_feature_dimension,), {}, len(result)),
+            OperandGeometry(summed, inputs, outputs, len(result)),
+            shapes.transpose(kernel, summed),
+            result,
+        )
 
     def check(self) -> None:
         self._check_operands()

@@ -2,19 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from math import prod
 
-import numpy as np
 from xdsl.ir import Block
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import DYNAMIC, Shape
-from qdq_dialect.ir import Op, Value, ops_of, quantized, shape_of, type_of
+from qdq_dialect.ir import Op, Value, ops_of, shape_of
 from qdq_dialect.quant import QuantizedType
-
-BROADCASTS = (hlo.BroadcastInDimOp, hlo.DynamicBroadcastInDimOp, hlo.BroadcastOp)
-RESHAPES = (hlo.ReshapeOp, hlo.DynamicReshapeOp)
+from qdq_dialect.stablehlo.views import BROADCASTS, RESHAPES, broadcast_dimensions, with_repeated_parameters
 
 # How many of the leading operands are data; `None` for all. The others are indices or shapes.
 _DATA_OPERANDS: dict[type[Op], int | None] = {
@@ -38,26 +34,6 @@ def moves_data(op: Op) -> bool:
 def data_operands(op: Op) -> tuple[Value, ...]:
     """The operands whose elements `op` moves, which always come first. Empty for an op that computes."""
     return op.inputs[: _DATA_OPERANDS.get(type(op), 0)]
-
-
-def keeps_quantization(operand: Value, result: Value) -> bool:
-    """Whether a moved element means the same on both sides. Upstream's verifier lets a scale change on the way."""
-    before, after = quantized(operand), quantized(result)
-    if before is None or after is None or before is after:
-        return before is after
-    if before.axis is None or after.axis is None:
-        return False
-    if len(before.scales) == 1:
-        before = _repeated(before, len(after.scales))
-    return before.replace(axis=after.axis) is after
-
-
-def broadcast_dimensions(op: Op) -> Sequence[int]:
-    """The dimension of the result that each dimension of the operand of one of the `BROADCASTS` becomes."""
-    if isinstance(op, hlo.BroadcastOp):
-        return range(len(op.broadcast_sizes.data), type_of(op.result).rank)
-    dimensions: Sequence[int] = op.get("broadcast_dimensions")
-    return dimensions
 
 
 def follow_axis(op: Op, axis: int) -> int | None:
@@ -109,11 +85,7 @@ def moved_element(op: Op, element: QuantizedType) -> QuantizedType | None:
     size = shape_of(op.output)[axis]
     if size in (0, DYNAMIC):
         return None
-    return (_repeated(element, size) if len(element.scales) == 1 else element).replace(axis=axis)
-
-
-def _repeated(element: QuantizedType, count: int) -> QuantizedType:
-    return element.replace(scales=np.repeat(element.scales, count), zero_points=np.repeat(element.zero_points, count))
+    return (with_repeated_parameters(element, size) if len(element.scales) == 1 else element).replace(axis=axis)
 
 
 def reducer_of(op: Op) -> type[Op] | None:

@@ -12,8 +12,9 @@ from qdq_dialect.builtin.module import ModuleOp, UnknownOp
 from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.fused.base import FusedOp
 from qdq_dialect.ir import Op, Value, blocks_of, producer, terminator, walk
+from qdq_dialect.stablehlo.constant_values import SMALL
+from qdq_dialect.stablehlo.traits import SumsProducts
 from qdq_passes.analysis.calls import modules_in, symbols_in
-from qdq_passes.analysis.constants import SMALL
 from qdq_passes.analysis.flow import passed_on
 from qdq_passes.analysis.graphs import reachable, reversed_edges
 
@@ -25,7 +26,6 @@ _FIRST_SHAPE_OPERAND: dict[type[Op], int] = {
     **dict.fromkeys((hlo.DynamicPadOp, hlo.DynamicGatherOp, hlo.DynamicConvOp, hlo.RngOp), 2),
 }
 _SIZE_READERS = ("stablehlo.get_dimension_size", "shape.shape_of", "tensor.dim")
-_LAYERS = (hlo.DotGeneralOp, hlo.DotOp, hlo.EinsumOp, hlo.ConvolutionOp, hlo.DynamicConvOp, FusedOp)
 
 
 def shape_operands(op: Op) -> Sequence[int]:
@@ -141,7 +141,7 @@ def _is_small(value: Value) -> bool:
 
 
 def _is_always_data(op: Op) -> bool:
-    if op.has_effects or isinstance(op, (*_LAYERS, hlo.CustomCallOp, hlo.CompositeOp, CallOp)):
+    if op.has_effects or isinstance(op, (SumsProducts, FusedOp, hlo.CustomCallOp, hlo.CompositeOp, CallOp)):
         return True
     return any(value.type.has_quantized for value in op.inputs + op.outputs) or any(map(_is_weight, op.inputs))
 

@@ -11,7 +11,7 @@ from qdq_dialect.builtin.types import DYNAMIC, TensorType
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, element_of, producer, shape_of, type_of
-from qdq_passes.analysis.constants import SMALL, constant_array
+from qdq_dialect.stablehlo.constant_values import SMALL, constant_array
 from qdq_passes.analysis.movement import data_operands, moves_data
 
 _REACH = 64  # values looked at for one answer, so that asking along a long chain stays linear

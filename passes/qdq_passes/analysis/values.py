@@ -8,29 +8,21 @@ from math import prod
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin.types import DYNAMIC, Shape, TensorType
-from qdq_dialect.core.scalars import Array, ScalarType
-from qdq_dialect.ir import Op, Value, producer, quantized, shape_of, type_of
+from qdq_dialect.builtin.types import DYNAMIC, TensorType
+from qdq_dialect.builtin.value_kinds import is_discrete
+from qdq_dialect.core.scalars import ScalarType
+from qdq_dialect.ir import Op, Value, producer, shape_of, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_passes.analysis.constants import constant_array, constant_chain
+from qdq_dialect.stablehlo.constant_values import (
+    is_constant,
+    real_constant,
+    real_number,
+)
+from qdq_dialect.stablehlo.views import is_float_convert
 from qdq_passes.analysis.movement import reducer_of
-from qdq_passes.rewriting import Builder
-from qdq_passes.rewriting.constants import build_constant
 
 MOST_SHARED = 128
 """How many values with several users one match may look through. It keeps the pass linear in the program."""
-
-
-def is_float(value: Value) -> bool:
-    """Floats of fewer than 16 bits do not count: converting to one is a quantization of its own."""
-    type = value.type
-    return isinstance(type, TensorType) and type.stored.is_float and type.stored.bits >= 16
-
-
-def is_discrete(value: Value) -> bool:
-    """Whether it is a tensor of plain integers or booleans."""
-    type = value.type
-    return isinstance(type, TensorType) and not type.has_quantized and (type.stored.is_integer or type.stored.is_bool)
 
 
 def is_shared(value: Value) -> bool:
@@ -46,51 +38,11 @@ def sole_user(value: Value) -> Op | None:
     return use.operation
 
 
-def is_float_convert(op: Op | None) -> bool:
-    return isinstance(op, hlo.ConvertOp) and is_float(op.operand) and is_float(op.result)
-
-
 def before_converts(value: Value) -> Value:
     """`value` as it was before it went from one float type to another."""
     while is_float_convert(op := producer(value)) and op is not None:
         value = op.inputs[0]
     return value
-
-
-def dequantized(value: Value) -> Value | None:
-    """The operand of the dequantize that gives `value`."""
-    op = producer(value)
-    return op.operand if isinstance(op, hlo.UniformDequantizeOp) else None
-
-
-def is_constant(value: Value) -> bool:
-    return bool(constant_chain(dequantized(value) or value))
-
-
-def real_constant(value: Value) -> Array | None:
-    """The real numbers of a constant, quantized or not, in f64: a scalar, or a compact array of the value's rank."""
-    source = dequantized(value) or value
-    array = constant_array(source)
-    if array is None or array.dtype.kind == "c" or not array.size:
-        return None
-    array = array.astype(np.float64)
-    if element := quantized(source):
-        scales, zero_points = element.parameters(array.ndim)
-        array = (array - zero_points) * scales
-    return squeezed(array)
-
-
-def squeezed(array: Array) -> Array:
-    """A scalar, if all elements are equal."""
-    if not array.ndim:
-        return array
-    first: Array = array.flat[0]
-    return first if first == array.flat[-1] and (array == first).all() else array
-
-
-def real_number(value: Value) -> float | None:
-    array = real_constant(value)
-    return None if array is None or array.ndim else float(array)
 
 
 def is_constant_mask(value: Value) -> bool:
@@ -118,16 +70,9 @@ def centered_range(element: QuantizedType) -> tuple[int, int]:
     return element.storage_min - int(element.zero_points.max()), element.storage_max - int(element.zero_points.min())
 
 
-def centered_reach(element: QuantizedType) -> int:
+def range_magnitude(element: QuantizedType) -> int:
+    """A bound on an integer within the range of the type, less a zero point."""
     return max(map(abs, centered_range(element)))
-
-
-def quantized_constant(build: Builder, real: Array, shape: Shape, element: QuantizedType) -> Value:
-    """The constant nearest to `real`. NaN becomes the stored 0, as it does at run time."""
-    scales, zero_points = element.parameters(len(shape))
-    with np.errstate(over="ignore"):
-        stored = np.rint(np.clip(np.nan_to_num(real / scales + zero_points), element.storage_min, element.storage_max))
-    return build_constant(build, np.asarray(stored, np.int64), TensorType(shape, element))
 
 
 def ops_behind(root: Value, sources: Callable[[Op], Iterable[Value] | None]) -> tuple[list[Op], list[Value]] | None:
@@ -170,3 +115,9 @@ def real_variables(op: Op) -> list[Value]:
 
 def element_like(value: Value, element: QuantizedType | ScalarType) -> TensorType:
     return type_of(value).with_element(element)
+
+
+def storage_magnitude(element: QuantizedType) -> int:
+    """A bound on any integer of the storage type less a zero point. An argument may lie outside a narrow range."""
+    low, high = element.zero_point_range
+    return max(element.storage.max - low, high - element.storage.min)

@@ -10,9 +10,12 @@ import numpy as np
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import UnknownOp
 from qdq_dialect.builtin.types import Shape
+from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.fused import ChainOp
 from qdq_dialect.ir import Op, Value, producer, quantized, shape_of, type_of
-from qdq_passes.analysis.values import dequantized, is_constant, is_float, ops_behind, real_constant, variables
+from qdq_dialect.stablehlo.constant_values import is_constant, real_constant
+from qdq_dialect.stablehlo.views import dequantized
+from qdq_passes.analysis.values import ops_behind, variables
 from qdq_passes.grouping.exact import Exact
 from qdq_passes.grouping.outline import Outline
 from qdq_passes.lowering.tables import SmallTable

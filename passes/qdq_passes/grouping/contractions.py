@@ -9,28 +9,21 @@ import numpy as np
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import func
 from qdq_dialect.builtin.attributes import FloatAttr
-from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.dense import DenseAttr, squeezed
 from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.scalars import Array, f64
 from qdq_dialect.fused import ContractOp
 from qdq_dialect.ir import Op, Value, element_of, producer, quantized, replace_uses, set_operand, type_of, users
 from qdq_dialect.quant import QuantizedType
+from qdq_dialect.stablehlo.constant_values import is_constant, real_constant
+from qdq_dialect.stablehlo.traits import Contraction
+from qdq_passes.analysis.contractions import why_scales_stay_inside
 from qdq_passes.analysis.movement import reducer_of
-from qdq_passes.analysis.values import (
-    before_converts,
-    centered_reach,
-    element_like,
-    is_constant,
-    is_float,
-    real_constant,
-    real_variables,
-    sole_user,
-    squeezed,
-)
+from qdq_passes.analysis.values import before_converts, element_like, range_magnitude, real_variables, sole_user
 from qdq_passes.grouping.exact import Exact, is_whole, type_holding
 from qdq_passes.grouping.outline import Input, Outline, real_value
 from qdq_passes.layers.affine import Affine, after, loses_precision, may_be_affine
-from qdq_passes.lowering.contraction.geometry import depth, refusal, sides
 from qdq_passes.rewriting import Builder
 from qdq_passes.rewriting.greedy import erase_with_feeders
 from qdq_passes.rewriting.passes import Decision, Journal
@@ -46,12 +39,12 @@ class _Accumulator(NamedTuple):
     bound: int
 
     @staticmethod
-    def of(product: Op, types: list[TensorType]) -> _Accumulator | None:
-        scales, bound = np.ones(()), depth(product)
-        for type, side in zip(types, sides(product), strict=True):
+    def of(product: Contraction, types: list[TensorType]) -> _Accumulator | None:
+        scales, bound = np.ones(()), product.geometry.depth
+        for type, side in zip(types, product.geometry.operands, strict=True):
             if not isinstance(element := type.element, QuantizedType):
                 return None
-            scales, bound = scales * side.along_result(element.scales, element.axis), bound * centered_reach(element)
+            scales, bound = scales * side.along_result(element.scales, element.axis), bound * range_magnitude(element)
         return _Accumulator(scales, bound)
 
 
@@ -66,7 +59,7 @@ class ContractionGrouper:
     def __init__(self, exact: Exact, hoister: Hoister, integer_only: bool, journal: Journal | None) -> None:
         self._exact, self._hoister, self._integer_only, self._journal = exact, hoister, integer_only, journal
 
-    def group(self, product: Op) -> None:
+    def group(self, product: Contraction) -> None:
         """One with quantized types and nothing to take in is left to the lowering."""
         if not all(is_float(x) or quantized(x) for x in (*product.inputs, product.output)):
             return
@@ -88,21 +81,21 @@ class ContractionGrouper:
         location, properties = product.location, _properties(form, type_of(end).rank)
         _outline(product, end, inputs).replace(ContractOp, location, **properties)
 
-    def _operand_types(self, product: Op) -> list[TensorType] | None:
+    def _operand_types(self, product: Contraction) -> list[TensorType] | None:
         """Both operands quantized if that can be, or else only the weights. Records why if neither is."""
         given = [type_of(x) for x in product.inputs]
         exact = [element_like(x, self._exact.element(x) or element_of(x)) for x in product.inputs]
         if any(type.has_quantized for type in given):
-            return exact if refusal(product, *exact) is None else None
+            return exact if why_scales_stay_inside(product, *exact) is None else None
         if all(type.has_quantized for type in exact):
-            if (why := refusal(product, *exact)) is None:
+            if (why := why_scales_stay_inside(product, *exact)) is None:
                 return exact
         else:
             side = int(exact[0].has_quantized)
             why = _why_float(product.inputs[side], ("lhs", "rhs")[side])
         weights = 0 if is_constant(before_converts(product.inputs[0])) and exact[0].has_quantized else 1
         types = [exact[side] if side == weights else given[side] for side in (0, 1)]
-        if (why_not_weight_only := refusal(product, *types)) is not None:
+        if (why_not_weight_only := why_scales_stay_inside(product, *types)) is not None:
             self._explain(product, why_not_weight_only if exact[weights].has_quantized else why, "float")
             return None
         if self._journal is not None and (why := self._why_pooling_is_lost(product.inputs[1 - weights])):
@@ -125,11 +118,11 @@ class ContractionGrouper:
                 return f"no quantize follows the pooling, and no quantized type holds each result of its {op.mnemonic}"
         return None
 
-    def _explain(self, product: Op, reason: str, form: str) -> None:
+    def _explain(self, product: Contraction, reason: str, form: str) -> None:
         if self._journal is not None:
             self._journal.decisions.append(Decision(product.name, product.location, None, (("group", reason),), form))
 
-    def _follow(self, product: Op, accumulator: _Accumulator | None) -> list[_Stage]:
+    def _follow(self, product: Contraction, accumulator: _Accumulator | None) -> list[_Stage]:
         stages = [_Stage(product.output, Affine({product.output: np.ones(())}))]
         while _keeps_values(stages[-1], accumulator):
             value, form = stages[-1]
@@ -187,7 +180,7 @@ class ContractionGrouper:
         erase_with_feeders(op)
         return lifted
 
-    def _keep_accumulator(self, product: Op, accumulator: _Accumulator) -> bool:
+    def _keep_accumulator(self, product: Contraction, accumulator: _Accumulator) -> bool:
         """Give the product as the integers that it is, so that whatever follows can be grouped by itself."""
         scales, real = accumulator.scales, type_of(product.output).stored
         axes = [axis for axis, size in enumerate(scales.shape) if size > 1]
@@ -222,7 +215,7 @@ def _keeps_values(stage: _Stage, accumulator: _Accumulator | None) -> bool:
     return bool(element.storage_min <= zero_points.min() - reach and zero_points.max() + reach <= element.storage_max)
 
 
-def _outline(product: Op, end: Value, inputs: list[Input]) -> Outline:
+def _outline(product: Contraction, end: Value, inputs: list[Input]) -> Outline:
     outline = Outline(end, inputs)
     copy = producer(outline.copies[product.output])
     assert copy is not None

@@ -5,19 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.fused import MixedOp
 from qdq_dialect.ir import Op, Value, producer, quantized, replace_uses, shape_of, type_of
+from qdq_dialect.stablehlo.constant_values import is_constant, real_number
+from qdq_dialect.stablehlo.views import dequantized
 from qdq_passes.analysis.movement import data_operands
-from qdq_passes.analysis.values import (
-    before_converts,
-    dequantized,
-    is_constant,
-    is_float,
-    ops_behind,
-    real_number,
-    variables,
-)
+from qdq_passes.analysis.values import before_converts, ops_behind, variables
 from qdq_passes.grouping.chains import is_elementwise
 from qdq_passes.grouping.exact import Exact
 from qdq_passes.grouping.outline import Outline

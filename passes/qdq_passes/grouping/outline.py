@@ -6,13 +6,15 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.value_kinds import is_discrete
 from qdq_dialect.core.location import Location
 from qdq_dialect.core.scalars import ScalarType
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, clone, erase, insert, producer, quantized, region_of, replace_uses, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_passes.analysis.constants import constant_array
-from qdq_passes.analysis.values import dequantized, element_like, is_constant, is_discrete
+from qdq_dialect.stablehlo.constant_values import constant_array, is_constant
+from qdq_dialect.stablehlo.views import dequantized
+from qdq_passes.analysis.values import element_like
 from qdq_passes.rewriting import Builder
 from qdq_passes.rewriting.constants import build_constant
 from qdq_passes.rewriting.greedy import erase_with_feeders

@@ -9,11 +9,12 @@ import numpy as np
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.attributes import ArrayAttr
-from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.dense import DenseAttr, align, squeezed
+from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.scalars import Array, f64
 from qdq_dialect.ir import Op, Value, quantized, type_of
-from qdq_passes.analysis.values import is_float, is_float_convert, real_constant, squeezed
-from qdq_passes.rewriting.expression import align
+from qdq_dialect.stablehlo.constant_values import real_constant
+from qdq_dialect.stablehlo.views import is_float_convert
 
 _ZERO: Any = np.float64(0)
 _ONE: Any = np.float64(1)

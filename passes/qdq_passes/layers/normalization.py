@@ -12,27 +12,18 @@ import numpy as np
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.attributes import FloatAttr
+from qdq_dialect.builtin.dense import align, squeezed
+from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.scalars import Array, f64
 from qdq_dialect.fused import NormOp
 from qdq_dialect.ir import Op, Value, producer, shape_of, type_of
-from qdq_passes.analysis.movement import BROADCASTS, RESHAPES
-from qdq_passes.analysis.values import (
-    before_converts,
-    is_float,
-    is_float_convert,
-    ops_behind,
-    real_constant,
-    real_number,
-    real_variables,
-    squeezed,
-    summed_count,
-    variables,
-)
+from qdq_dialect.stablehlo.constant_values import real_constant, real_number
+from qdq_dialect.stablehlo.views import BROADCASTS, RESHAPES, is_float_convert
+from qdq_passes.analysis.values import before_converts, ops_behind, real_variables, summed_count, variables
 from qdq_passes.grouping.exact import Exact
 from qdq_passes.grouping.outline import Outline
 from qdq_passes.layers.affine import Affine, after, may_be_affine
 from qdq_passes.layers.rows import Places, own_places, places_before, reduced_places
-from qdq_passes.rewriting.expression import align
 
 _REACH = 96  # values in one normalization
 _ROOTS = (hlo.SqrtOp, hlo.RsqrtOp)

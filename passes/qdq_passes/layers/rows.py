@@ -5,7 +5,7 @@ from __future__ import annotations
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import DYNAMIC
 from qdq_dialect.ir import Op, Value, shape_of
-from qdq_passes.analysis.movement import BROADCASTS, RESHAPES, broadcast_dimensions
+from qdq_dialect.stablehlo.views import BROADCASTS, RESHAPES, broadcast_dimensions
 
 Places = tuple[int | None, ...]
 """For each dimension of a value, the dimension of the data that it lies along; `None` where its size is one."""

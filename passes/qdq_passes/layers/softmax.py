@@ -6,24 +6,13 @@ from dataclasses import dataclass
 from math import inf
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.value_kinds import is_discrete, is_float
 from qdq_dialect.fused import SoftmaxOp
 from qdq_dialect.ir import Op, Value, ops_of, producer, quantized
-from qdq_passes.analysis.constants import constant_number
-from qdq_passes.analysis.movement import BROADCASTS, RESHAPES, reducer_of
-from qdq_passes.analysis.values import (
-    before_converts,
-    dequantized,
-    is_constant,
-    is_constant_mask,
-    is_discrete,
-    is_float,
-    is_float_convert,
-    ops_behind,
-    real_constant,
-    real_number,
-    real_variables,
-    variables,
-)
+from qdq_dialect.stablehlo.constant_values import constant_number, is_constant, real_constant, real_number
+from qdq_dialect.stablehlo.views import BROADCASTS, RESHAPES, dequantized, is_float_convert
+from qdq_passes.analysis.movement import reducer_of
+from qdq_passes.analysis.values import before_converts, is_constant_mask, ops_behind, real_variables, variables
 from qdq_passes.grouping.exact import Exact
 from qdq_passes.grouping.outline import Input, Outline
 from qdq_passes.layers.rows import own_places, places_before, reduced_places

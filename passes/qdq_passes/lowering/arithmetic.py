@@ -8,7 +8,8 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import i64
 from qdq_dialect.ir import Op, element_of
 from qdq_dialect.quant import QuantizedType
-from qdq_passes.lowering.operands import all_quantized, centered_magnitude
+from qdq_passes.analysis.values import storage_magnitude
+from qdq_passes.lowering.operands import all_quantized
 from qdq_passes.lowering.rescaling import Term, rescale
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering, intervals
 
@@ -45,7 +46,7 @@ class CenteredProduct(QuantizedElementwise):
 
     def match(self, op: Op) -> list[QuantizedType] | Declined:
         found = super().match(op)
-        if not isinstance(found, Declined) and centered_magnitude(found[0]) * centered_magnitude(found[1]) > i64.max:
+        if not isinstance(found, Declined) and storage_magnitude(found[0]) * storage_magnitude(found[1]) > i64.max:
             return Declined("the product of the operands may not fit i64")
         return found
 

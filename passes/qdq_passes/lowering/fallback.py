@@ -8,6 +8,7 @@ from xdsl.ir import Block
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp, UnknownOp
 from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.builtin.value_kinds import is_real
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, clone, element_of, ops_of, parent_of, quantized, terminator, type_of
 from qdq_passes.analysis.float_limits import survives_round_trip
@@ -62,9 +63,6 @@ class QdqFallback(Lowering[Op]):
     def rewrite(self, op: Op, found: None, build: ConversionBuilder) -> list[Expr]:
         values = (*op.inputs, *op.outputs)
         real = real_type(map(element_of, values))
-
-        def is_real(value: Value) -> bool:
-            return bool(quantized(value) or type_of(value).stored.is_float)
 
         operands = [requantize(build, x, real) if is_real(x) else build.expr(x) for x in op.inputs]
         types = [type_of(r).with_element(real) if is_real(r) else type_of(r) for r in op.outputs]

@@ -6,6 +6,7 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.func import FuncOp, ReturnOp
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.builtin.value_kinds import is_discrete
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, producer, users, walk
 from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Lowering
@@ -49,13 +50,8 @@ def _is_worth_entering(op: Op) -> bool:
     return not isinstance(op, FusedOp) and (isinstance(op, FuncOp) or not _why_float(op))
 
 
-def _is_float(value: Value) -> bool:
-    type = value.type
-    return isinstance(type, TensorType) and (type.stored.is_float or type.stored.is_complex)
-
-
 def _why_float(op: Op) -> str | None:
-    operands, results = [x for x in op.inputs if _is_float(x)], [x for x in op.outputs if _is_float(x)]
+    operands, results = [x for x in op.inputs if _needs_floats(x)], [x for x in op.outputs if _needs_floats(x)]
     if op.IS_TERMINATOR or not operands + results or _packs_results(op):
         return None
     if isinstance(op, hlo.UniformQuantizeOp | hlo.GetDimensionSizeOp):
@@ -69,7 +65,7 @@ def _why_float(op: Op) -> str | None:
 
 def _is_cast(op: Op | None) -> bool:
     """A model in bf16 widens its argument before the quantize, and narrows its result after the dequantize."""
-    return isinstance(op, hlo.ConvertOp) and _is_float(op.operand) and _is_float(op.result)
+    return isinstance(op, hlo.ConvertOp) and _needs_floats(op.operand) and _needs_floats(op.result)
 
 
 def _is_argument(value: Value) -> bool:
@@ -85,3 +81,8 @@ def _is_result(value: Value) -> bool:
 
 def _packs_results(op: Op) -> bool:
     return isinstance(op, hlo.TupleOp) and _is_result(op.output)
+
+
+def _needs_floats(value: Value) -> bool:
+    """Whether it holds floats of any width, or complex numbers."""
+    return isinstance(value.type, TensorType) and not (is_discrete(value) or value.type.has_quantized)

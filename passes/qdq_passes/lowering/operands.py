@@ -43,11 +43,5 @@ def brief(element: QuantizedType) -> str:
     return f"{element.storage} with scale {element.scale:g} and zero point {element.zero_point}"
 
 
-def centered_magnitude(element: QuantizedType) -> int:
-    """A bound on a stored integer less its zero point."""
-    low, high = element.zero_point_range
-    return max(element.storage.max - low, high - element.storage.min)
-
-
 def stored_result_types(op: Op) -> list[Type]:
     return [storage_type(type_of(result)) for result in op.outputs]

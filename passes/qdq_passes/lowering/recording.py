@@ -5,10 +5,10 @@ from typing import Any
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.fused import ContractOp, FusedOp
 from qdq_dialect.ir import Op, type_of, walk
-from qdq_passes.analysis.values import is_float
-from qdq_passes.lowering.contraction.geometry import PRODUCTS, multiply_accumulates
+from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.rewriting import Lowering
 from qdq_passes.rewriting.passes import Decision, Journal
 from qdq_passes.rewriting.patterns import Reasons
@@ -31,17 +31,17 @@ class Recorder:
         self._ungrouped = {d.location: d.declined for d in self._decisions if d.pattern is None and not d.macs}
         self._decisions[:] = [d for d in self._decisions if d.pattern is not None or d.macs]
         for op in walk(module, enter=lambda op: not (isinstance(op, FusedOp) or _computes_in_float(op))):
-            if isinstance(op, PRODUCTS):
+            if isinstance(op, Contraction):
                 self._note_plain_product(op)
             elif _computes_in_float(op):
                 journal.float_ops.append(op.name)
 
-    def _note_plain_product(self, op: Op) -> None:
+    def _note_plain_product(self, op: Contraction) -> None:
         types = [type_of(value) for value in (*op.inputs, op.output)]
         if not any(type.has_quantized for type in types):
             form = "integer" if types[0].stored.is_integer else "float"
             why = self._ungrouped.get(op.location, ())
-            self._decisions.append(Decision(op.name, op.location, None, why, form, multiply_accumulates(op)))
+            self._decisions.append(Decision(op.name, op.location, None, why, form, op.geometry.multiply_accumulates))
 
     def __call__(self, op: Op, pattern: Lowering[Any], declined: Reasons) -> None:
         if op.IS_TERMINATOR or op.name == "sdy.return" or isinstance(op, FuncOp):
@@ -52,6 +52,6 @@ class Recorder:
             return
         source = op.product if isinstance(op, ContractOp) else op
         macs = 0
-        if isinstance(source, PRODUCTS):
-            macs, declined = multiply_accumulates(source), self._ungrouped.get(op.location, ()) + declined
+        if isinstance(source, Contraction):
+            macs, declined = source.geometry.multiply_accumulates, self._ungrouped.get(op.location, ()) + declined
         self._decisions.append(Decision(source.name, op.location, pattern.name, declined, pattern.form, macs))

@@ -12,7 +12,8 @@ from qdq_dialect.core.scalars import i32, i64
 from qdq_dialect.ir import Op, Value, element_of, ops_of, quantized, set_type, shape_of, terminator, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_passes.analysis.movement import combiner_of
-from qdq_passes.lowering.operands import all_quantized, centered_magnitude, stored_result_types
+from qdq_passes.analysis.values import storage_magnitude
+from qdq_passes.lowering.operands import all_quantized, stored_result_types
 from qdq_passes.lowering.rescaling import Term, requantize, rescale
 from qdq_passes.rewriting import Builder, ConversionBuilder, Declined, Expr, Lowering, intervals
 
@@ -71,7 +72,7 @@ class WideSum(Lowering[Op]):
         operands = elements[: -len(op.outputs)]
         if len(op.outputs) == 1 and len({element.scale for element in operands}) > 1:
             return Declined("the operands differ in scale")
-        bound = _most_terms(op) * max(map(centered_magnitude, operands))
+        bound = _most_terms(op) * max(map(storage_magnitude, operands))
         return bound if bound <= i64.max else Declined("the sum may not fit i64")
 
     def rewrite(self, op: Op, bound: int, build: ConversionBuilder) -> list[Expr]:

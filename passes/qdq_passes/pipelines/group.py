@@ -10,9 +10,10 @@ import numpy as np
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.builtin.value_kinds import is_discrete, is_float
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, producer, quantized, type_of, walk
-from qdq_passes.analysis.values import is_discrete, is_float
+from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.grouping.chains import find_chain, is_elementwise, why_no_table
 from qdq_passes.grouping.contractions import ContractionGrouper
 from qdq_passes.grouping.exact import Exact
@@ -20,7 +21,6 @@ from qdq_passes.grouping.last_resorts import fold_constant, group_mixed, lift_ab
 from qdq_passes.grouping.sums import group_sum
 from qdq_passes.layers.normalization import group_norm
 from qdq_passes.layers.softmax import group_softmax
-from qdq_passes.lowering.contraction.geometry import PRODUCTS
 from qdq_passes.rewriting.passes import Decision, Journal, Pass
 from qdq_passes.transforms.cleanup import remove_dead_ops
 from qdq_passes.transforms.hoist import Hoister
@@ -55,7 +55,7 @@ class _Grouper:
                 self._hoister.hoist(op)
         contractions = ContractionGrouper(self._exact, self._hoister, self._integer_only, self._journal)
         for op in ops:
-            if isinstance(op, PRODUCTS) and op.parent and _has_ranked_types(op):
+            if isinstance(op, Contraction) and op.parent and _has_ranked_types(op):
                 contractions.group(op)
 
         # From last to first, so that a chain is met at its end.
@@ -82,7 +82,7 @@ class _Grouper:
             return []
         if group_sum(quantize, exact, integer_only) or self._group_function(quantize):
             return []
-        if (source := producer(quantize.operand)) and not isinstance(source, PRODUCTS) and fuse_op(source):
+        if (source := producer(quantize.operand)) and not isinstance(source, Contraction) and fuse_op(source):
             return []
         if (
             not integer_only

@@ -8,7 +8,7 @@ import numpy as np
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.dense import DenseAttr, compact
-from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.builtin.types import Shape, TensorType
 from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.ir import Value
 from qdq_dialect.quant import QuantizedType
@@ -46,3 +46,11 @@ def _dense(build: Builder, array: Array, type: TensorType) -> Value:
         stored = ScalarType.integer(stored.bits)
         array = array.view(stored.dtype)
     return build.op(hlo.ConstantOp, (), (type,), value=DenseAttr.of(array, stored, type.shape)).output
+
+
+def quantized_constant(build: Builder, real: Array, shape: Shape, element: QuantizedType) -> Value:
+    """The constant nearest to `real`. NaN becomes the stored 0, as it does at run time."""
+    scales, zero_points = element.parameters(len(shape))
+    with np.errstate(over="ignore"):
+        stored = np.rint(np.clip(np.nan_to_num(real / scales + zero_points), element.storage_min, element.storage_max))
+    return build_constant(build, np.asarray(stored, np.int64), TensorType(shape, element))

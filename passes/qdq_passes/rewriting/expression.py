@@ -15,7 +15,7 @@ from numpy.typing import ArrayLike
 from xdsl.ir import Block
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin.dense import DenseAttr, compact
+from qdq_dialect.builtin.dense import DenseAttr, align, compact
 from qdq_dialect.builtin.types import DYNAMIC, Shape, TensorType
 from qdq_dialect.core.location import Location
 from qdq_dialect.core.scalars import Array, ScalarType, i1
@@ -351,14 +351,6 @@ class Expr:
         if element.is_integer and DYNAMIC not in sizes:
             result.within(*(bound * prod(sizes) for bound in self.bounds))
         return result
-
-
-def align(array: Array, dims: Sequence[int], rank: int) -> Array:
-    """A view of `rank` in which dimension `i` of `array` is dimension `dims[i]`, and the others have size one."""
-    order = sorted(range(len(dims)), key=dims.__getitem__)
-    index: Any = (*(slice(None) if dim in dims else None for dim in range(rank)), ...)
-    aligned: Array = array.transpose(order)[index]
-    return aligned
 
 
 def _is_all(operand: Expr | ArrayLike, number: int) -> bool:

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, ClassVar
 
 from qdq_dialect.core.location import Location
+from qdq_dialect.ir import Op
 from qdq_dialect.quant import QuantizedType
 
 if TYPE_CHECKING:
@@ -36,6 +37,8 @@ class Journal:
     decisions: list[Decision] = field(default_factory=list)
     float_ops: list[str] = field(default_factory=list)
     """The name of each op that computes in float and is part of no layer, dots and convolutions apart."""
+    grouping_reasons: dict[Op, tuple[tuple[str, str], ...]] = field(default_factory=dict)
+    """For a float op that grouping left, or a fused op that it made less than integer: each rule that declined."""
     moved_parameters: list[tuple[str, QuantizedType]] = field(default_factory=list)
     """The arguments and results, such as `arg0` and `result0`, that `quantized_io` turned into integers."""
 

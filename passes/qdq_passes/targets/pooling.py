@@ -4,7 +4,7 @@ from functools import reduce
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.ir import element_of, shape_of, terminator
-from qdq_passes.analysis.constants import constant_number
+from qdq_dialect.stablehlo.constant_values import constant_number
 from qdq_passes.analysis.movement import reducer_of
 from qdq_passes.lowering.operands import all_quantized
 from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Expr, Lowering

@@ -9,10 +9,10 @@ import numpy as np
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import ScalarType, i8, i16, i64
 from qdq_dialect.fused import ContractOp
-from qdq_dialect.ir import Op, shape_of, type_of
-from qdq_passes.analysis.constants import constant_chain
+from qdq_dialect.ir import shape_of, type_of
+from qdq_dialect.stablehlo.constant_values import constant_chain
+from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.lowering.contraction import forms
-from qdq_passes.lowering.contraction.geometry import depth, sides
 from qdq_passes.lowering.contraction.integer import IntegerProduct, Operand, sum_bound
 from qdq_passes.lowering.contraction.weight_only import WeightOnlyProduct, in_float
 from qdq_passes.lowering.rescaling import Term
@@ -44,7 +44,7 @@ class OneBatchDimension(IntegerProduct):
 
     benefit = Benefit.TARGET
 
-    def declines(self, product: Op) -> str | None:
+    def declines(self, product: Contraction) -> str | None:
         if not isinstance(product, hlo.DotGeneralOp) or len(product.dimensions.lhs_batching_dimensions) < 2:
             return "it is not a dot with several batch dimensions"
         return None if all(type_of(x).is_static for x in product.inputs) else "a size is dynamic"
@@ -58,15 +58,15 @@ class CenteredHalves(IntegerProduct):
 
     benefit = Benefit.TARGET
 
-    def match(self, op: ContractOp) -> Op | Declined:
+    def match(self, op: ContractOp) -> Contraction | Declined:
         if any(type_of(x).stored.bits > 8 or constant_chain(x) for x in op.inputs[:2]):
             return Declined("the operands are not both 8-bit activations")
         return super().match(op)
 
-    def declines(self, product: Op) -> str | None:
+    def declines(self, product: Contraction) -> str | None:
         return "it is a convolution" if isinstance(product, hlo.ConvolutionOp) else None
 
-    def accumulate(self, product: Op, a: Operand, b: Operand) -> Expr:
+    def accumulate(self, product: Contraction, a: Operand, b: Operand) -> Expr:
         if a.has_zero_point or b.has_zero_point:
             a, b = (x._replace(values=x.values.to(i16) - x.zero_points, zero_points=np.array(0)) for x in (a, b))
         return super().accumulate(product, a, b)
@@ -81,17 +81,17 @@ class ProductOfBytes(IntegerProduct):
         self.ways = (*ways, IntegerProduct())
         """The first of these that does not decline multiplies the bytes."""
 
-    def match(self, op: ContractOp) -> Op | Declined:
+    def match(self, op: ContractOp) -> Contraction | Declined:
         if max(type_of(operand).stored.bits for operand in op.inputs[:2]) != 16:
             return Declined("the widest operand is not of 16 bits")
         return super().match(op)
 
-    def declines(self, product: Op) -> str | None:
+    def declines(self, product: Contraction) -> str | None:
         is_depthwise = isinstance(product, hlo.ConvolutionOp) and forms.is_depthwise(product)
         return "it is depthwise" if is_depthwise else None
 
-    def accumulate(self, product: Op, a: Operand, b: Operand) -> Expr:
-        bound = sum_bound(a, b, depth(product))
+    def accumulate(self, product: Contraction, a: Operand, b: Operand) -> Expr:
+        bound = sum_bound(a, b, product.geometry.depth)
         way = next(way for way in self.ways if not way.declines(product))
         partial = [
             (way.accumulate(product, a_byte, b_byte), a_weight * b_weight)
@@ -120,15 +120,15 @@ class MultiplyAndReduce(WeightOnlyProduct):
 
     benefit = Benefit.TARGET
 
-    def declines(self, product: Op) -> str | None:
+    def declines(self, product: Contraction) -> str | None:
         if isinstance(product, hlo.ConvolutionOp) or not all(type_of(x).is_static for x in product.inputs):
             return "it is not a dot of static shapes"
-        (row, weights), lhs = sides(product), shape_of(product.inputs[0])
+        (row, weights), lhs = product.geometry.operands, shape_of(product.inputs[0])
         is_one_row = all(lhs[dim] == 1 for dim in row.kept) and not set(row.kept.values()) & set(weights.kept.values())
         return None if is_one_row else "the lhs has more than one row"
 
-    def multiply(self, product: Op, lhs: Term, rhs: Term, real: ScalarType) -> Expr:
-        row, weights = sides(product)
+    def multiply(self, product: Contraction, lhs: Term, rhs: Term, real: ScalarType) -> Expr:
+        row, weights = product.geometry.operands
         order, summed = [*weights.summed, *weights.kept], range(len(weights.summed))
         zero_point = np.transpose(rhs.zero_point, order) if np.ndim(rhs.zero_point) else rhs.zero_point
         matrix = in_float(Term(rhs.values.transpose(order), 1, zero_point), real)
@@ -142,5 +142,5 @@ class MultiplyAndReduceUnlessConstant(MultiplyAndReduce):
 
     name = "multiply-and-reduce"
 
-    def match(self, op: ContractOp) -> Op | Declined:
+    def match(self, op: ContractOp) -> Contraction | Declined:
         return Declined("the weights are constants") if constant_chain(op.inputs[1]) else super().match(op)

@@ -9,20 +9,16 @@ import numpy as np
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import DYNAMIC, Shape
+from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, erase, producer, quantized, replace_uses, shape_of, type_of
 from qdq_dialect.quant import QuantizedType
+from qdq_dialect.stablehlo.constant_values import is_constant, real_constant
+from qdq_dialect.stablehlo.views import dequantized
 from qdq_passes.analysis.movement import data_operands, follow_axis, reducer_of
-from qdq_passes.analysis.values import (
-    dequantized,
-    element_like,
-    is_constant,
-    is_float,
-    is_shared,
-    quantized_constant,
-    real_constant,
-)
+from qdq_passes.analysis.values import element_like, is_shared
 from qdq_passes.rewriting import Builder
+from qdq_passes.rewriting.constants import quantized_constant
 from qdq_passes.rewriting.greedy import erase_with_feeders
 
 _PICKS = (hlo.SliceOp, hlo.DynamicSliceOp, hlo.RealDynamicSliceOp, hlo.GatherOp, hlo.DynamicGatherOp)

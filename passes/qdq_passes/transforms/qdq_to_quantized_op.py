@@ -17,6 +17,7 @@ from xdsl.ir import Block, Region
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import DYNAMIC, TensorType
+from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.errors import VerifyError
 from qdq_dialect.core.scalars import i32
 from qdq_dialect.ir import (
@@ -36,25 +37,19 @@ from qdq_dialect.ir import (
     walk,
 )
 from qdq_dialect.quant import QuantizedType
+from qdq_dialect.stablehlo.constant_values import real_number
+from qdq_dialect.stablehlo.traits import Contraction, TakesQuantizedWeights
+from qdq_dialect.stablehlo.views import dequantized
 from qdq_dialect.verifier import verify_op
 from qdq_passes.analysis.movement import MOVEMENTS, combiner_of, moved_element, reducer_of
-from qdq_passes.analysis.values import (
-    centered_reach,
-    dequantized,
-    element_like,
-    is_float,
-    is_sum,
-    quantized_constant,
-    real_number,
-    summed_count,
-)
+from qdq_passes.analysis.values import element_like, is_sum, range_magnitude, summed_count
 from qdq_passes.rewriting import Builder
+from qdq_passes.rewriting.constants import quantized_constant
 from qdq_passes.rewriting.greedy import erase_with_feeders
 from qdq_passes.rewriting.passes import Journal, Pass
 
-_WEIGHTED = (hlo.DotGeneralOp, hlo.ConvolutionOp, hlo.DynamicConvOp)
 _COMPUTING: tuple[type[Op], ...] = (
-    *(hlo.ElementwiseOp, *_WEIGHTED, hlo.DotOp, hlo.CholeskyOp, hlo.TriangularSolveOp),
+    *(hlo.ElementwiseOp, Contraction, TakesQuantizedWeights, hlo.CholeskyOp, hlo.TriangularSolveOp),
     *(hlo.BatchNormInferenceOp, hlo.BatchNormTrainingOp, hlo.BatchNormGradOp),
 )
 _CONVERSIONS = (hlo.ConvertOp, hlo.UniformQuantizeOp, hlo.UniformDequantizeOp)
@@ -109,7 +104,7 @@ def _computing_twin(op: Op) -> _Twin | None:
     if isinstance(op, _CONVERSIONS):
         return None
     operands = [dequantized(x) or x for x in op.inputs]
-    if isinstance(op, _WEIGHTED) and is_float(operands[0]):  # weight-only
+    if isinstance(op, TakesQuantizedWeights) and is_float(operands[0]):  # weight-only
         return _Twin(operands, [type_of(op.output)])
     elements = [_rounding(result) if is_float(result) else type_of(result).element for result in op.outputs]
     if any(map(is_float, operands)) or None in elements:
@@ -165,9 +160,9 @@ def _choosing_twin(op: Op) -> _Twin | None:
 def _sums_in_i32(op: Op, element: QuantizedType) -> bool:
     """Whether each sum fits. One over a dynamic size need not, if the quantize after it saturates first."""
     if (count := _scattered_count(op) if isinstance(op, hlo.ScatterOp) else summed_count(op)) is not None:
-        return count * centered_reach(element) <= i32.max
+        return count * range_magnitude(element) <= i32.max
     result = _rounding(op.output)
-    return result is not None and bool(result.scales.max() * centered_reach(result) <= element.scale * i32.max)
+    return result is not None and bool(result.scales.max() * range_magnitude(result) <= element.scale * i32.max)
 
 
 def _scattered_count(op: hlo.ScatterOp) -> int | None:

@@ -7,6 +7,7 @@ import warnings
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.func import CallOp, FuncOp
 from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.errors import Error, QdqWarning
 from qdq_dialect.ir import (
     Op,
@@ -22,7 +23,8 @@ from qdq_dialect.ir import (
     walk,
 )
 from qdq_dialect.quant import QuantizedType
-from qdq_passes.analysis.values import before_converts, dequantized, is_float, is_float_convert
+from qdq_dialect.stablehlo.views import dequantized, is_float_convert
+from qdq_passes.analysis.values import before_converts
 from qdq_passes.rewriting.greedy import erase_with_feeders
 from qdq_passes.transforms.hoist import Hoister
 

@@ -14,7 +14,7 @@ from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.ir import Op, Value, producer, quantized, region_of, shape_of, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo import shapes
-from qdq_passes.analysis.constants import constant_number
+from qdq_dialect.stablehlo.constant_values import constant_number
 from qdq_passes.analysis.float_limits import survives_round_trip
 from qdq_passes.analysis.movement import MOVEMENTS, data_operands, is_max_pool, moved_element
 from qdq_passes.rewriting import Builder, Declined, Pattern, apply_patterns

@@ -32,8 +32,9 @@ from qdq_dialect.ir import (
     walk,
 )
 from qdq_dialect.quant import QuantizedType
+from qdq_dialect.stablehlo.views import keeps_quantization
 from qdq_passes.analysis.float_limits import fits, real_range
-from qdq_passes.analysis.movement import data_operands, keeps_quantization
+from qdq_passes.analysis.movement import data_operands
 from qdq_passes.rewriting import Builder, Expr
 from qdq_passes.rewriting.constants import build_constant
 from qdq_passes.rewriting.passes import Journal, Pass

@@ -10,8 +10,9 @@ from qdq.quantizer.keep_float import is_kept
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, producer, users
-from qdq_passes.analysis.constants import constant_array, constant_number
-from qdq_passes.analysis.movement import RESHAPES, reducer_of
+from qdq_dialect.stablehlo.constant_values import constant_array, constant_number
+from qdq_dialect.stablehlo.views import RESHAPES
+from qdq_passes.analysis.movement import reducer_of
 
 _REACH = 32  # ops looked at for one value
 

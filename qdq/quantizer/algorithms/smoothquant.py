@@ -19,12 +19,11 @@ from qdq.quantizer.calibration import Watcher
 from qdq.quantizer.contractions import Edge, Layer, uses_of
 from qdq.quantizer.editing import apply_to, set_weights
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.dense import DenseAttr, align
 from qdq_dialect.builtin.types import DYNAMIC
 from qdq_dialect.core.scalars import Array, f32
 from qdq_dialect.ir import Op, Value, shape_of
 from qdq_dialect.stablehlo.attributes import Dims
-from qdq_passes.rewriting.expression import align
 
 ATTRIBUTE = "qdq.smoothing"
 """Holds the factors of a layer, so that a report can smooth the float model alike."""

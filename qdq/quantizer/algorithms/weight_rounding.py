@@ -9,16 +9,15 @@ import numpy as np
 
 from qdq.quantizer.contractions import Layer
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.dense import DenseAttr, align
 from qdq_dialect.builtin.types import Shape, TensorType
 from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.ir import Op, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.attributes import Dims
-from qdq_passes.analysis.constants import constant_array
+from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.analysis.movement import follow_axis
 from qdq_passes.rewriting import Builder, Expr
-from qdq_passes.rewriting.expression import align
 
 GROUP_SIZE = 32
 _OUTLIER_COLUMN = 2

@@ -2,14 +2,14 @@
 
 from collections.abc import Callable
 
-from qdq.quantizer.contractions import is_real, uses_of
+from qdq.quantizer.contractions import is_quantizable_float, uses_of
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import can_evaluate, evaluate
 from qdq_dialect.ir import Op, Value, producer, set_operand, type_of, walk
-from qdq_passes.analysis.constants import constant_array
+from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.rewriting import Builder
 from qdq_passes.transforms.cleanup import remove_dead_ops
 
@@ -26,7 +26,7 @@ def precompute_operands(module: ModuleOp, is_wanted: Callable[[Op], bool]) -> No
     wanted = {
         value: edges
         for value in known
-        if is_real(value) and constant_array(value) is None
+        if is_quantizable_float(value) and constant_array(value) is None
         if (edges := [e for e in uses_of(value) if is_wanted(e.op) and not any(r in known for r in e.op.outputs)])
     }
     for value, edges in wanted.items():

@@ -3,8 +3,8 @@
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Value, clone, erase, insert, ops_of, producer, replace_uses, terminator, type_of, walk
-from qdq_passes.analysis.constants import constant_number
-from qdq_passes.lowering.contraction.geometry import PRODUCTS
+from qdq_dialect.stablehlo.constant_values import constant_number
+from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.rewriting import Builder
 
 MAX_UNROLLED_STEPS = 256
@@ -49,7 +49,7 @@ def _slices_weights(loop: hlo.WhileOp) -> bool:
     """Whether an operand of a product is computed from dynamic slices of constants, and from no other data."""
     sliced: set[Value] = set()
     for op in walk(loop):
-        if isinstance(op, PRODUCTS):
+        if isinstance(op, Contraction):
             if not sliced.isdisjoint(op.inputs):
                 return True
             continue

@@ -15,8 +15,8 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.limits import MAX_ELEMENTS
 from qdq_dialect.ir import Op, type_of, walk
-from qdq_passes.analysis.constants import constant_array
-from qdq_passes.lowering.contraction.geometry import PRODUCTS
+from qdq_dialect.stablehlo.constant_values import constant_array
+from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.transforms.cleanup import remove_unused_functions
 from qdq_passes.transforms.decompose_attention import DecomposeAttention
 from qdq_passes.transforms.fold import Fold
@@ -47,13 +47,13 @@ def prepare(module: ModuleOp, keep_float: Sequence[str] = ()) -> None:
 
 def _hides_a_layer(composite: Op, module: ModuleOp) -> bool:
     decomposition = module.functions.get(composite.get("decomposition"))
-    return decomposition is not None and any(isinstance(op, (*PRODUCTS, CallOp)) for op in walk(decomposition))
+    return decomposition is not None and any(isinstance(op, (Contraction, CallOp)) for op in walk(decomposition))
 
 
 def _refuse_huge_splats(module: ModuleOp) -> None:
     """Weights are stored element by element, however briefly they were written."""
     for op in walk(module):
-        for operand in op.inputs if isinstance(op, PRODUCTS) else ():
+        for operand in op.inputs if isinstance(op, Contraction) else ():
             size = type_of(operand).size
             if size > MAX_ELEMENTS and (array := constant_array(operand)) is not None and array.size < size:
                 message = f"cannot quantize {op.name}: its {size:,} weights are over the limit of {MAX_ELEMENTS:,}"

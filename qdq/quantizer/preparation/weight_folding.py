@@ -8,8 +8,8 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, producer, set_operand, shape_of
-from qdq_passes.analysis.constants import constant_array
-from qdq_passes.analysis.movement import RESHAPES
+from qdq_dialect.stablehlo.constant_values import constant_array
+from qdq_dialect.stablehlo.views import RESHAPES
 from qdq_passes.rewriting import Builder
 
 Affine = tuple[Array, Array]

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 
 from qdq_dialect.ir import ops_of, terminator
+from qdq_dialect.stablehlo.constant_values import constant_array, constant_number
 from qdq_dialect.syntax import parse, parse_type
-from qdq_passes.analysis.constants import constant_array, constant_number
 from qdq_passes.analysis.float_limits import survives_round_trip
 from qdq_passes.analysis.movement import follow_axis
 from qdq_passes.analysis.shapes import ShapeAnalysis

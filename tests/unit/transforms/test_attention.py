@@ -6,8 +6,8 @@ import numpy as np
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.ir import users, walk
+from qdq_dialect.stablehlo.constant_values import constant_number
 from qdq_dialect.syntax import parse
-from qdq_passes.analysis.constants import constant_number
 from qdq_passes.analysis.shapes import ShapeAnalysis
 from support import xla
 from support.graph import count, floats, transform

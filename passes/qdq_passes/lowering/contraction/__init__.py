@@ -2,12 +2,9 @@
 
 from typing import Any
 
-from qdq_passes.lowering.contraction.geometry import multiply_accumulates, refusal
 from qdq_passes.lowering.contraction.integer import IntegerProduct
 from qdq_passes.lowering.contraction.single_op import ToContract
 from qdq_passes.lowering.contraction.weight_only import WeightOnlyProduct
 from qdq_passes.rewriting import Lowering
-
-__all__ = ["PATTERNS", "multiply_accumulates", "refusal"]
 
 PATTERNS: list[Lowering[Any]] = [ToContract(), IntegerProduct(), WeightOnlyProduct()]

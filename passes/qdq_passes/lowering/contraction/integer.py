@@ -15,11 +15,12 @@ import numpy as np
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import Array, ScalarType, i32, i64
 from qdq_dialect.fused import ContractOp
-from qdq_dialect.ir import Op, Value, element_of, quantized, type_of
+from qdq_dialect.ir import Value, element_of, quantized, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.attributes import DotDimensions
+from qdq_dialect.stablehlo.traits import Contraction, OperandGeometry
+from qdq_passes.analysis.contractions import why_scales_stay_inside
 from qdq_passes.lowering.contraction import forms
-from qdq_passes.lowering.contraction.geometry import Side, depth, refusal, sides
 from qdq_passes.lowering.rescaling import Term, real_type, rescale
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering, intervals
 
@@ -39,10 +40,10 @@ class Operand(NamedTuple):
     zero_points: Array
     """Shaped to broadcast against the values; a scalar if they are all equal."""
     element: QuantizedType
-    side: Side
+    side: OperandGeometry
 
     @staticmethod
-    def of(build: ConversionBuilder, value: Value, side: Side, bits: int) -> Operand:
+    def of(build: ConversionBuilder, value: Value, side: OperandGeometry, bits: int) -> Operand:
         term, element = Term.of(build, value), quantized(value)
         assert element is not None
         signed = ScalarType.integer(bits)
@@ -94,30 +95,30 @@ class IntegerProduct(Lowering[ContractOp]):
 
     root = ContractOp
 
-    def match(self, op: ContractOp) -> Op | Declined:
+    def match(self, op: ContractOp) -> Contraction | Declined:
         lhs, rhs = op.inputs[:2]
         if not (quantized(lhs) and quantized(rhs)):
             return Declined("an operand is a float")
         product = op.product
-        why = self.declines(product) or refusal(product, type_of(lhs), type_of(rhs))
+        why = self.declines(product) or why_scales_stay_inside(product, type_of(lhs), type_of(rhs))
         return Declined(why) if why else product
 
-    def declines(self, product: Op) -> str | None:
+    def declines(self, product: Contraction) -> str | None:
         return None
 
-    def multiply(self, product: Op, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
+    def multiply(self, product: Contraction, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
         """The product of the two as they are, in `wide`. A convolution pads `lhs` with `padding`."""
         return forms.direct(product, lhs, rhs, padding, wide)
 
-    def rewrite(self, op: ContractOp, product: Op, build: ConversionBuilder) -> Expr:
+    def rewrite(self, op: ContractOp, product: Contraction, build: ConversionBuilder) -> Expr:
         bits = max(8, *(type_of(x).stored.bits for x in op.inputs[:2]))
-        a, b = (Operand.of(build, x, side, bits) for x, side in zip(op.inputs, sides(product), strict=False))
+        a, b = (Operand.of(build, x, side, bits) for x, side in zip(op.inputs, product.geometry.operands, strict=False))
         total = self.accumulate(product, a, b)
         return finish(op, Term(total, a.scale_along_result * b.scale_along_result), build)
 
-    def accumulate(self, product: Op, a: Operand, b: Operand) -> Expr:
+    def accumulate(self, product: Contraction, a: Operand, b: Operand) -> Expr:
         """The product of the two less their zero points, in a type that holds it."""
-        bound = sum_bound(a, b, depth(product))
+        bound = sum_bound(a, b, product.geometry.depth)
         wide = intervals.accumulator(bound) or i64
         is_convolution = isinstance(product, hlo.ConvolutionOp)
         padding = int(a.zero_points) if is_convolution else 0

@@ -2,22 +2,23 @@
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.fused import ContractOp
-from qdq_dialect.ir import Op, Value, element_of, insert, quantized, region_of, type_of
-from qdq_passes.lowering.contraction.geometry import PRODUCTS, refusal
+from qdq_dialect.ir import Value, element_of, insert, quantized, region_of, type_of
+from qdq_dialect.stablehlo.traits import Contraction
+from qdq_passes.analysis.contractions import why_scales_stay_inside
 from qdq_passes.rewriting import ConversionBuilder, Declined, Lowering
 
 
-class ToContract(Lowering[Op]):
-    root = PRODUCTS
+class ToContract(Lowering[Contraction]):
+    root = Contraction
     form = None
 
-    def match(self, op: Op) -> Declined | None:
+    def match(self, op: Contraction) -> Declined | None:
         if not (quantized(op.output) or type_of(op.output).stored.is_float):
             return Declined(f"the result is {element_of(op.output)}, which is neither quantized nor a float")
-        why = refusal(op, *map(type_of, op.inputs))
+        why = why_scales_stay_inside(op, *map(type_of, op.inputs))
         return Declined(why) if why else None
 
-    def rewrite(self, op: Op, found: None, build: ConversionBuilder) -> Value:
+    def rewrite(self, op: Contraction, found: None, build: ConversionBuilder) -> Value:
         body, result = region_of(argument_types=map(type_of, op.inputs)), [type_of(op.output)]
         product = op.make(body.block.args, result, op.properties, location=op.location)
         insert(product, body.block)

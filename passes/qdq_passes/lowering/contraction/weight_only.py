@@ -2,9 +2,10 @@
 
 from qdq_dialect.core.scalars import ScalarType
 from qdq_dialect.fused import ContractOp
-from qdq_dialect.ir import Op, element_of, quantized, type_of
+from qdq_dialect.ir import element_of, quantized, type_of
+from qdq_dialect.stablehlo.traits import Contraction
+from qdq_passes.analysis.contractions import why_scales_stay_inside
 from qdq_passes.lowering.contraction import forms
-from qdq_passes.lowering.contraction.geometry import refusal, sides
 from qdq_passes.lowering.contraction.integer import as_signed, finish
 from qdq_passes.lowering.rescaling import Term, real_type
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
@@ -16,25 +17,25 @@ class WeightOnlyProduct(Lowering[ContractOp]):
     root = ContractOp
     form = "weight-only"
 
-    def match(self, op: ContractOp) -> Op | Declined:
+    def match(self, op: ContractOp) -> Contraction | Declined:
         lhs, rhs = op.inputs[:2]
         if quantized(lhs) and quantized(rhs):
             return Declined("both operands are quantized")
         product = op.product
-        why = self.declines(product) or refusal(product, type_of(lhs), type_of(rhs))
+        why = self.declines(product) or why_scales_stay_inside(product, type_of(lhs), type_of(rhs))
         return Declined(why) if why else product
 
-    def declines(self, product: Op) -> str | None:
+    def declines(self, product: Contraction) -> str | None:
         return None
 
-    def multiply(self, product: Op, lhs: Term, rhs: Term, real: ScalarType) -> Expr:
+    def multiply(self, product: Contraction, lhs: Term, rhs: Term, real: ScalarType) -> Expr:
         """The product of the two, centered but not scaled, in `real`."""
         return forms.direct(product, in_float(lhs, real), in_float(rhs, real), 0, real)
 
-    def rewrite(self, op: ContractOp, product: Op, build: ConversionBuilder) -> Expr:
+    def rewrite(self, op: ContractOp, product: Contraction, build: ConversionBuilder) -> Expr:
         real = real_type(map(element_of, (*op.inputs, op.output)))
         total = Term(self.multiply(product, Term.of(build, op.inputs[0]), Term.of(build, op.inputs[1]), real))
-        for operand, side in zip(op.inputs, sides(product), strict=False):
+        for operand, side in zip(op.inputs, product.geometry.operands, strict=False):
             if element := quantized(operand):
                 total = total.times(side.along_result(element.scales, element.axis))
         return finish(op, total, build)

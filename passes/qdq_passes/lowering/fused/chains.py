@@ -8,7 +8,7 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import Array, f64
 from qdq_dialect.fused import ChainOp
 from qdq_dialect.ir import Op, Value, clone_region, ops_of, set_type, type_of
-from qdq_passes.analysis.constants import constant_array
+from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.lowering.tables import every_input, lookup, table_index
 from qdq_passes.rewriting import ConversionBuilder, Expr, Lowering
 

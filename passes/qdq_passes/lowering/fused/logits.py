@@ -14,10 +14,12 @@ from typing import NamedTuple
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.value_kinds import is_discrete, is_float
 from qdq_dialect.core.scalars import Array, i32, i64
 from qdq_dialect.fused import SoftmaxOp
 from qdq_dialect.ir import Op, Value, ops_of, quantized, type_of
-from qdq_passes.analysis.values import is_constant, is_constant_mask, is_discrete, is_float, real_constant, real_number
+from qdq_dialect.stablehlo.constant_values import is_constant, real_constant, real_number
+from qdq_passes.analysis.values import is_constant_mask
 from qdq_passes.rewriting import Builder, Declined, Expr
 
 VANISHING = 28.0

@@ -15,9 +15,10 @@ from qdq_dialect.core.errors import VerifyError
 from qdq_dialect.core.scalars import Array, i64
 from qdq_dialect.ir import Op, Value, producer, quantized, shape_of, type_of
 from qdq_dialect.stablehlo import shapes
-from qdq_passes.analysis.constants import constant_array
+from qdq_dialect.stablehlo.constant_values import constant_array
+from qdq_dialect.stablehlo.views import keeps_quantization
 from qdq_passes.analysis.float_limits import survives_round_trip
-from qdq_passes.analysis.movement import keeps_quantization, moves_data
+from qdq_passes.analysis.movement import moves_data
 from qdq_passes.analysis.sizes import known_size, partly_known
 from qdq_passes.rewriting import Builder, Declined, Pattern
 from qdq_passes.rewriting.constants import build_constant

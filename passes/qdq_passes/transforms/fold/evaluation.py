@@ -17,8 +17,9 @@ from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, blocks_of, element_of, ops_of, producer, quantized, shape_of, type_of, users
 from qdq_dialect.quant import QuantizedType
-from qdq_passes.analysis.constants import SMALL, VIEWS, constant_array, viewed
-from qdq_passes.analysis.movement import BROADCASTS, MOVEMENTS, follow_axis, keeps_quantization, moved_element
+from qdq_dialect.stablehlo.constant_values import SMALL, constant_array, viewed
+from qdq_dialect.stablehlo.views import BROADCASTS, VIEWS, keeps_quantization
+from qdq_passes.analysis.movement import MOVEMENTS, follow_axis, moved_element
 from qdq_passes.rewriting import Builder, Declined, Pattern
 from qdq_passes.rewriting.constants import build_constant
 

@@ -9,8 +9,8 @@ from typing import Any
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import ScalarType, bf16, f16, f32, f64
 from qdq_dialect.ir import Op, Value, clone, ops_of, producer, shape_of, type_of
-from qdq_passes.analysis.constants import constant_number
-from qdq_passes.analysis.movement import RESHAPES, broadcast_dimensions, keeps_quantization
+from qdq_dialect.stablehlo.constant_values import constant_number
+from qdq_dialect.stablehlo.views import RESHAPES, broadcast_dimensions, keeps_quantization
 from qdq_passes.rewriting import Builder, Declined, Pattern
 
 _DOES_SOMETHING = Declined("it is no identity")

@@ -10,7 +10,7 @@ from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.ir import Value, producer, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_passes.analysis.constants import constant_array, constant_chain
+from qdq_dialect.stablehlo.constant_values import constant_array, constant_chain
 from qdq_passes.analysis.float_limits import limits_of
 from qdq_passes.rewriting import Builder, Declined, Pattern
 from qdq_passes.rewriting.constants import build_constant

@@ -11,14 +11,18 @@ from typing import Any
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin.dense import compact
+from qdq_dialect.builtin.dense import align, compact, squeezed
 from qdq_dialect.builtin.types import DYNAMIC, Shape, TensorType
 from qdq_dialect.core.scalars import Array, ScalarType
-from qdq_dialect.ir import Op, Value, producer, shape_of, type_of
-from qdq_passes.analysis.movement import BROADCASTS, RESHAPES, broadcast_dimensions, keeps_quantization
-from qdq_passes.rewriting.expression import align
+from qdq_dialect.ir import Op, Value, producer, quantized, shape_of, type_of
+from qdq_dialect.stablehlo.views import (
+    BROADCASTS,
+    VIEWS,
+    broadcast_dimensions,
+    dequantized,
+    keeps_quantization,
+)
 
-VIEWS = (*BROADCASTS, *RESHAPES, hlo.TransposeOp, hlo.SliceOp, hlo.ReverseOp)
 SMALL = 64
 """The most elements of a tensor that is taken for a shape or a parameter, and not for a weight."""
 
@@ -103,3 +107,25 @@ def _converted(array: Array, element: ScalarType) -> Array | None:
         return None
     with np.errstate(over="ignore", invalid="ignore"):
         return array.astype(element.dtype)
+
+
+def is_constant(value: Value) -> bool:
+    return bool(constant_chain(dequantized(value) or value))
+
+
+def real_constant(value: Value) -> Array | None:
+    """The real numbers of a constant, quantized or not, in f64: a scalar, or a compact array of the value's rank."""
+    source = dequantized(value) or value
+    array = constant_array(source)
+    if array is None or array.dtype.kind == "c" or not array.size:
+        return None
+    array = array.astype(np.float64)
+    if element := quantized(source):
+        scales, zero_points = element.parameters(array.ndim)
+        array = (array - zero_points) * scales
+    return squeezed(array)
+
+
+def real_number(value: Value) -> float | None:
+    array = real_constant(value)
+    return None if array is None or array.ndim else float(array)
