@@ -22,6 +22,7 @@ from qdq.reports.runs import Runner
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.location import Origin
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, walk
 from qdq_passes.pipelines.legalize import is_legal
 from qdq_passes.pipelines.lower import Lower
@@ -96,7 +97,7 @@ def _bring_into_line(floating: ModuleOp, quantized: ModuleOp) -> None:
     for step in (Inline(), Import(), DecomposeAttention(), Fold()):
         step.run(floating)
         step.run(quantized)
-    factors = {}
+    factors: dict[Op, Array] = {}
     for op, partner in pair_contractions(floating, quantized):
         op.attributes |= partner.attributes  # what the quantizer noted, such as that a layer was kept in float
         if smoothing.ATTRIBUTE in op.attributes:
