@@ -1,0 +1,37 @@
+"""How far a search may look. A budget keeps a pass linear in the program; what lies past it is left as it is.
+
+The quantizer and grouping search with the same code, so they run out at the same place.
+"""
+
+SHARED_VALUES = 128
+"""Values with several users that one layer may look through."""
+
+MOVES_IN_A_LAYER = 8
+"""Reshapes and transposes that may stand between the ops of one layer."""
+
+OPS_IN_A_SOFTMAX = 64
+"""Ops between the scores and the logits, and between a row's statistic and its use."""
+
+VALUES_IN_A_NORM = 96
+"""Values in one normalization."""
+
+TERMS_IN_A_SUM = 64
+"""Operands of one fused sum."""
+
+EXACT_OPS = 24
+"""Ops in a row through which a float value is followed back to the integers that it is made of."""
+
+ROUNDINGS_IN_A_CHAIN = 4
+"""Roundings that a chain may cross in a row without coming back to one input."""
+
+LIFTED_OPS = 128
+"""Elementwise ops that are copied above one data movement."""
+
+TABLE_BITS = 16
+"""Bits of all the inputs of one lookup table."""
+
+TABLE_ENTRIES = 2**20
+"""Entries of one lookup table, over all its channels."""
+
+FOLDED_ELEMENTS = 2**22
+"""Elements of a constant that grouping computes for a target without floats."""
