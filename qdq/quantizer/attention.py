@@ -9,22 +9,24 @@ from collections.abc import Iterable
 from qdq.quantizer.contractions import Edge, Layer, is_layer, only_user, source_of, uses_of
 from qdq.quantizer.editing import after, broadcast_to, replace_operand
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin.attributes import UnitAttr
 from qdq_dialect.ir import Op, producer, set_operand, type_of
 from qdq_passes.analysis.movement import reducer_of
 from qdq_passes.layers.softmax import match_softmax
 
-ATTRIBUTE = "qdq.divides_after"
-"""Marks such a dot, so that a report can change the float model alike."""
 
+def divide_after(ops: Iterable[Op]) -> list[Op]:
+    """Move the division behind each dot among `ops` that sums over the axis of a softmax, and return those dots.
 
-def divide_after(ops: Iterable[Op]) -> None:
-    """For each dot among `ops` that sums over the axis of a softmax. The float model computes the same as before."""
+    The float model computes the same as before.
+    """
+    changed = []
     for layer in map(Layer, filter(is_layer, ops)):
         for edge in layer.activations:
             if (total := _softmax_sum(layer, edge)) is not None:
                 _move_division(layer.op, edge, total)
+                changed.append(layer.op)
                 break
+    return changed
 
 
 def _softmax_sum(layer: Layer, edge: Edge) -> Op | None:
@@ -57,4 +59,3 @@ def _move_division(dot: Op, edge: Edge, total: Op) -> None:
     result = build.expr(dot.output) / broadcast_to(build.expr(total.output), dims, dot.output)
     for reader in readers:
         set_operand(*reader, result.value)
-    dot.attributes[ATTRIBUTE] = UnitAttr()

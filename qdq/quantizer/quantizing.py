@@ -28,6 +28,7 @@ from qdq.quantizer.preparation.constant_operands import precompute_operands
 from qdq.quantizer.preparation.steps import prepare
 from qdq.quantizer.schemes import FLOAT, SCHEMES, Precision, ladder
 from qdq.quantizer.widening import widen
+from qdq_dialect.builtin.attributes import UnitAttr
 from qdq_dialect.core.errors import Error, QdqWarning
 from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import Op
@@ -106,7 +107,8 @@ def quantize(
     if not (plan.precisions or integer_only or keep_float):
         warnings.warn(QdqWarning("there is no dot, convolution or table to quantize"), stacklevel=2)
     if not integer_only:  # there a softmax is lowered as a whole
-        divide_after(plan.precisions)
+        for dot in divide_after(plan.precisions):
+            dot.attributes["qdq.divides_after"] = UnitAttr()
 
     chosen, sqnr = plan.precisions, None
     if samples is not None:

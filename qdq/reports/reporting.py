@@ -104,7 +104,7 @@ def _bring_into_line(floating: ModuleOp, quantized: ModuleOp) -> None:
             factors[op] = op.attributes[smoothing.ATTRIBUTE].array
         if not str(partner.location.origin or ""):
             partner.location = replace(partner.location, origin=_origin_of(op))
-    attention.divide_after([op for op in walk(floating) if attention.ATTRIBUTE in op.attributes])
+    attention.divide_after([op for op in walk(floating) if "qdq.divides_after" in op.attributes])
     smoothing.apply_factors(factors)
 
 
