@@ -1,19 +1,28 @@
 """The lit tests show the form of each pass's output. Here upstream verifies it, and the pass is run on it again."""
 
-import re
 from pathlib import Path
 
 import pytest
 
 from support.graph import transform
 
-FILES = sorted((Path(__file__).parents[2] / "lit" / "graph").glob("*.mlir"))
+LIT = Path(__file__).parents[2] / "lit"
+GRAPH_PASSES = (
+    "inline",
+    "qdq-decompose-attention",
+    "qdq-expand-tan",
+    "qdq-fold",
+    "qdq-import",
+    "qdq-mark-shape-subgraphs",
+    "qdq-sink-dequantize",
+    "qdq-strip",
+)
 
 
 @pytest.mark.filterwarnings("ignore::qdq_dialect.errors.QdqWarning")
-@pytest.mark.parametrize("file", FILES, ids=lambda file: file.stem)
-def test_the_output_is_valid_and_final(file):
-    text = file.read_text()
-    pipeline = re.search(r"RUN: .* -p (\S+)", text)[1]
-    for chunk in text.split("// -----"):
-        assert "func.func" in transform(chunk, pipeline)
+@pytest.mark.parametrize("name", GRAPH_PASSES)
+def test_the_output_is_valid_and_final(name):
+    programs = [chunk for file in sorted((LIT / name).glob("*.mlir")) for chunk in file.read_text().split("// -----")]
+    assert programs
+    for program in programs:
+        assert "func.func" in transform(program, name)
