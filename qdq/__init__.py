@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from qdq.api.test import test
     from qdq.api.to_jax import to_jax
     from qdq.checker import check
-    from qdq.io.loading import load
+    from qdq.frontends.loading import load
     from qdq.io.program import Program
     from qdq.quantizer import quantize
     from qdq.reports import report
@@ -31,7 +31,7 @@ _HOMES = {
     "Program": "qdq.io.program",
     "QdqWarning": "qdq_dialect.core.errors",
     "check": "qdq.checker",
-    "load": "qdq.io.loading",
+    "load": "qdq.frontends.loading",
     "lower": "qdq.api.lower",
     "quantize": "qdq.quantizer",
     "report": "qdq.reports",

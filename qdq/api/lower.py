@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from qdq.explaining import explanation, summary
-from qdq.io.loading import ProgramLike, load_program
+from qdq.frontends.loading import ProgramLike, load_program
 from qdq.io.program import Program
 from qdq_dialect.ir import collector_paused
 from qdq_passes.pipelines.lower import Lower

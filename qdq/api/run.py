@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from qdq.backends import Model, load_model
+from qdq.frontends.loading import ProgramLike, load_program
 from qdq.io.files import StrPath, write_binary
-from qdq.io.loading import ProgramLike, load_program
 from qdq.io.samples import Sample, Samples, SamplesLike, with_progress
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import Array

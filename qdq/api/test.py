@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from qdq.io.loading import ProgramLike, load, source_of, split
+from qdq.frontends.loading import ProgramLike, load, source_of, split
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error, ParseError
 from qdq_dialect.core.location import Location

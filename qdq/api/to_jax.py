@@ -3,7 +3,7 @@
 from typing import Any
 
 from qdq.api.lower import lower
-from qdq.io.loading import ProgramLike, load_program
+from qdq.frontends.loading import ProgramLike, load_program
 from qdq.io.program import Program
 from qdq_dialect.core.errors import Error
 from qdq_dialect.ir import walk

@@ -15,7 +15,7 @@ from qdq.checker.depth import is_bounded, rounds_once
 from qdq.checker.dynamic_sizes import observed_examples, working_example
 from qdq.checker.units import Unit, cut_out, sink_constants, units_of
 from qdq.checker.verdicts import Verdict, Verdicts
-from qdq.io.loading import ProgramLike, load, load_program
+from qdq.frontends.loading import ProgramLike, load, load_program
 from qdq.io.program import Program
 from qdq.io.samples import Samples, SamplesLike
 from qdq_dialect.builtin.types import DYNAMIC, TensorType, TupleType

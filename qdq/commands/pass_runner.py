@@ -15,8 +15,8 @@ from typing import TextIO
 from qdq.commands.expectations import Diagnostic, mismatches, read_expectations
 from qdq.commands.process import FAILED, only_errors, say
 from qdq.explaining import explanation
+from qdq.frontends.loading import Chunk, read_source, split
 from qdq.io.files import write_text
-from qdq.io.loading import Chunk, read_source, split
 from qdq_dialect import syntax
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error, QdqWarning

@@ -11,8 +11,8 @@ from typing import Any
 
 from threadpoolctl import threadpool_limits
 
+from qdq.frontends.loading import ProgramLike, load_program
 from qdq.io.files import StrPath
-from qdq.io.loading import ProgramLike, load_program
 from qdq.io.program import Program
 from qdq.io.samples import SamplesLike
 from qdq.quantizer.algorithms.ranges import METHODS, RangeRule

@@ -7,8 +7,8 @@ from dataclasses import replace
 from typing import Any
 
 from qdq.explaining import count
+from qdq.frontends.loading import ProgramLike, load, load_program
 from qdq.io.files import StrPath
-from qdq.io.loading import ProgramLike, load, load_program
 from qdq.io.samples import SamplesLike, with_progress
 from qdq.quantizer import attention
 from qdq.quantizer.algorithms import smoothquant as smoothing

@@ -7,7 +7,7 @@ from dataclasses import replace
 
 from xdsl.ir import BlockArgument
 
-from qdq.io.loading import load
+from qdq.frontends.loading import load
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.fused import ContractOp, FusedOp

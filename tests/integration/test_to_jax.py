@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import qdq
-from qdq.io.loading import load_program
+from qdq.frontends.loading import load_program
 
 RANDOM = np.random.default_rng(0)
 PARAMS = {

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 import qdq
-from qdq.io.loading import load_program
+from qdq.frontends.loading import load_program
 from qdq.io.samples import Samples
 
 X = np.arange(24, dtype=np.float32).reshape(4, 2, 3)
