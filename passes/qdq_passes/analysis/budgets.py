@@ -35,3 +35,21 @@ TABLE_ENTRIES = 2**20
 
 FOLDED_ELEMENTS = 2**22
 """Elements of a constant that grouping computes for a target without floats."""
+
+VALUES_IN_A_SHAPE = 64
+"""Values that are followed to learn which sizes of one shape tensor are static."""
+
+VALUES_ABOVE_A_WEIGHT_USER = 256
+"""Values that constant folding searches for an argument, to learn whether a user of a shared weight will fold."""
+
+SUNK_CONVERTS = 4
+"""Converts that sink with a dequantize. Each step down builds them again."""
+
+POOLING_TAPS = 2**20
+"""Positions in the windows along one dimension that are listed to show that no window holds only padding."""
+
+INLINED_OPS = 500_000
+"""Ops that inlining one function may add. A few lines of calls can stand for more than memory holds."""
+
+INLINED_NESTING = 32
+"""Regions around a call that is still inlined. A program that nests much deeper could not be read back."""
