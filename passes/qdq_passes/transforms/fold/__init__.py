@@ -9,11 +9,11 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_passes.rewriting import apply_patterns
 from qdq_passes.rewriting.passes import Journal, Pass
 from qdq_passes.transforms.cleanup import merge_equal_ops, remove_dead_ops
-from qdq_passes.transforms.fold import dimensions, evaluation, identities
+from qdq_passes.transforms.fold import constant_folding, dimensions, identities
 
 __all__ = ["Fold"]
 
-_PATTERNS = (*identities.PATTERNS, *evaluation.PATTERNS, *dimensions.PATTERNS)
+_PATTERNS = (*identities.PATTERNS, *constant_folding.PATTERNS, *dimensions.PATTERNS)
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from qdq_passes.rewriting import Declined, Pattern, apply_patterns
 from qdq_passes.rewriting.passes import Journal, Pass
 from qdq_passes.rewriting.patterns import RuleSet
 from qdq_passes.transforms.cleanup import remove_unused_functions
-from qdq_passes.transforms.importer.calls import DropMark, ImportCall
+from qdq_passes.transforms.importer.composites import DropMark, ImportCall
 from qdq_passes.transforms.importer.litert import ImportLiteRtDequantize, ImportLiteRtQuantize
 from qdq_passes.transforms.importer.parameters import OTHER
-from qdq_passes.transforms.importer.weights import ImportScaledIntegers
+from qdq_passes.transforms.importer.scaled_integers import ImportScaledIntegers
 
 __all__ = ["Import"]
 
