@@ -1,7 +1,5 @@
 """Print docs/ops.md from the lowering's patterns: `python docs/op_table.py > docs/ops.md`."""
 
-from typing import Any
-
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.definition import kind_of
 from qdq_dialect.builtin.types import TensorType
@@ -11,7 +9,9 @@ from qdq_dialect.quant import QuantizedType
 from qdq_passes.lowering.fallback import NO_TWIN
 from qdq_passes.lowering.integer_only import NoFallback
 from qdq_passes.pipelines.legalize import lowering_patterns
-from qdq_passes.rewriting.patterns import Lowering, RuleSet
+from qdq_passes.rewriting.patterns import AnyLowering, RuleSet
+from qdq_passes.targets.names import PORTABLE, XLA_CPU
+from qdq_passes.targets.registry import resolve_target
 
 HEAD = """# How each op is lowered
 
@@ -33,16 +33,15 @@ def takes_quantized(kind: type[Op]) -> bool:
     return any(kind_of(field.constr).accepts(QUANTIZED) for _, field in fields)
 
 
-def forms(kind: type[Op], rules: RuleSet[Lowering[Any]]) -> str:
+def forms(kind: type[Op], rules: RuleSet[AnyLowering]) -> str:
     asked = [rule for rule in rules.for_root(kind) if not isinstance(rule, NoFallback)]
     found = [rule.form or "integer" for rule in asked if not (rule.form == "fallback" and issubclass(kind, NO_TWIN))]
     return ", then ".join(dict.fromkeys(found)) or "refused"
 
 
 def page() -> str:
-    columns = [
-        RuleSet(lowering_patterns(*way)) for way in (("portable", False), ("xla-cpu", False), ("portable", True))
-    ]
+    targets = resolve_target(PORTABLE), resolve_target(XLA_CPU), resolve_target(PORTABLE).without_floats()
+    columns = [RuleSet(lowering_patterns(target)) for target in targets]
     rows: dict[tuple[str, ...], list[str]] = {}
     for kind in (getattr(hlo, name) for name in hlo.__all__):
         if isinstance(kind, type) and "name" in vars(kind) and takes_quantized(kind):

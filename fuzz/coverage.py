@@ -24,7 +24,8 @@ from fuzz.seeds import LIT_TESTS, seeds_in
 with atheris.instrument_imports(include=["qdq_dialect", "qdq_passes"]):
     from qdq_dialect.core.errors import Error, QdqWarning
     from qdq_dialect.syntax import parse, to_text
-    from qdq_passes.pipelines.parser import PASSES, parse_pipeline
+    from qdq_passes.pipelines.parser import parse_pipeline
+    from qdq_passes.pipelines.registry import PASSES
 
 _PROGRAMS = seeds_in(LIT_TESTS)
 _PIPELINES = [*PASSES, "builtin.module(func.func(inline,qdq-strip{bits=16 clamp=true}),qdq-lower{target=xla-cpu})"]

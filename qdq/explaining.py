@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from qdq_passes.rewriting.passes import Decision, Journal
+from qdq_passes.rewriting.journal import Decision, Journal
 
 INTEGER_FORMS = ("integer", "table")
 _MOST_NAMES = 6
@@ -13,9 +13,11 @@ _MOST_NAMES = 6
 
 def explanation(journal: Journal) -> Iterator[str]:
     """For each op, its place, the pattern that won, and why each one above it declined."""
-    for decision in sorted(journal.decisions, key=lambda decision: decision.location.offset):
-        outcome = f"{decision.pattern} ({decision.form})" if decision.pattern else f"left as it is ({decision.form})"
-        yield f"{decision.location}: {decision.op}: {outcome}"
+    ungrouped = [Decision(op.name, op.location, None, why, form="") for op, why in journal.grouping_reasons.items()]
+    decisions = [*ungrouped, *journal.decisions, *journal.rewrites.values()]
+    for decision in sorted(decisions, key=lambda decision: decision.location.offset):
+        form = f" ({decision.form})" if decision.form else ""
+        yield f"{decision.location}: {decision.op}: {decision.pattern or 'left as it is'}{form}"
         for pattern, reason in decision.declined:
             yield f"  {pattern} declined: {reason}"
 

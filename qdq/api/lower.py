@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
 from qdq.explaining import explanation, summary
 from qdq.frontends.loading import ProgramLike, load_program
 from qdq.io.program import Program
 from qdq_dialect.ir import collector_paused
 from qdq_passes.pipelines.lower import Lower
-from qdq_passes.rewriting import Lowering
-from qdq_passes.rewriting.passes import Journal
-from qdq_passes.targets.built_in import Target
+from qdq_passes.rewriting import Target
+from qdq_passes.rewriting.journal import Journal
+from qdq_passes.rewriting.patterns import AnyRule
+from qdq_passes.targets.names import PORTABLE
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,20 +34,20 @@ class LoweredProgram(Program):
 def lower(
     program: ProgramLike,
     *,
-    target: Target = "portable",
+    target: str | Target = PORTABLE,
     integer_only: bool = False,
     strip_bits: int | None = None,
     quantized_io: bool = False,
-    patterns: Sequence[Lowering[Any]] = (),
+    patterns: Sequence[AnyRule] = (),
 ) -> LoweredProgram:
     """Plain StableHLO that computes in integers.
 
     Args:
-        target: `portable`, `xla-cpu` or `iree-cpu`. It changes the form of the output, and not its values.
+        target: `portable`, `xla-cpu`, `iree-cpu` or a `Target`. It changes the form of the output, and not its values.
         integer_only: Use no float between the first quantize and the last dequantize, or raise an error.
         strip_bits: First remove the quantization of activations of this many bits.
         quantized_io: Take and give stored integers. `journal.moved_parameters` then has their types.
-        patterns: Lowering patterns of your own, tried among the built-in ones by benefit.
+        patterns: Lowering patterns, grouping rules and workarounds of your own, ranked among ours by benefit.
     """
     lowering = Lower(
         target=target,

@@ -7,7 +7,8 @@ from qdq.frontends.loading import ProgramLike, load_program
 from qdq.io.program import Program
 from qdq_dialect.core.errors import Error
 from qdq_dialect.ir import walk
-from qdq_passes.pipelines.legalize import is_legal
+from qdq_passes.rewriting.conversion import is_plain
+from qdq_passes.targets.names import PORTABLE, XLA_CPU
 
 
 def to_jax(program: ProgramLike) -> Any:
@@ -23,6 +24,6 @@ def to_jax(program: ProgramLike) -> Any:
     from qdq.frontends.jax.export import export
 
     loaded = program if isinstance(program, Program) else load_program(program)
-    if not all(map(is_legal, walk(loaded.module))):
-        loaded = lower(loaded, target="xla-cpu" if jax.default_backend() == "cpu" else "portable")
+    if not all(map(is_plain, walk(loaded.module))):
+        loaded = lower(loaded, target=XLA_CPU if jax.default_backend() == "cpu" else PORTABLE)
     return export(loaded)

@@ -10,7 +10,9 @@ from qdq.backends.specializing import specialize
 from qdq_dialect import syntax
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.scalars import Array
+from qdq_passes.targets.names import IREE_CPU
 
+TARGET = IREE_CPU
 FLAGS = [
     "--iree-llvmcpu-target-cpu=host",
     "--iree-opt-level=O3",

@@ -35,7 +35,7 @@ def load_model(module: ModuleOp, backend: str = "numpy") -> Model:
     if _has_quantized_types(module):
         from qdq_passes.pipelines.lower import Lower
 
-        Lower(target="xla-cpu" if backend == "xla" else "iree-cpu").run(module)
+        Lower(engine.TARGET).run(module)
     return CompiledModel(module, backend, engine.compile_program)
 
 

@@ -11,6 +11,9 @@ from qdq.backends.selection import Model
 from qdq_dialect import syntax
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.scalars import Array
+from qdq_passes.targets.names import XLA_CPU
+
+TARGET = XLA_CPU
 
 
 def compile_program(module: ModuleOp, dynamic_sample: Sequence[Array] | None) -> Model:

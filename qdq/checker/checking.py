@@ -27,7 +27,9 @@ from qdq_dialect.ir import Value, walk
 from qdq_dialect.verifier import verify
 from qdq_passes.pipelines.legalize import LegalizeQuantToMath
 from qdq_passes.pipelines.lower import Lower
+from qdq_passes.rewriting import Target
 from qdq_passes.rewriting.conversion import storage_type
+from qdq_passes.targets.names import PORTABLE
 from qdq_passes.transforms.inline import Inline
 
 DEFAULT_MIN_SQNR = 10.0
@@ -42,7 +44,7 @@ def check(
     program: ProgramLike,
     lowered: ProgramLike | None = None,
     *,
-    target: str = "portable",
+    target: str | Target = PORTABLE,
     integer_only: bool = False,
     patterns: Sequence[Any] = (),
     samples: SamplesLike = None,
@@ -60,7 +62,7 @@ def check(
         progress: Show a bar on standard error.
     """
     if lowered is not None:
-        if (target, integer_only, tuple(patterns)) != ("portable", False, ()):
+        if (target, integer_only, tuple(patterns)) != (PORTABLE, False, ()):
             raise Error("a target, integer-only and patterns are for our own lowering, not for one that is given")
         return Verdicts(list(_check_functions(load_program(program), load_program(lowered), samples, min_sqnr, seed)))
     if samples is not None:
@@ -99,7 +101,7 @@ def _check_unit(
             raise Error("the contract says nothing of its types or its region")
     except Error as error:
         return Verdict(name, location, "skipped", f"because {error.message}")
-    steps = getattr(unit.op, "SLACK_STEPS", 0) if legalize.integer_only else 0
+    steps = 0 if legalize.resolved_target.has_float else getattr(unit.op, "SLACK_STEPS", 0)
     try:
         contract = ContractCheck(source, Side(lowered, "main"), example, steps=steps)
         return Verdict(name, location, *contract.run(np.random.default_rng(seed)))

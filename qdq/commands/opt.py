@@ -12,7 +12,8 @@ from __future__ import annotations
 import argparse
 
 from qdq.commands.process import BAD_USAGE, Parser, run_as_process, say, tune_for_compiling
-from qdq_passes.pipelines.parser import PASSES, PipelineError, options_of, parse_pipeline, pass_class
+from qdq_passes.pipelines.parser import PipelineError, parse_pipeline
+from qdq_passes.pipelines.registry import PASSES, options_of, pass_class
 
 _SWITCHES = {
     ("--split-input-file",): "treat each part between '// -----' lines as a program of its own",

@@ -22,7 +22,8 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error, QdqWarning
 from qdq_dialect.verifier import verify
 from qdq_passes.rewriting import LoweringError
-from qdq_passes.rewriting.passes import Journal, Pass
+from qdq_passes.rewriting.journal import Journal
+from qdq_passes.rewriting.passes import Pass
 
 
 class _ChunkFailed(Exception):

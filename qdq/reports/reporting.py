@@ -26,7 +26,8 @@ from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, walk
 from qdq_passes.pipelines.legalize import is_legal
 from qdq_passes.pipelines.lower import Lower
-from qdq_passes.targets.built_in import Target
+from qdq_passes.rewriting import Target
+from qdq_passes.targets.names import PORTABLE
 from qdq_passes.transforms.decompose_attention import DecomposeAttention
 from qdq_passes.transforms.fold import Fold
 from qdq_passes.transforms.importer import Import
@@ -40,7 +41,7 @@ def report(
     *,
     params: Any = None,
     weights: StrPath | None = None,
-    target: Target = "portable",
+    target: str | Target = PORTABLE,
     integer_only: bool = False,
     progress: bool = False,
 ) -> Report:

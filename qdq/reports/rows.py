@@ -18,7 +18,7 @@ from qdq_dialect.stablehlo.views import RESHAPES
 from qdq_passes.analysis.movement import data_operands, is_max_pool, moves_data
 from qdq_passes.pipelines.legalize import LegalizeQuantToMath
 from qdq_passes.pipelines.lower import Lower
-from qdq_passes.rewriting.passes import Journal
+from qdq_passes.rewriting.journal import Journal
 
 _CONVERSIONS = (hlo.UniformQuantizeOp, hlo.UniformDequantizeOp, hlo.ConvertOp)
 _GATHERS = (hlo.GatherOp, hlo.DynamicGatherOp)

@@ -26,7 +26,7 @@ from qdq_passes.grouping.outline import Input, Outline, real_value
 from qdq_passes.layers.affine import Affine, after, loses_precision, may_be_affine
 from qdq_passes.rewriting import Builder
 from qdq_passes.rewriting.greedy import erase_with_feeders
-from qdq_passes.rewriting.passes import Decision, Journal
+from qdq_passes.rewriting.journal import Journal
 from qdq_passes.transforms.hoist import Hoister, pull_back
 
 _MOST_MOVES = 8
@@ -79,7 +79,9 @@ class ContractionGrouper:
         inputs = [self._exact.input(x) if type.has_quantized else Input(x, x) for x, type in pairs]
         inputs += map(self._exact.input, list(form.terms)[1:])
         location, properties = product.location, _properties(form, type_of(end).rank)
-        _outline(product, end, inputs).replace(ContractOp, location, **properties)
+        fused = _outline(product, end, inputs).replace(ContractOp, location, **properties)
+        if self._journal is not None and product in self._journal.grouping_reasons:
+            self._journal.grouping_reasons[fused] = self._journal.grouping_reasons.pop(product)
 
     def _operand_types(self, product: Contraction) -> list[TensorType] | None:
         """Both operands quantized if that can be, or else only the weights. Records why if neither is."""
@@ -120,7 +122,7 @@ class ContractionGrouper:
 
     def _explain(self, product: Contraction, reason: str, form: str) -> None:
         if self._journal is not None:
-            self._journal.decisions.append(Decision(product.name, product.location, None, (("group", reason),), form))
+            self._journal.grouping_reasons[product] = (("group", reason),)
 
     def _follow(self, product: Contraction, accumulator: _Accumulator | None) -> list[_Stage]:
         stages = [_Stage(product.output, Affine({product.output: np.ones(())}))]

@@ -17,7 +17,8 @@ from qdq_passes.lowering.movement import REARRANGING
 from qdq_passes.lowering.rescaling import Term, real_type, requantize, rescale
 from qdq_passes.lowering.structure import PassStored
 from qdq_passes.rewriting import Benefit, Builder, ConversionBuilder, Declined, Expr, Lowering, Pattern, apply_patterns
-from qdq_passes.rewriting.passes import Journal, Pass
+from qdq_passes.rewriting.journal import Journal
+from qdq_passes.rewriting.passes import Pass
 
 # These have no twin in float: they are the QDQ form itself, read bits, or pass values on.
 NO_TWIN: Any = (hlo.UniformQuantizeOp, hlo.UniformDequantizeOp, hlo.ConstantOp, hlo.BitcastConvertOp, FusedOp)
@@ -126,7 +127,7 @@ class LegalizeQuantizedOpToQdq(Pass):
     name: ClassVar[str] = "stablehlo-legalize-quantized-op-to-qdq"
 
     def run(self, module: ModuleOp, journal: Journal | None = None) -> None:
-        apply_patterns(module, [ToQdq()])
+        apply_patterns(module, [ToQdq()], journal)
 
 
 PATTERNS: list[Lowering[Any]] = [InlineLayer(), QdqFallback()]

@@ -1,5 +1,6 @@
 """What `integer-only` forbids: any float, but for one quantize of an argument and one dequantize of a result."""
 
+from collections.abc import Mapping, Sequence
 from typing import NoReturn
 
 from qdq_dialect import stablehlo as hlo
@@ -10,10 +11,11 @@ from qdq_dialect.builtin.value_kinds import is_discrete
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, producer, users, walk
 from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Lowering
-from qdq_passes.rewriting.passes import Journal
+from qdq_passes.rewriting.conversion import quoted
+from qdq_passes.rewriting.journal import Reasons
 
 
-class NoFallback(Lowering[Op]):
+class NoFallback(Lowering[Op, None]):
     """Stands where the fallback would, to say why there is none."""
 
     root = Op
@@ -27,22 +29,46 @@ class NoFallback(Lowering[Op]):
         raise AssertionError("it never matches")
 
 
-def float_ops(module: ModuleOp, journal: Journal | None) -> list[tuple[Op, str]]:
-    """Each op that would leave a float behind, with the reason."""
-    known = {d.location: d.declined for d in journal.decisions if d.pattern is None} if journal else {}
-    faults = [(op, why) for op in walk(module, _is_worth_entering) if (why := _why_float(op))]
-    # A float constant, quantize or dequantize next to a float op is no fault of its own.
-    computing = [fault for fault in faults if not isinstance(fault[0], _BYSTANDERS)]
-    return [
-        (op, why + "".join(f"; {name}: {reason}" for name, reason in known.get(op.location, ())))
-        for op, why in computing or faults
-    ]
-
-
+# Next to a float op, these are no fault of their own.
 _BYSTANDERS = (
     *(hlo.ConstantOp, hlo.BroadcastInDimOp, hlo.DynamicBroadcastInDimOp, hlo.GetDimensionSizeOp),
     *(hlo.UniformQuantizeOp, hlo.UniformDequantizeOp),
 )
+# What the quantize of an argument and the dequantize of a result are made of.
+_RESCALING = (
+    *_BYSTANDERS,
+    *(hlo.ConvertOp, hlo.MultiplyOp, hlo.DivideOp, hlo.AddOp, hlo.SubtractOp, hlo.RoundNearestEvenOp),
+    *(hlo.ClampOp, hlo.MaximumOp, hlo.MinimumOp, hlo.SetDimensionSizeOp, FusedOp),
+)
+
+
+def float_ops(module: ModuleOp, grouping_reasons: Mapping[Op, Reasons]) -> list[tuple[Op, str]]:
+    """Each op of the source that would leave a float behind, with the reason."""
+    faults = []
+    for op in walk(module, _is_worth_entering):
+        if why := _why_float(op):
+            faults.append((op, why + quoted(grouping_reasons.get(op, ()))))
+    return [(op, why) for op, why in faults if not isinstance(op, _BYSTANDERS)] or faults
+
+
+def why_replacement_needs_floats(source: Op, replacement: Sequence[Op]) -> str | None:
+    """The first op that a pattern made for `source` and that computes in float, in words.
+
+    Floats of the source itself are for `float_ops` to judge. Where it has some, the pattern may rescale them.
+    """
+    has_floats = bool(_floats_of(source))
+    for made in replacement:
+        is_source_again = type(made) is type(source) and not source.regions  # any regions have moved over
+        for op in [made] if is_source_again else walk(made, lambda op: not isinstance(op, FusedOp)):
+            floats = _floats_of(op)
+            may_have_floats = has_floats and (is_source_again or isinstance(op, _RESCALING))
+            if floats and not may_have_floats:
+                return f"{op.name} in {floats[0].type.stored}, which integer-only forbids"
+    return None
+
+
+def _floats_of(op: Op) -> list[Value]:
+    return [value for value in op.inputs + op.outputs if _needs_floats(value)]
 
 
 def _is_worth_entering(op: Op) -> bool:

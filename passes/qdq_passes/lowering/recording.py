@@ -1,6 +1,7 @@
 """The journal of a lowering: one decision for each op of the source."""
 
-from typing import Any
+from collections.abc import Mapping
+from weakref import ref
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.func import FuncOp
@@ -9,9 +10,8 @@ from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.fused import ContractOp, FusedOp
 from qdq_dialect.ir import Op, type_of, walk
 from qdq_dialect.stablehlo.traits import Contraction
-from qdq_passes.rewriting import Lowering
-from qdq_passes.rewriting.passes import Decision, Journal
-from qdq_passes.rewriting.patterns import Reasons
+from qdq_passes.rewriting.journal import Decision, Journal, Reasons
+from qdq_passes.rewriting.patterns import AnyLowering
 
 _COMPUTING = (hlo.ElementwiseOp, hlo.ReduceOp, hlo.ReduceWindowOp, hlo.BatchNormInferenceOp, hlo.DynamicConvOp)
 
@@ -24,12 +24,10 @@ def _computes_in_float(op: Op) -> bool:
 class Recorder:
     """Notes the ops that are not quantized at once, and each quantized op as it is lowered."""
 
-    def __init__(self, module: ModuleOp, journal: Journal) -> None:
-        self._decisions = journal.decisions
-        self._earlier: Reasons = ()
-        # Grouping has said why it left a product out of integers. That joins the product's own decision.
-        self._ungrouped = {d.location: d.declined for d in self._decisions if d.pattern is None and not d.macs}
-        self._decisions[:] = [d for d in self._decisions if d.pattern is not None or d.macs]
+    def __init__(self, module: ModuleOp, journal: Journal, grouping_reasons: Mapping[Op, Reasons]) -> None:
+        self._decisions, self._grouping_reasons = journal.decisions, grouping_reasons
+        self._handed_on: tuple[Op, Reasons] | None = None
+        """An op whose pattern left the decision to the op that it made, with the reasons so far."""
         for op in walk(module, enter=lambda op: not (isinstance(op, FusedOp) or _computes_in_float(op))):
             if isinstance(op, Contraction):
                 self._note_plain_product(op)
@@ -40,18 +38,19 @@ class Recorder:
         types = [type_of(value) for value in (*op.inputs, op.output)]
         if not any(type.has_quantized for type in types):
             form = "integer" if types[0].stored.is_integer else "float"
-            why = self._ungrouped.get(op.location, ())
-            self._decisions.append(Decision(op.name, op.location, None, why, form, op.geometry.multiply_accumulates))
+            why, macs = self._grouping_reasons.get(op, ()), op.geometry.multiply_accumulates
+            self._decisions.append(Decision(op.name, op.location, None, why, form, macs, ref(op)))
 
-    def __call__(self, op: Op, pattern: Lowering[Any], declined: Reasons) -> None:
+    def __call__(self, op: Op, pattern: AnyLowering, declined: Reasons) -> None:
         if op.IS_TERMINATOR or op.name == "sdy.return" or isinstance(op, FuncOp):
             return
-        declined, self._earlier = self._earlier + declined, ()
+        source, earlier = self._handed_on or (op, self._grouping_reasons.get(op, ()))
+        declined = earlier + declined
         if pattern.form is None:
-            self._earlier = declined
+            self._handed_on = source, declined
             return
-        source = op.product if isinstance(op, ContractOp) else op
-        macs = 0
-        if isinstance(source, Contraction):
-            macs, declined = source.geometry.multiply_accumulates, self._ungrouped.get(op.location, ()) + declined
-        self._decisions.append(Decision(source.name, op.location, pattern.name, declined, pattern.form, macs))
+        self._handed_on = None
+        named = op.product if isinstance(op, ContractOp) else op
+        macs = named.geometry.multiply_accumulates if isinstance(named, Contraction) else 0
+        decision = Decision(named.name, op.location, pattern.name, declined, pattern.form, macs, ref(source))
+        self._decisions.append(decision)

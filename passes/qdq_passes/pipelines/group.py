@@ -21,30 +21,30 @@ from qdq_passes.grouping.last_resorts import fold_constant, group_mixed, lift_ab
 from qdq_passes.grouping.sums import group_sum
 from qdq_passes.layers.normalization import group_norm
 from qdq_passes.layers.softmax import group_softmax
-from qdq_passes.rewriting.passes import Decision, Journal, Pass
+from qdq_passes.pipelines.targeted import TargetedPass
+from qdq_passes.rewriting import Target
+from qdq_passes.rewriting.journal import Journal
 from qdq_passes.transforms.cleanup import remove_dead_ops
 from qdq_passes.transforms.hoist import Hoister
 from qdq_passes.transforms.qdq_to_quantized_op import fuse_op
 
 
 @dataclass(frozen=True)
-class Group(Pass):
+class Group(TargetedPass):
     """Make one fused op of each layer, so that it is rounded only where the source rounds."""
 
     name: ClassVar[str] = "qdq-group"
 
-    target: str = "portable"
-    integer_only: bool = False
-
     def run(self, module: ModuleOp, journal: Journal | None = None) -> None:
         with np.errstate(all="ignore"):
-            _Grouper(self.target, self.integer_only, journal).run(module)
+            _Grouper(self.resolved_target, journal).run(module)
 
 
 class _Grouper:
-    def __init__(self, target: str, integer_only: bool, journal: Journal | None) -> None:
+    def __init__(self, target: Target, journal: Journal | None) -> None:
+        integer_only = not target.has_float
         self._integer_only, self._journal = integer_only, journal
-        self._likes_tables = integer_only or target != "portable"
+        self._likes_tables = integer_only or bool(target.patterns)
         self._exact, self._hoister = Exact(integer_only), Hoister(integer_only)
         self._not_worth_a_table: set[Op] = set()
 
@@ -97,7 +97,7 @@ class _Grouper:
             return hoisted
         if self._journal is not None and source is not None and is_elementwise(source):
             reasons = (("group", why_no_table(quantize, exact)),)
-            self._journal.decisions.append(Decision(source.name, source.location, None, reasons, "float"))
+            self._journal.grouping_reasons[source] = reasons
         return []
 
     def _group_function(self, root: Op) -> bool:

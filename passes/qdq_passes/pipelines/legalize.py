@@ -1,61 +1,86 @@
-"""`stablehlo-legalize-quant-to-math`: the patterns, what may remain, and the record of what was done."""
+"""`stablehlo-legalize-quant-to-math`: the patterns for a target, and the check of what they leave."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
-from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.fused import FusedOp
-from qdq_dialect.ir import Op
-from qdq_passes.lowering import arithmetic, conversions, fallback, movement, ordering, reductions, structure, tables
-from qdq_passes.lowering import contraction as contract
-from qdq_passes.lowering import fused as layers
-from qdq_passes.lowering.integer_only import NoFallback, float_ops
+from qdq_dialect.ir import Op, walk
+from qdq_passes.lowering import (
+    arithmetic,
+    contraction,
+    conversions,
+    fallback,
+    fused,
+    movement,
+    ordering,
+    reductions,
+    structure,
+    tables,
+)
+from qdq_passes.lowering.integer_only import NoFallback, float_ops, why_replacement_needs_floats
 from qdq_passes.lowering.recording import Recorder
-from qdq_passes.rewriting import Lowering, LoweringError, convert
-from qdq_passes.rewriting.passes import Journal, Pass
-from qdq_passes.targets.built_in import TARGETS, Target, check_target
+from qdq_passes.pipelines.targeted import TargetedPass
+from qdq_passes.rewriting import ConversionBuilder, LoweringError, Target, apply_patterns
+from qdq_passes.rewriting.conversion import Conversion, is_plain
+from qdq_passes.rewriting.journal import Journal
+from qdq_passes.rewriting.patterns import AnyLowering, AnyRule
+
+is_legal = is_plain
 
 
-def lowering_patterns(target: Target = "portable", integer_only: bool = False) -> list[Lowering[Any]]:
-    check_target(target)
-    families = (conversions, arithmetic, ordering, movement, structure, reductions, contract)
-    patterns = [*TARGETS[target], *layers.patterns(target, integer_only)]
+@dataclass(frozen=True)
+class LegalizeQuantToMath(TargetedPass):
+    """Turn quantized ops into plain StableHLO that computes in integers wherever it can."""
+
+    name: ClassVar[str] = "stablehlo-legalize-quant-to-math"
+
+    patterns: Sequence[AnyRule] = ()
+    """The caller's own, which are asked before ours of the same benefit."""
+
+    def run(self, module: ModuleOp, journal: Journal | None = None) -> None:
+        legalize(module, self.resolved_target, journal)
+        fit_to_back_end(module, self.resolved_target, journal)
+
+
+def lowering_patterns(target: Target) -> list[AnyLowering]:
+    """The target's own patterns, then the shared ones that need no type that it lacks."""
+    families = (conversions, arithmetic, ordering, movement, structure, reductions, contraction)
+    patterns = [*target.patterns, *fused.patterns(target)]
     patterns += [pattern for family in families for pattern in family.PATTERNS]
-    if not integer_only:
+    if target.has_float:
         return patterns + fallback.PATTERNS
     patterns = [pattern for pattern in patterns if pattern.form != "weight-only"]
     return [*patterns, *arithmetic.INTEGER_ONLY, *ordering.INTEGER_ONLY, *tables.INTEGER_ONLY, NoFallback()]
 
 
-def is_legal(op: Op) -> bool:
-    """Neither a quantized type nor a fused op may remain."""
-    for value in op.inputs + op.outputs:
-        if value.type.has_quantized:
-            return False
-    if not op.regions:
-        return True
-    if isinstance(op, FuncOp):
-        return not op.signature.has_quantized
-    return not isinstance(op, FusedOp)
+def legalize(module: ModuleOp, target: Target, journal: Journal | None) -> None:
+    """Lower every quantized and fused op, or raise `LoweringError` with each op that stands in the way."""
+    grouping_reasons = {}
+    if journal is not None:
+        grouping_reasons, journal.grouping_reasons = journal.grouping_reasons, {}
+    faults = [] if target.has_float else float_ops(module, grouping_reasons)
+    conversion = Conversion(
+        lowering_patterns(target),
+        is_plain,
+        ConversionBuilder(module, integer_only=not target.has_float, channels_last=target.channels_last),
+        observe=None if journal is None else Recorder(module, journal, grouping_reasons),
+        why_illegal=None if target.has_float else why_replacement_needs_floats,
+    )
+    faults += conversion.run(module)
+    if faults:
+        raise LoweringError(faults)
 
 
-@dataclass(frozen=True)
-class LegalizeQuantToMath(Pass):
-    """Turn quantized ops into plain StableHLO that computes in integers wherever it can."""
-
-    name: ClassVar[str] = "stablehlo-legalize-quant-to-math"
-
-    target: Target = "portable"
-    integer_only: bool = False
-    patterns: Sequence[Lowering[Any]] = ()
-    """The caller's own, which are asked before ours of the same benefit."""
-
-    def run(self, module: ModuleOp, journal: Journal | None = None) -> None:
-        patterns = [*self.patterns, *lowering_patterns(self.target, self.integer_only)]
-        faults = float_ops(module, journal) if self.integer_only else []
-        recorder = None if journal is None else Recorder(module, journal)
-        faults += convert(module, patterns, is_legal, integer_only=self.integer_only, observe=recorder)
-        if faults:
-            raise LoweringError(faults)
+def fit_to_back_end(module: ModuleOp, target: Target, journal: Journal | None = None) -> None:
+    """Apply the target's workarounds to plain StableHLO, then raise `LoweringError` for the ops that it cannot run."""
+    if target.workarounds:
+        apply_patterns(module, target.workarounds, journal)
+    if target.why_illegal is None:
+        return
+    faults: list[tuple[Op, str]] = []
+    for op in walk(module):
+        if why := target.why_illegal(op):
+            faults.append((op, f"is not legal for {target.name}: {why}"))
+    if faults:
+        raise LoweringError(faults)

@@ -1,95 +1,26 @@
-"""Passes by name, and the text of a pipeline: `inline,qdq-lower{target=xla-cpu integer-only}`."""
+"""The text of a pipeline: `inline,qdq-lower{target=xla-cpu integer-only}`."""
 
 from __future__ import annotations
 
 import re
-import sys
-from dataclasses import dataclass, fields
-from enum import Enum
-from importlib import import_module
-from types import NoneType, SimpleNamespace, UnionType
-from typing import Any, Literal, Union, get_args, get_origin, get_type_hints
+from typing import TYPE_CHECKING
 
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.location import Location, Source
 from qdq_dialect.core.suggestions import suggestion
-from qdq_passes.rewriting.passes import Pass
+from qdq_passes.pipelines.registry import PASSES, Option, options_of, pass_class
 
-# Where each pass lives. A run imports only those that it names.
-PASSES = {
-    "inline": "transforms.inline.Inline",
-    "qdq-decompose-attention": "transforms.decompose_attention.DecomposeAttention",
-    "qdq-expand-tan": "transforms.expand_tan.ExpandTan",
-    "qdq-fold": "transforms.fold.Fold",
-    "qdq-import": "transforms.importer.Import",
-    "qdq-lower": "pipelines.lower.Lower",
-    "qdq-mark-shape-subgraphs": "transforms.mark_shapes.MarkShapeSubgraphs",
-    "qdq-sink-dequantize": "transforms.sink.SinkDequantize",
-    "qdq-strip": "transforms.strip.Strip",
-    "stablehlo-legalize-qdq-to-quantized-op": "transforms.qdq_to_quantized_op.LegalizeQdqToQuantizedOp",
-    "stablehlo-legalize-quant-to-math": "pipelines.legalize.LegalizeQuantToMath",
-    "stablehlo-legalize-quantized-op-to-qdq": "lowering.fallback.LegalizeQuantizedOpToQdq",
-}
+if TYPE_CHECKING:  # `qdq-opt --help` loads neither NumPy nor xDSL
+    from qdq_passes.rewriting import Pass
 
 # Upstream names the op that a pass runs on. Ours all run on the module, so the nesting is only read.
 _ANCHORS = ("builtin.module", "func.func", "any")
-_API_ONLY_FIELDS = ("patterns",)
-_BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
 _TOKEN = re.compile(r"""\s*("[^"]*"|'[^']*'|[^\s,(){}="']+|\S|\Z)""")
 _PUNCTUATION = frozenset(",(){}=\"'") | {""}
 
 
 class PipelineError(Error):
     """The text does not name passes and their options."""
-
-
-@dataclass(frozen=True)
-class Option:
-    field: str
-    type: Any
-    default: Any
-
-    @property
-    def choices(self) -> dict[str, Any]:
-        """The values by their spelling, where there are only a few."""
-        if self.type is bool:
-            return _BOOLEANS
-        if get_origin(self.type) is Literal:
-            return {str(value): value for value in get_args(self.type)}
-        if isinstance(self.type, type) and issubclass(self.type, Enum):
-            return {str(member.value): member for member in self.type}
-        return {}
-
-    def read(self, text: str) -> Any:
-        """Raises `ValueError` with the end of a message."""
-        if choices := self.choices:
-            if text.lower() not in choices:
-                raise ValueError(suggestion(text, ["true", "false"] if self.type is bool else choices))
-            return choices[text.lower()]
-        try:
-            return self.type(text)
-        except ValueError:
-            raise ValueError(f"; expected {'an integer' if self.type is int else 'a number'}") from None
-
-
-def pass_class(name: str) -> type[Pass]:
-    module, _, class_name = PASSES[name].rpartition(".")
-    found: type[Pass] = getattr(import_module(f"qdq_passes.{module}"), class_name)
-    return found
-
-
-def options_of(cls: type[Pass]) -> dict[str, Option]:
-    """The options that a pipeline can set, by their spelling there."""
-    settable = [field for field in fields(cls) if field.init and field.name not in _API_ONLY_FIELDS]
-    annotated = SimpleNamespace(__annotations__={field.name: field.type for field in settable})
-    types = get_type_hints(annotated, vars(sys.modules[cls.__module__]))
-    return {f.name.replace("_", "-"): Option(f.name, _without_none(types[f.name]), f.default) for f in settable}
-
-
-def _without_none(annotation: Any) -> Any:
-    if get_origin(annotation) in (Union, UnionType):
-        return next(member for member in get_args(annotation) if member is not NoneType)
-    return annotation
 
 
 def parse_pipeline(text: str) -> list[Pass]:
@@ -108,9 +39,10 @@ class _PipelineParser:
         self.token, (self.start, self.end) = match[1], match.span(1)
 
     def accept(self, token: str) -> bool:
-        if found := self.token == token:
-            self.advance()
-        return found
+        if self.token != token:
+            return False
+        self.advance()
+        return True
 
     def error(self, message: str, offset: int | None = None) -> PipelineError:
         return PipelineError(message, Location(self.source, self.start if offset is None else offset))
@@ -158,7 +90,7 @@ class _PipelineParser:
         except Error as error:
             raise self.error(error.message, start) from None
 
-    def parse_option(self, pass_name: str, options: dict[str, Option]) -> tuple[str, Any]:
+    def parse_option(self, pass_name: str, options: dict[str, Option]) -> tuple[str, object]:
         key, start = self.word("an option or '}'")
         option = options.get(key.replace("_", "-"))
         if option is None:

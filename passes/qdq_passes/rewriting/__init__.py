@@ -4,7 +4,9 @@ from qdq_passes.rewriting.builder import Builder, ConversionBuilder
 from qdq_passes.rewriting.conversion import LoweringError, convert
 from qdq_passes.rewriting.expression import Expr
 from qdq_passes.rewriting.greedy import apply_patterns
+from qdq_passes.rewriting.passes import Pass
 from qdq_passes.rewriting.patterns import Benefit, Declined, Lowering, Pattern, Replacement
+from qdq_passes.rewriting.target import Target
 
 __all__ = [
     "Benefit",
@@ -14,8 +16,10 @@ __all__ = [
     "Expr",
     "Lowering",
     "LoweringError",
+    "Pass",
     "Pattern",
     "Replacement",
+    "Target",
     "apply_patterns",
     "convert",
 ]

@@ -182,9 +182,9 @@ class Builder:
 class ConversionBuilder(Builder):
     """A builder that knows the stored integers of the quantized values made so far."""
 
-    def __init__(self, before: Op, integer_only: bool = False) -> None:
+    def __init__(self, before: Op, integer_only: bool = False, channels_last: bool = True) -> None:
         super().__init__(before)
-        self.integer_only = integer_only
+        self.integer_only, self.channels_last = integer_only, channels_last
         self._stored: dict[Value, Expr] = {}
 
     def stored(self, value: Value) -> Expr:

@@ -6,23 +6,27 @@ its operands with their quantized types and their original producers.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
 
 from xdsl.ir import Block, BlockArgument
 
+from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import FunctionType, OpaqueType, TensorType, TupleType
 from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.core.errors import Error, diagnostic
-from qdq_dialect.fused import ContractOp
+from qdq_dialect.fused import ContractOp, FusedOp
 from qdq_dialect.ir import Op, block_of, blocks_of, erase, ops_of, replace_uses, set_type, type_of
 from qdq_dialect.stablehlo.opaque import awaited_type, is_future
 from qdq_passes.rewriting.builder import ConversionBuilder
-from qdq_passes.rewriting.patterns import Lowering, Reasons, RuleSet, as_sequence
+from qdq_passes.rewriting.journal import Reasons
+from qdq_passes.rewriting.patterns import AnyLowering, RuleSet, as_sequence
 
 _MOST_GENERATIONS = 32
-Observer = Callable[[Op, Lowering[Any], Reasons], None]
+Observer = Callable[[Op, AnyLowering, Reasons], None]
+"""Is told of an op, the pattern that takes it and those that declined, before the rewrite."""
+ReplacementCheck = Callable[[Op, Sequence[Op]], str | None]
+"""Takes an op and the ops that were made in its place, and gives the reason if they are not legal."""
 
 
 class LoweringError(Error):
@@ -54,9 +58,21 @@ def storage_type(type: Type) -> Type:
     return getattr(type, "storage", type)
 
 
+def is_plain(op: Op) -> bool:
+    """Whether `op` may stay in the output for any target: it has no quantized type, and is not a fused op."""
+    for value in op.inputs + op.outputs:
+        if value.type.has_quantized:
+            return False
+    if not op.regions:
+        return True
+    if isinstance(op, FuncOp):
+        return not op.signature.has_quantized
+    return not isinstance(op, FusedOp)
+
+
 def convert(
     module: ModuleOp,
-    patterns: Iterable[Lowering[Any]],
+    patterns: Iterable[AnyLowering],
     is_legal: Callable[[Op], bool],
     *,
     integer_only: bool = False,
@@ -66,43 +82,76 @@ def convert(
 
     Returns the ops that no pattern took, with the reasons. If there is one, `module` is of no further use.
     """
-    rules, build = RuleSet(patterns), ConversionBuilder(module, integer_only)
-    worklist: list[Op] = [module]
-    lowered: list[Op] = []
-    faults: list[tuple[Op, str]] = []
-    generations: dict[Op, int] = {}
-    while worklist:
-        op = worklist.pop()
-        if is_legal(op):
-            for block in reversed(blocks_of(op)) if op.regions else ():
-                _convert_arguments(block, build)
-                worklist += reversed(ops_of(block))
-            continue
+    return Conversion(patterns, is_legal, ConversionBuilder(module, integer_only), observe).run(module)
+
+
+class Conversion:
+    """One run of the driver."""
+
+    def __init__(
+        self,
+        patterns: Iterable[AnyLowering],
+        is_legal: Callable[[Op], bool],
+        build: ConversionBuilder,
+        observe: Observer | None = None,
+        why_illegal: ReplacementCheck | None = None,
+    ) -> None:
+        self._rules, self._is_legal, self._build = RuleSet(patterns), is_legal, build
+        self._observe, self._why_illegal = observe, why_illegal
+        self._lowered: list[Op] = []
+        self._faults: list[tuple[Op, str]] = []
+        self._generations: dict[Op, int] = {}
+        """For an op that a pattern made, how many rewrites lie between it and the source."""
+
+    def run(self, module: ModuleOp) -> list[tuple[Op, str]]:
+        """Lower `module`, and return each op that could not be lowered, with the reason."""
+        worklist: list[Op] = [module]
+        while worklist:
+            op = worklist.pop()
+            if not self._is_legal(op):
+                worklist += reversed(self._lower(op))
+            elif op.regions:
+                for block in reversed(blocks_of(op)):
+                    _convert_arguments(block, self._build)
+                    worklist += reversed(ops_of(block))
+        while self._lowered:
+            erase(self._lowered.pop())
+        return self._faults
+
+    def _lower(self, op: Op) -> list[Op]:
+        """Replace `op`, and return those of the new ops that have yet to be visited."""
+        build = self._build
         build.move_before(op)
-        pattern, found, reasons = rules.choose(op)
+        pattern, found, reasons = self._rules.choose(op)
         if pattern is None:
-            faults.append((op, "cannot be lowered" + "".join(f"; {name}: {why}" for name, why in reasons)))
+            self._faults.append((op, "cannot be lowered" + quoted(reasons)))
             _stand_in_for(op, build)
-            continue
-        if observe is not None:
-            observe(op, pattern, reasons)
+            return []
+        if self._observe is not None:
+            self._observe(op, pattern, reasons)
         shared_before = len(build.shared)
         _replace(op, pattern, found, build)
-        lowered.append(op)
-        if pending := [made for made in reversed(build.created) if made.regions or not is_legal(made)]:
-            worklist += pending
-            generation = generations.pop(op, 0) + 1
+        self._lowered.append(op)
+        why = self._why_illegal and self._why_illegal(op, build.created)
+        if why:
+            self._faults.append((op, f"is lowered by {pattern.name} to {why}"))
+        pending = [made for made in build.created if made.regions or not self._is_legal(made)]
+        if pending:
+            generation = self._generations.pop(op, 0) + 1
             if generation > _MOST_GENERATIONS:
                 raise Error(f"pattern {pattern.name} keeps making ops that must be lowered", op.location)
-            generations.update(dict.fromkeys(pending, generation))
+            self._generations.update(dict.fromkeys(pending, generation))
             while len(build.shared) > shared_before:  # they may stand below a pending op
                 build.shared.popitem()
-    while lowered:
-        erase(lowered.pop())
-    return faults
+        return pending
 
 
-def _replace(op: Op, pattern: Lowering[Any], found: Any, build: ConversionBuilder) -> None:
+def quoted(reasons: Reasons) -> str:
+    """The reasons as the end of a message."""
+    return "".join(f"; {name}: {why}" for name, why in reasons)
+
+
+def _replace(op: Op, pattern: AnyLowering, found: object, build: ConversionBuilder) -> None:
     results = [build.expr(new) for new in as_sequence(pattern.rewrite(op, found, build))]
     if len(results) != len(op.outputs):
         raise Error(f"pattern {pattern.name} gave {len(results)} values for {len(op.outputs)} results", op.location)

@@ -1,19 +1,20 @@
 """The driver for passes that keep types: rewrite until no pattern matches."""
 
 from collections.abc import Iterable
-from typing import Any
 
 from qdq_dialect.builtin.func import CallOp
 from qdq_dialect.ir import Op, erase, producer, replace_uses, users, walk
 from qdq_dialect.stablehlo import CompositeOp
 from qdq_passes.rewriting.builder import Builder
-from qdq_passes.rewriting.patterns import Pattern, RuleSet, as_sequence
+from qdq_passes.rewriting.journal import Journal
+from qdq_passes.rewriting.patterns import AnyPattern, RuleSet, as_sequence
 
 
-def apply_patterns(root: Op, patterns: Iterable[Pattern[Any]]) -> bool:
+def apply_patterns(root: Op, patterns: Iterable[AnyPattern], journal: Journal | None = None) -> bool:
     """Visit the ops inside `root` in order, and again whenever an operand of theirs is replaced.
 
     A replaced op is erased, and so are the ops that only fed it. Returns whether anything changed.
+    A `journal` gets the pattern that took each op, and the reasons of those that declined.
     """
     rules, changed = RuleSet(patterns), False
     worklist = [op for op in walk(root) if op is not root and rules.for_root(type(op))][::-1]
@@ -23,7 +24,9 @@ def apply_patterns(root: Op, patterns: Iterable[Pattern[Any]]) -> bool:
         waiting.discard(op)
         if op.parent is None:
             continue
-        pattern, found, _ = rules.choose(op)
+        pattern, found, declined = rules.choose(op)
+        if journal is not None:
+            journal.note_rewrite(op, None if pattern is None else pattern.name, declined)
         if pattern is None:
             continue
         build = Builder(op)

@@ -7,16 +7,20 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, cast
+
+from typing_extensions import TypeVar
 
 from qdq_dialect.ir import Op, Value
 from qdq_passes.rewriting.builder import Builder, ConversionBuilder
 from qdq_passes.rewriting.expression import Expr
+from qdq_passes.rewriting.journal import Reasons
 
 Root = TypeVar("Root", bound=Op)
 Build = TypeVar("Build")
+Found = TypeVar("Found", default=Any)
+"""What `match` gives and `rewrite` takes. It may be left out, as in `Lowering[hlo.SignOp]`."""
 Replacement = Expr | Value | Sequence[Expr | Value]
-Reasons = tuple[tuple[str, str], ...]
 
 
 class Benefit(IntEnum):
@@ -30,7 +34,7 @@ class Declined:
     reason: str
 
 
-class Rule(ABC, Generic[Root, Build]):
+class Rule(ABC, Generic[Root, Build, Found]):
     """Replaces an op of the class, or one of the classes, `root`. Higher benefits are asked first."""
 
     root: type[Op] | tuple[type[Op], ...]
@@ -44,42 +48,54 @@ class Rule(ABC, Generic[Root, Build]):
         if "name" not in vars(cls):
             cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
 
-    def match(self, op: Root) -> Any:
+    def match(self, op: Root) -> Found | Declined:
         """`Declined` with the reason, or whatever `rewrite` needs to know. It only reads."""
-        return None
+        return cast(Found, None)
 
     @abstractmethod
-    def rewrite(self, op: Root, found: Any, build: Build) -> Replacement:
+    def rewrite(self, op: Root, found: Found, build: Build) -> Replacement:
         """Build the values that replace the results of `op`. It cannot decline."""
 
 
-class Pattern(Rule[Root, Builder]):
+class Pattern(Rule[Root, Builder, Found]):
     """A rule for `apply_patterns`: each replacement has the type of the result that it replaces."""
 
 
-class Lowering(Rule[Root, ConversionBuilder]):
+class Lowering(Rule[Root, ConversionBuilder, Found]):
     """A rule for `convert`: a quantized result is replaced by its stored integers, or by another quantized value."""
 
     form: str | None = "integer"
     """How the replacement computes (see `Decision.form`); `None` if it leaves that to the ops that it makes."""
 
 
-AnyRule = TypeVar("AnyRule", bound=Rule[Any, Any])
+class Workaround(Pattern[Root, Found]):
+    """Replaces valid StableHLO that one back end refuses or miscomputes by a form with the same values."""
+
+    needed_by: str
+    """The back end, and its latest version that is known to need this."""
 
 
-class RuleSet(Generic[AnyRule]):
+# Rules of different roots and findings, side by side in one list.
+AnyRule = Rule[Any, Any, Any]
+AnyPattern = Pattern[Any, Any]
+AnyLowering = Lowering[Any, Any]
+AnyWorkaround = Workaround[Any, Any]
+Kind = TypeVar("Kind", bound=AnyRule)
+
+
+class RuleSet(Generic[Kind]):
     """Rules by root and falling benefit. Among equal benefits, the one listed first is asked first."""
 
-    def __init__(self, rules: Iterable[AnyRule]) -> None:
+    def __init__(self, rules: Iterable[Kind]) -> None:
         self._rules = sorted(rules, key=lambda rule: -rule.benefit)
-        self._by_root: dict[type[Op], list[AnyRule]] = {}
+        self._by_root: dict[type[Op], list[Kind]] = {}
 
-    def for_root(self, root: type[Op]) -> list[AnyRule]:
+    def for_root(self, root: type[Op]) -> list[Kind]:
         if (rules := self._by_root.get(root)) is None:
             rules = self._by_root[root] = [rule for rule in self._rules if issubclass(root, rule.root)]
         return rules
 
-    def choose(self, op: Op) -> tuple[AnyRule | None, Any, Reasons]:
+    def choose(self, op: Op) -> tuple[Kind | None, Any, Reasons]:
         """The first rule that matches, what it found, and why each one before it declined."""
         reasons: Reasons = ()
         for rule in self.for_root(type(op)):

@@ -8,7 +8,8 @@ from typing import ClassVar
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Op
-from qdq_passes.rewriting.passes import Journal, Pass
+from qdq_passes.rewriting.journal import Journal
+from qdq_passes.rewriting.passes import Pass
 from qdq_passes.transforms.cleanup import remove_unused_functions
 from qdq_passes.transforms.fold import Fold
 from qdq_passes.transforms.inline import inline

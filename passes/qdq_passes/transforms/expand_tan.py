@@ -11,7 +11,8 @@ from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.core.scalars import f32
 from qdq_dialect.ir import Op, quantized, type_of
 from qdq_passes.rewriting import Builder, Declined, Expr, Pattern, apply_patterns
-from qdq_passes.rewriting.passes import Journal, Pass
+from qdq_passes.rewriting.journal import Journal
+from qdq_passes.rewriting.passes import Pass
 
 
 class SineOverCosine(Pattern[Op]):
@@ -50,4 +51,4 @@ class ExpandTan(Pass):
     name: ClassVar[str] = "qdq-expand-tan"
 
     def run(self, module: ModuleOp, journal: Journal | None = None) -> None:
-        apply_patterns(module, (SineOverCosine(),))
+        apply_patterns(module, (SineOverCosine(),), journal)

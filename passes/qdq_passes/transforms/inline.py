@@ -12,7 +12,8 @@ from qdq_dialect.core.location import Location, Origin
 from qdq_dialect.ir import Op, Value, blocks_of, clone, erase, insert, ops_of, replace_uses, walk
 from qdq_passes.analysis.calls import callee_of, modules_in, recursive_functions, symbols_in
 from qdq_passes.analysis.graphs import postorder
-from qdq_passes.rewriting.passes import Journal, Pass
+from qdq_passes.rewriting.journal import Journal
+from qdq_passes.rewriting.passes import Pass
 from qdq_passes.transforms.cleanup import is_entry, remove_unused_functions
 
 Selector = Callable[[Op], bool]

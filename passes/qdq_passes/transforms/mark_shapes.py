@@ -9,7 +9,8 @@ from qdq_dialect.builtin.attributes import UnitAttr
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import walk
 from qdq_passes.analysis.shapes import ShapeAnalysis
-from qdq_passes.rewriting.passes import Journal, Pass
+from qdq_passes.rewriting.journal import Journal
+from qdq_passes.rewriting.passes import Pass
 
 MARK = "qdq.shape"
 

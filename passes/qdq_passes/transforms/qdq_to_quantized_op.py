@@ -46,7 +46,8 @@ from qdq_passes.analysis.values import element_like, is_sum, range_magnitude, su
 from qdq_passes.rewriting import Builder
 from qdq_passes.rewriting.constants import quantized_constant
 from qdq_passes.rewriting.greedy import erase_with_feeders
-from qdq_passes.rewriting.passes import Journal, Pass
+from qdq_passes.rewriting.journal import Journal
+from qdq_passes.rewriting.passes import Pass
 
 _COMPUTING: tuple[type[Op], ...] = (
     *(hlo.ElementwiseOp, Contraction, TakesQuantizedWeights, hlo.CholeskyOp, hlo.TriangularSolveOp),

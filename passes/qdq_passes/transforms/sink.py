@@ -19,7 +19,8 @@ from qdq_passes.analysis.float_limits import survives_round_trip
 from qdq_passes.analysis.movement import MOVEMENTS, data_operands, is_max_pool, moved_element
 from qdq_passes.rewriting import Builder, Declined, Pattern, apply_patterns
 from qdq_passes.rewriting.constants import build_constant
-from qdq_passes.rewriting.passes import Journal, Pass
+from qdq_passes.rewriting.journal import Journal
+from qdq_passes.rewriting.passes import Pass
 
 _MAX_CONVERTS = 4  # each step down rebuilds them, so a bound keeps the pass linear
 _MAX_TAPS = 1 << 20
@@ -192,4 +193,4 @@ class SinkDequantize(Pass):
     name: ClassVar[str] = "qdq-sink-dequantize"
 
     def run(self, module: ModuleOp, journal: Journal | None = None) -> None:
-        apply_patterns(module, (SinkBelowMovement(), SinkBelowMaxPool(), ReadSizeOfStored()))
+        apply_patterns(module, (SinkBelowMovement(), SinkBelowMaxPool(), ReadSizeOfStored()), journal)

@@ -37,7 +37,8 @@ from qdq_passes.analysis.float_limits import fits, real_range
 from qdq_passes.analysis.movement import data_operands
 from qdq_passes.rewriting import Builder, Expr
 from qdq_passes.rewriting.constants import build_constant
-from qdq_passes.rewriting.passes import Journal, Pass
+from qdq_passes.rewriting.journal import Journal
+from qdq_passes.rewriting.passes import Pass
 from qdq_passes.transforms.cleanup import remove_dead_ops
 
 # These hand values on, or to their regions, so each value changes its type by itself.

@@ -4,7 +4,7 @@ import pytest
 
 from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.ir import erase, terminator
-from qdq_passes.pipelines.parser import PASSES
+from qdq_passes.pipelines.registry import PASSES
 
 LEGALIZE = "stablehlo-legalize-quant-to-math"
 TEXT = """\

@@ -2,7 +2,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from qdq_passes.pipelines.parser import PASSES, PipelineError, parse_pipeline, pass_class
+from qdq_passes.pipelines.parser import PipelineError, parse_pipeline
+from qdq_passes.pipelines.registry import PASSES, pass_class
 
 LEGALIZE = "stablehlo-legalize-quant-to-math"
 

@@ -8,8 +8,8 @@ import pytest
 import qdq
 from qdq.commands import main, opt
 from qdq.commands.options import TARGETS
-from qdq_passes.pipelines.parser import PASSES, options_of, pass_class
-from qdq_passes.targets import built_in as targets
+from qdq_passes.lowering import targets
+from qdq_passes.pipeline import PASSES, options_of, pass_class
 
 FUNCTIONS = {
     "check": "program lowered * target integer_only patterns samples min_sqnr seed progress",
@@ -29,8 +29,8 @@ FOR_EXTENDING = {
     "qdq_dialect.quant": "QuantizedType",
     "qdq_dialect.syntax": "parse parse_attribute parse_type to_text write",
     "qdq_passes.lowering": "IntegerProduct Term rescale",
-    "qdq_passes.rewriting": "Benefit Builder ConversionBuilder Declined Expr Lowering LoweringError Pattern "
-    "Replacement apply_patterns convert",
+    "qdq_passes.rewriting": "Benefit Builder ConversionBuilder Declined Expr Lowering LoweringError Pass "
+    "Pattern Replacement Target apply_patterns convert",
 }
 FLAGS = {
     "quantize": "--calibration --weights -o --output --scheme --symmetric --integer-only --keep-float --min-sqnr"

@@ -10,7 +10,7 @@ from qdq_dialect.syntax import parse
 from qdq_dialect.verifier import verify
 from qdq_passes.pipelines.group import Group
 from qdq_passes.pipelines.lower import Lower
-from qdq_passes.rewriting.passes import Journal
+from qdq_passes.rewriting.journal import Journal
 
 X = "tensor<2x2x!quant.uniform<i8:f32, 0.5:3>>"
 OUT = "tensor<2x2x!quant.uniform<i8:f32, 16.0:-5>>"

@@ -9,7 +9,7 @@ from qdq_dialect.ir import element_of, quantized
 from qdq_dialect.syntax import parse
 from qdq_passes.pipelines.legalize import LegalizeQuantToMath
 from qdq_passes.rewriting import Declined, Lowering
-from qdq_passes.rewriting.passes import Journal
+from qdq_passes.rewriting.journal import Journal
 from support import upstream, xla
 
 SIGN = """

@@ -7,7 +7,8 @@ from typing import ClassVar
 
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_passes.rewriting import apply_patterns
-from qdq_passes.rewriting.passes import Journal, Pass
+from qdq_passes.rewriting.journal import Journal
+from qdq_passes.rewriting.passes import Pass
 from qdq_passes.transforms.cleanup import merge_equal_ops, remove_dead_ops
 from qdq_passes.transforms.fold import constant_folding, dimensions, identities
 
@@ -27,5 +28,5 @@ class Fold(Pass):
         while True:
             remove_dead_ops(module)
             merge_equal_ops(module)
-            if not apply_patterns(module, _PATTERNS):
+            if not apply_patterns(module, _PATTERNS, journal):
                 return

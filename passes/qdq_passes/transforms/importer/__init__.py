@@ -11,7 +11,8 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.ir import walk
 from qdq_passes.rewriting import Declined, Pattern, apply_patterns
-from qdq_passes.rewriting.passes import Journal, Pass
+from qdq_passes.rewriting.journal import Journal
+from qdq_passes.rewriting.passes import Pass
 from qdq_passes.rewriting.patterns import RuleSet
 from qdq_passes.transforms.cleanup import remove_unused_functions
 from qdq_passes.transforms.importer.composites import DropMark, ImportCall
@@ -31,7 +32,7 @@ class Import(Pass):
     def run(self, module: ModuleOp, journal: Journal | None = None) -> None:
         litert = (ImportLiteRtQuantize(), ImportLiteRtDequantize(module))
         patterns = (DropMark(), ImportCall(), *litert, ImportScaledIntegers())
-        if apply_patterns(module, patterns):
+        if apply_patterns(module, patterns, journal):
             remove_unused_functions(module)
         _warn_of_leftovers(module, patterns)
 

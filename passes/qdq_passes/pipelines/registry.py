@@ -1,0 +1,77 @@
+"""The passes by name, and the options that a pipeline can set on each."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Mapping
+from dataclasses import Field, dataclass, fields
+from importlib import import_module
+from types import NoneType, SimpleNamespace, UnionType
+from typing import TYPE_CHECKING, Any, Union, get_args, get_origin, get_type_hints
+
+from qdq_dialect.core.suggestions import suggestion
+
+if TYPE_CHECKING:  # `qdq-opt --help` loads neither NumPy nor xDSL
+    from qdq_passes.rewriting import Pass
+
+# Where each pass lives. A run imports only those that it names.
+PASSES = {
+    "inline": "transforms.inline.Inline",
+    "qdq-decompose-attention": "transforms.decompose_attention.DecomposeAttention",
+    "qdq-expand-tan": "transforms.expand_tan.ExpandTan",
+    "qdq-fold": "transforms.fold.Fold",
+    "qdq-import": "transforms.importer.Import",
+    "qdq-lower": "pipelines.lower.Lower",
+    "qdq-mark-shape-subgraphs": "transforms.mark_shapes.MarkShapeSubgraphs",
+    "qdq-sink-dequantize": "transforms.sink.SinkDequantize",
+    "qdq-strip": "transforms.strip.Strip",
+    "stablehlo-legalize-qdq-to-quantized-op": "transforms.qdq_to_quantized_op.LegalizeQdqToQuantizedOp",
+    "stablehlo-legalize-quant-to-math": "pipelines.legalize.LegalizeQuantToMath",
+    "stablehlo-legalize-quantized-op-to-qdq": "lowering.fallback.LegalizeQuantizedOpToQdq",
+}
+
+_API_ONLY_FIELDS = ("patterns",)
+_BOOLEANS = {"true": True, "false": False, "1": True, "0": False}
+
+
+@dataclass(frozen=True)
+class Option:
+    field: str
+    type: type
+    default: object
+    choices: Mapping[str, object]
+    """The values by their spelling, where there are only a few."""
+
+    def read(self, text: str) -> object:
+        """The value that `text` spells. Raises `ValueError` with the end of a message."""
+        if self.choices:
+            if text.lower() not in self.choices:
+                raise ValueError(suggestion(text, ["true", "false"] if self.type is bool else self.choices))
+            return self.choices[text.lower()]
+        try:
+            return self.type(text)
+        except ValueError:
+            raise ValueError(f"; expected {'an integer' if self.type is int else 'a number'}") from None
+
+
+def pass_class(name: str) -> type[Pass]:
+    """Import the pass of that name."""
+    module, _, class_name = PASSES[name].rpartition(".")
+    found: type[Pass] = getattr(import_module(f"qdq_passes.{module}"), class_name)
+    return found
+
+
+def options_of(cls: type[Pass]) -> dict[str, Option]:
+    """The options that a pipeline can set, by their spelling there."""
+    settable = [field for field in fields(cls) if field.init and field.name not in _API_ONLY_FIELDS]
+    annotated = SimpleNamespace(__annotations__={field.name: field.type for field in settable})
+    annotations = get_type_hints(annotated, vars(sys.modules[cls.__module__]))
+    return {field.name.replace("_", "-"): _option(field, annotations[field.name]) for field in settable}
+
+
+def _option(field: Field[Any], annotation: Any) -> Option:
+    """Of a union, such as `int | None` or `str | Target`, a pipeline spells the first member."""
+    if get_origin(annotation) in (Union, UnionType):
+        annotation = next(member for member in get_args(annotation) if member is not NoneType)
+    choices = _BOOLEANS if annotation is bool else {name: name for name in field.metadata.get("choices", ())}
+    return Option(field.name, annotation, field.default, choices)

@@ -1,0 +1,17 @@
+"""IREE on the CPU."""
+
+from qdq_passes.lowering.tables import SmallTable
+from qdq_passes.rewriting import Target
+from qdq_passes.targets import products
+from qdq_passes.targets.names import IREE_CPU
+
+TARGET = Target(
+    IREE_CPU,
+    patterns=(
+        SmallTable(),
+        products.PatchesAndDot(),
+        products.CenteredHalves(),
+        products.ShiftedMultiplyAdds(),
+        products.MultiplyAndReduce(),
+    ),
+)

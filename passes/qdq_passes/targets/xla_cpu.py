@@ -1,0 +1,21 @@
+"""XLA on the CPU."""
+
+from qdq_passes.lowering.tables import SmallTable
+from qdq_passes.rewriting import Target
+from qdq_passes.targets import products
+from qdq_passes.targets.names import XLA_CPU
+from qdq_passes.targets.pooling import PoolBySlices
+
+_BYTE_PRODUCTS = (products.PatchesAndDot(), products.OneBatchDimension())
+
+TARGET = Target(
+    XLA_CPU,
+    patterns=(
+        SmallTable(),
+        PoolBySlices(),
+        *_BYTE_PRODUCTS,
+        products.ProductOfBytes(*_BYTE_PRODUCTS),
+        products.ShiftedMultiplyAdds(),
+        products.MultiplyAndReduceUnlessConstant(),
+    ),
+)
