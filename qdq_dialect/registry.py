@@ -1,7 +1,6 @@
 """From the name of an op to its class."""
 
 from functools import cache
-from importlib import import_module
 from types import ModuleType
 
 from qdq_dialect import stablehlo
@@ -20,10 +19,12 @@ _KNOWN = _ops_in(builtin, func, stablehlo)
 
 @cache
 def op_class(name: str) -> type[Op] | None:
-    """`None` if the name belongs to one of our dialects, which has no such op."""
+    """The class of the op `name`; `None` if the name belongs to one of our dialects, which has no such op."""
     dialect = name.partition(".")[0]
     if name in _KNOWN or dialect in ("stablehlo", "func"):
         return _KNOWN.get(name)
     if dialect == "qdq":
-        return _ops_in(import_module("qdq_dialect.fused")).get(name)
+        from qdq_dialect import fused  # few files hold fused ops, and each op class adds to start-up
+
+        return _ops_in(fused).get(name)
     return type("UnknownOp", (builtin.UnknownOp,), {"name": name})

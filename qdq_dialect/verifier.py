@@ -1,13 +1,11 @@
 """Whether a program is valid: each op by itself, and how ops, values and symbols fit together."""
 
-from collections.abc import Hashable
-
 from xdsl.ir import Region
 
 from qdq_dialect.builtin.definition import check_definition
 from qdq_dialect.builtin.module import ModuleOp, UnknownOp
 from qdq_dialect.core.errors import VerifyError
-from qdq_dialect.ir import Op, Value, ops_of
+from qdq_dialect.core.ir import Op, Value, ops_of, signature_key
 from qdq_dialect.stablehlo import ConstantOp
 
 
@@ -38,10 +36,10 @@ def _symbols(module: ModuleOp) -> dict[str, Op]:
 
 
 class _Walk:
-    """It recurses into regions only, whose depth the parser limits."""
+    """Checks the ops inside a module. It recurses into regions only, whose depth the parser limits."""
 
     def __init__(self) -> None:
-        self._valid: set[Hashable] = set()
+        self._valid: set[tuple[object, ...]] = set()
         """All that the verdict on an op depends on, for each that passed. Models repeat a few ops many times."""
 
     def regions(self, owner: Op, visible: set[Value], symbols: dict[str, Op]) -> None:
@@ -60,7 +58,7 @@ class _Walk:
             visible.update(block.args)
             ops = ops_of(block)
             for op in ops:
-                if not visible.issuperset(op._operands):
+                if not visible.issuperset(op.inputs):
                     raise op.fault("", "an operand is used before its definition, or outside its region")
                 self._op(op)
                 if op.IS_TERMINATOR and op is not ops[-1]:
@@ -77,14 +75,14 @@ class _Walk:
 
     def _op(self, op: Op) -> None:
         if op.regions or op.IS_CONTEXTUAL:
-            return verify_op(op)
-        key = [type(op), len(op.results), *[value._type for value in (*op._operands, *op.results)]]
+            verify_op(op)
+            return
+        key: tuple[object, ...]
         if type(op) is ConstantOp:
             value = op.properties.get("value")
-            key += type(value), getattr(value, "type", None)  # never the data, which may be weights
-        elif op.properties:
-            key += op.properties.items()
-        if (summary := tuple(key)) not in self._valid:
+            key = ConstantOp, signature_key(op), type(value), getattr(value, "type", None)  # never the weights
+        else:
+            key = type(op), signature_key(op), *op.properties.items()
+        if key not in self._valid:
             verify_op(op)
-            self._valid.add(summary)
-        return None
+            self._valid.add(key)

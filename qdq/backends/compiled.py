@@ -9,13 +9,11 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.attributes import IntAttr, StringAttr, SymbolRef
 from qdq_dialect.builtin.func import CallOp, FuncOp, ReturnOp
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.builtin.types import FunctionType, Shape, TensorType, TupleType
-from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.builtin.types import FunctionType, Shape, TensorType, TupleType, leaves
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.limits import MAX_ELEMENTS
 from qdq_dialect.core.scalars import Array, ScalarType, f32, i8, i32, ui8
 from qdq_dialect.ir import Op, Value, clone, insert, region_of, type_of, walk
-from qdq_dialect.stablehlo.kinds import leaves
 
 Compiler = Callable[[ModuleOp, Sequence[Array] | None], Model]
 """Takes a program whose `@main` has static arguments and, if there are dynamic shapes inside, a sample of them."""
@@ -26,7 +24,7 @@ class CompiledModel:
         self._module, self._backend, self._compile = module, backend, compile_program
         self._signature = module.main.signature
         self._models: dict[tuple[Shape, ...], Model] = {}
-        outputs = _leaves(self._signature.outputs)
+        outputs = leaves(*self._signature.outputs)
         for type in outputs:
             if not isinstance(type, TensorType):
                 raise BackendError(f"{backend} can return only tensors, not {type}", module.main.location)
@@ -95,10 +93,6 @@ class CompiledModel:
         properties = {"sym_name": StringAttr("main"), "function_type": FunctionType(inputs, outputs)}
         insert(FuncOp.make([], [], properties, [body]), module.block)
         return module
-
-
-def _leaves(types: Sequence[Type]) -> list[Type]:
-    return [leaf for type in types for leaf in leaves(type)]
 
 
 def _plain(element: ScalarType) -> ScalarType:

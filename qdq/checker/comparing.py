@@ -6,8 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qdq.checker.contract import Side
-from qdq_dialect.builtin.types import TensorType, TupleType
-from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.builtin.types import TensorType, tensor_leaves
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import RunError, tensors_in
 from qdq_dialect.interpreter.elements import convert, load, widen
@@ -60,7 +59,7 @@ def differences(source: Side, lowered: Side, inputs: Iterable[Sequence[Array]]) 
     for value in terminator(source.function.block).inputs:
         op = producer(value)
         is_dequantized = op is not None and op.name == "stablehlo.uniform_dequantize"
-        for type in _tensor_types(value.type):
+        for type in tensor_leaves(value.type):
             element = type_of(op.inputs[0]).element if op is not None and is_dequantized else type.element
             found.append(
                 Difference(type, element.parameters(type.rank)[0] if isinstance(element, QuantizedType) else None)
@@ -70,9 +69,3 @@ def differences(source: Side, lowered: Side, inputs: Iterable[Sequence[Array]]) 
         for difference, want, got in zip(found, expected, actual, strict=True):
             difference.add(want, got)
     return {f"result{index}": difference for index, difference in enumerate(found)}
-
-
-def _tensor_types(type: Type) -> list[TensorType]:
-    if isinstance(type, TupleType):
-        return [leaf for part in type.types for leaf in _tensor_types(part)]
-    return [type] if isinstance(type, TensorType) else []

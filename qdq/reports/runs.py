@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable
 
 from qdq.io.samples import Sample
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.builtin.types import TensorType, TupleType
-from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.builtin.types import tensor_leaves
 from qdq_dialect.core.scalars import Array
-from qdq_dialect.interpreter import Interpreter, dequantize, quantize
+from qdq_dialect.interpreter import Interpreter, dequantize, quantize, tensors_in
 from qdq_dialect.ir import Value, quantized, type_of
 
 
@@ -24,15 +22,8 @@ class Runner:
         """The real values of the tensor results. An array that `observe` returns replaces the one that it saw."""
         arguments = list(map(stored, sample, self._main.block.args))
         results = self._interpreter.run(self._main.symbol, arguments, observe)
-        return list(_real_tensors(results, self._main.signature.outputs))
-
-
-def _real_tensors(results: Sequence[Any], types: Sequence[Type]) -> Iterator[Array]:
-    for result, type in zip(results, types, strict=True):
-        if isinstance(type, TupleType):
-            yield from _real_tensors(result, type.types)
-        elif isinstance(type, TensorType):
-            yield dequantize(result, type) if type.has_quantized else result
+        tensors = zip(tensors_in(results), tensor_leaves(*self._main.signature.outputs), strict=True)
+        return [dequantize(tensor, type) if type.has_quantized else tensor for tensor, type in tensors]
 
 
 def real(array: Array, value: Value) -> Array:

@@ -12,7 +12,7 @@ from xdsl.irdl import BaseAttr, OptionalDef, RangeLengthConstraint, RangeOf, Var
 
 from qdq_dialect.builtin.constraints import Kind
 from qdq_dialect.core.errors import VerifyError
-from qdq_dialect.ir import Op
+from qdq_dialect.core.ir import Op, types_of
 
 
 class _Layout(NamedTuple):
@@ -24,12 +24,12 @@ class _Layout(NamedTuple):
 
 def check_definition(op: Op) -> None:
     try:
-        layout = _layout(type(op), len(op._operands), len(op.results), len(op.regions))
+        layout = _layout(type(op), len(op.inputs), len(op.results), len(op.regions))
     except VerifyError as error:
         raise op.fault("", error.message) from None
-    for (name, kind), value in zip(layout.values, (*op._operands, *op.results), strict=True):
-        if not kind.accepts(value._type):
-            raise op.fault("", f"{name} must be {kind.description}, not {value.type}")
+    for (name, kind), actual in zip(layout.values, types_of((*op.inputs, *op.results)), strict=True):
+        if not kind.accepts(actual):
+            raise op.fault("", f"{name} must be {kind.description}, not {actual}")
     if not op.properties.keys() >= layout.required:
         raise op.fault("", f"the attribute {min(layout.required - op.properties.keys())} is missing")
     for name, attr in op.properties.items():

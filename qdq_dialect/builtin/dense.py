@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qdq_dialect.builtin.literals import dense_chunks
 from qdq_dialect.builtin.types import Shape, TensorType
 from qdq_dialect.core.attribute_base import Attr
 from qdq_dialect.core.errors import Error
@@ -60,9 +61,7 @@ class DenseAttr(Attr[bytes]):
         return hash((self.type, self.data))
 
     def __str__(self) -> str:
-        from qdq_dialect.syntax.dense import spell_dense  # the codec is built on this class
-
-        return spell_dense(self)
+        return "".join(dense_chunks(self.data, self.type))
 
 
 def compact(array: Array) -> Array:

@@ -13,7 +13,7 @@ from qdq_dialect.builtin.constraints import Kind, array_of
 from qdq_dialect.builtin.definition import check_definition
 from qdq_dialect.builtin.types import FunctionType, spell_types
 from qdq_dialect.core.attribute_base import Type
-from qdq_dialect.ir import Op, Value, parent_of, terminator, type_of
+from qdq_dialect.core.ir import Op, Value, parent_of, terminator, types_of
 
 VISIBILITY = Kind(StringAttr, "public, private or nested", lambda attr: attr.data in ("public", "private", "nested"))
 _DICTIONARIES = array_of("dictionaries", lambda attr: isinstance(attr, DictAttr))
@@ -57,7 +57,7 @@ class FuncOp(Op):
     def update_signature(self) -> None:
         """Take the signature from the types of the arguments and of the returned values."""
         returned = terminator(self.block).inputs
-        self.properties["function_type"] = FunctionType(map(type_of, self.block.args), map(type_of, returned))
+        self.properties["function_type"] = FunctionType(types_of(self.block.args), types_of(returned))
 
     def check(self) -> None:
         signature, parent = self.signature, parent_of(self)
@@ -99,14 +99,19 @@ class ReturnOp(Op):
     values = var_operand_def()
 
     def check(self) -> None:
-        if not isinstance(function := parent_of(self), FuncOp):
+        function = parent_of(self)
+        if not isinstance(function, FuncOp):
             raise self.fault("", "it must stand directly in a function")
         _check_types(self, "", "the returned values", self.inputs, function.signature.outputs)
 
 
 def check_call(op: Op, callee: str, symbols: Mapping[str, Op], labels: Sequence[str] = ("", "", "")) -> None:
-    """`labels` name the constraints on the callee, on the operands and on the results."""
-    if not isinstance(function := symbols.get(callee), FuncOp):
+    """Check that `callee` exists and has the op's signature.
+
+    `labels` name the constraints on the callee, on the operands and on the results.
+    """
+    function = symbols.get(callee)
+    if not isinstance(function, FuncOp):
         raise op.fault(labels[0], f"there is no function @{callee}")
     check_definition(function)  # it may stand further down, and so be unchecked
     _check_types(op, labels[1], f"the operands for @{callee}", op.inputs, function.signature.inputs)
@@ -120,5 +125,6 @@ def check_dialect_names(op: Op, names: Iterable[str]) -> None:
 
 
 def _check_types(op: Op, label: str, name: str, values: Sequence[Value], expected: tuple[Type, ...]) -> None:
-    if (types := tuple(value.type for value in values)) != expected:
+    types = tuple(types_of(values))
+    if types != expected:
         raise op.fault(label, f"{name} are {spell_types(types)}, not {spell_types(expected)}")

@@ -10,7 +10,7 @@ from xdsl.irdl import irdl_op_definition, opt_prop_def, region_def
 from qdq_dialect.builtin.attributes import StringAttr
 from qdq_dialect.builtin.func import VISIBILITY, FuncOp, check_dialect_names
 from qdq_dialect.core.errors import Error
-from qdq_dialect.ir import Op, ops_of
+from qdq_dialect.core.ir import Op, ops_of
 
 _PURE_PREFIXES = ("chlo.", "arith.", "shape.", "tensor.", "quant.", "builtin.unrealized_conversion_cast")
 

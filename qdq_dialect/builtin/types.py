@@ -126,6 +126,30 @@ class OpaqueType(Type):
         self.has_quantized = "!quant." in spelling
 
 
+class FutureType(OpaqueType):
+    """`!stablehlo.future<...>`: the results of an asynchronous op, before they are awaited."""
+
+    types: tuple[Type, ...]
+
+    def __new__(cls, types: Iterable[Type]) -> Self:
+        return super().__new__(cls, *types)
+
+    def _define(self, *fields: Any) -> None:
+        self.types = fields
+        super()._define(f"!stablehlo.future<{', '.join(map(str, fields))}>")
+
+
+class BufferType(OpaqueType):
+    """A ranked `memref` of numbers, which custom calls may take. It is made from its spelling and `tensor`."""
+
+    tensor: TensorType
+    """The tensor type of the same shape and elements."""
+
+    def _define(self, *fields: Any) -> None:
+        spelling, self.tensor = fields
+        super()._define(spelling)
+
+
 class TokenType(Type):
     def _spell(self) -> str:
         return "!stablehlo.token"
@@ -136,3 +160,19 @@ TOKEN = TokenType()
 
 def spell_types(types: Iterable[Type]) -> str:
     return f"({', '.join(map(str, types))})"
+
+
+def leaves(*types: Type) -> list[Type]:
+    """The types in order, with nested tuples flattened."""
+    found: list[Type] = []
+    for type in types:
+        if isinstance(type, TupleType):
+            found += leaves(*type.types)
+        else:
+            found.append(type)
+    return found
+
+
+def tensor_leaves(*types: Type) -> list[TensorType]:
+    """The tensor types among the `leaves`, in the order in which the interpreter's `tensors_in` gives their values."""
+    return [leaf for leaf in leaves(*types) if isinstance(leaf, TensorType)]

@@ -1,7 +1,7 @@
 """What kind of numbers a value holds."""
 
 from qdq_dialect.builtin.types import TensorType
-from qdq_dialect.ir import Value
+from qdq_dialect.core.ir import Value
 
 
 def is_float(value: Value, least_bits: int = 16) -> bool:

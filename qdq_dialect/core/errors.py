@@ -29,6 +29,10 @@ class ParseError(Error):
     """The text is not a program."""
 
 
+class UnknownSyntaxError(ParseError):
+    """An op has a custom syntax that qdq cannot read, though it could read the op in the generic form."""
+
+
 class VerifyError(Error):
     """A type or an op breaks a constraint of the specification."""
 

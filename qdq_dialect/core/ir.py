@@ -1,4 +1,8 @@
-"""The base of our ops, and quick, iterative forms of the edits that passes make to xDSL's IR."""
+"""The base of our ops, and quick, iterative forms of the edits that passes make to xDSL's IR.
+
+This is the only file that touches xDSL's private fields. Its public properties cost a Python call each, and its
+constructors check what the verifier checks again.
+"""
 
 from __future__ import annotations
 
@@ -6,18 +10,16 @@ import gc
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, ClassVar, Self, cast
 
 from xdsl.ir import Block, BlockArgument, OpResult, Region, SSAValue, SSAValues, Use
 from xdsl.irdl import IRDLOperation
 
-from qdq_dialect.builtin.types import Element, Shape, TensorType
+from qdq_dialect.core import printing
 from qdq_dialect.core.attribute_base import Attr, Type
 from qdq_dialect.core.errors import VerifyError
 from qdq_dialect.core.location import UNKNOWN, Location
-from qdq_dialect.quant import QuantizedType
-
-__all__ = ["Op", "Value", "element_of", "producer", "quantized", "shape_of", "type_of", "users", "walk"]
 
 Value = SSAValue[Any]
 Attributes = dict[str, Any]
@@ -36,6 +38,7 @@ class _Values(SSAValues[Any]):
 
 
 _NO_VALUES = _Values()
+_TYPE_OF = attrgetter("_type")
 
 
 class Op(IRDLOperation):
@@ -89,14 +92,17 @@ class Op(IRDLOperation):
             region.parent = op
         return op
 
-    @property
-    def inputs(self) -> tuple[Value, ...]:
-        """The operands, as a plain tuple."""
-        return self._operands
+    if TYPE_CHECKING:
 
-    @property
-    def outputs(self) -> tuple[Value, ...]:
-        return self.results
+        @property
+        def inputs(self) -> tuple[Value, ...]: ...
+
+        @property
+        def outputs(self) -> tuple[Value, ...]: ...
+
+    else:  # with `attrgetter`, reading one runs no Python code
+        inputs = property(attrgetter("_operands"), doc="The operands, as a plain tuple.")
+        outputs = property(attrgetter("results"), doc="The results, as a plain tuple.")
 
     @property
     def output(self) -> Value:
@@ -131,32 +137,25 @@ class Op(IRDLOperation):
         return VerifyError(f"{name}: {_LATER_SCALES.sub('...', message)}", self.location)
 
     def __str__(self) -> str:
-        from qdq_dialect.syntax import to_text  # the printer is built on this class
-
-        return to_text(self)
+        return printing.text_of(self)
 
     def __format__(self, format_spec: str, /) -> str:
         return str(self)
 
 
-def type_of(value: Value) -> TensorType:
-    """The type of a value that is known to be a tensor."""
-    type: TensorType = value._type
-    return type
+def type_of(value: Value) -> Any:
+    """The type of a value: `value.type`, but quicker."""
+    return value._type
 
 
-def shape_of(value: Value) -> Shape:
-    return type_of(value).shape
+def types_of(values: Iterable[Value]) -> list[Type]:
+    """The type of each value."""
+    return list(map(_TYPE_OF, values))
 
 
-def element_of(value: Value) -> Element:
-    return type_of(value).element
-
-
-def quantized(value: Value) -> QuantizedType | None:
-    """The element type of a quantized tensor; `None` for any other value."""
-    type = value._type
-    return type.element if type.has_quantized and isinstance(type, TensorType) else None  # type: ignore[return-value]
+def signature_key(op: Op) -> tuple[Any, ...]:
+    """A hashable that is equal for two ops just if their operands and their results have the same types."""
+    return len(op.results), *map(_TYPE_OF, op._operands), *map(_TYPE_OF, op.results)
 
 
 def producer(value: Value) -> Op | None:
@@ -243,7 +242,10 @@ def set_operand(op: Op, index: int, value: Value) -> None:
 
 
 def replace_uses(old: Value, new: Value) -> None:
-    while old is not new and (use := old.first_use) is not None:
+    """Make every op that uses `old` use `new`."""
+    if old is new:
+        return
+    while (use := old.first_use) is not None:
         set_operand(use._operation, use._index, new)  # type: ignore[arg-type]
 
 
@@ -268,9 +270,7 @@ def clone(op: Op, mapping: dict[Value, Value] | None = None) -> Op:
     mapping = {} if mapping is None else mapping
     regions = [clone_region(region, mapping) for region in op.regions]
     operands = [mapping.get(operand, operand) for operand in op.inputs]
-    copy = op.make(
-        operands, [r.type for r in op.outputs], dict(op.properties), regions, op.location, dict(op.attributes)
-    )
+    copy = op.make(operands, types_of(op.outputs), dict(op.properties), regions, op.location, dict(op.attributes))
     mapping.update(zip(op.outputs, copy.outputs, strict=True))
     return copy
 
@@ -278,7 +278,7 @@ def clone(op: Op, mapping: dict[Value, Value] | None = None) -> Op:
 def clone_region(region: Region, mapping: dict[Value, Value]) -> Region:
     copy = Region()
     for block in region.blocks:
-        new_block = block_of(map(type_of, block.args))
+        new_block = block_of(types_of(block.args))
         copy.add_block(new_block)
         for argument, new_argument in zip(block.args, new_block.args, strict=True):
             new_argument.location = argument.location
@@ -290,7 +290,10 @@ def clone_region(region: Region, mapping: dict[Value, Value]) -> Region:
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """The IR is all cycles and nearly all alive, so collecting while it is built takes long and finds nothing."""
+    """Turn the garbage collector off inside the block.
+
+    The IR is all cycles and nearly all alive, so collecting while it is built takes long and finds nothing.
+    """
     was_enabled = gc.isenabled()
     gc.disable()
     try:

@@ -7,8 +7,7 @@ import numpy as np
 
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.elements import from_bits, to_bits, total_order
-from qdq_dialect.interpreter.kernels import Kernel, pointwise, register
-from qdq_dialect.interpreter.scope import Scope
+from qdq_dialect.interpreter.kernels import Kernel, RegionRunner, pointwise, register
 from qdq_dialect.ir import Op, type_of
 
 Function = Callable[..., Any]
@@ -249,7 +248,7 @@ def _exponent_bits(type: Any) -> int:
     return int(ml_dtypes.finfo(getattr(type.element, "expressed", type.element).dtype).nexp)
 
 
-def bitcast_convert(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
+def bitcast_convert(scope: RegionRunner, op: Op, operands: Sequence[Array]) -> list[Array]:
     """A wider element is cut into narrower ones, or made of them, with the lowest bits first."""
     (operand,) = operands
     source, result = type_of(op.inputs[0]).stored, type_of(op.output).stored

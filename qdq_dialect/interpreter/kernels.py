@@ -5,9 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from math import prod
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, Protocol, TypeVar
 
 import numpy as np
+from xdsl.ir import Region
 
 from qdq_dialect.builtin.dense import compact
 from qdq_dialect.builtin.types import Shape
@@ -18,10 +19,18 @@ from qdq_dialect.interpreter.elements import expand, load, store
 from qdq_dialect.interpreter.errors import RunError
 from qdq_dialect.ir import Op, type_of
 
-if TYPE_CHECKING:
-    from qdq_dialect.interpreter.scope import Scope
 
-Run = Callable[["Scope", Any, Sequence[Any]], list[Any]]
+class RegionRunner(Protocol):
+    """What runs the regions and the callees of an op for its kernel."""
+
+    def call(self, name: str, arguments: Sequence[Any]) -> list[Any]: ...
+
+    def run(self, region: Region, arguments: Sequence[Any]) -> list[Any]: ...
+
+    def apply(self, region: Region, arguments: Sequence[Array]) -> list[Array]: ...
+
+
+Run = Callable[[RegionRunner, Any, Sequence[Any]], list[Any]]
 Refusal = Callable[[Any], str | None]
 F = TypeVar("F", bound=Callable[..., Any])
 
@@ -83,7 +92,7 @@ def moving(names: str) -> Callable[[F], F]:
 
 
 def _on_numbers(function: Callable[..., Any]) -> Run:
-    def run(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
+    def run(scope: RegionRunner, op: Op, operands: Sequence[Array]) -> list[Array]:
         results = function(op, *[load(x, type_of(value)) for x, value in zip(operands, op.inputs, strict=True)])
         results = results if isinstance(results, tuple) else (results,)
         return [store(x, type_of(value)) for x, value in zip(results, op.outputs, strict=True)]
@@ -92,7 +101,7 @@ def _on_numbers(function: Callable[..., Any]) -> Run:
 
 
 def _on_distinct_numbers(function: Callable[..., Any]) -> Run:
-    def run(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
+    def run(scope: RegionRunner, op: Op, operands: Sequence[Array]) -> list[Array]:
         numbers = [load(compact(x), type_of(value)) for x, value in zip(operands, op.inputs, strict=True)]
         result = store(function(op, *numbers), type_of(op.output))
         shapes = {x.shape for x in operands if x.ndim} | ({result.shape} if result.ndim else set())
@@ -104,7 +113,7 @@ def _on_distinct_numbers(function: Callable[..., Any]) -> Run:
 def _on_stored(function: Callable[..., Any]) -> Run:
     through_numbers = _on_numbers(function)
 
-    def run(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
+    def run(scope: RegionRunner, op: Op, operands: Sequence[Array]) -> list[Array]:
         if _keeps_parameters(op):
             return [np.asarray(function(op, *operands))]
         return through_numbers(scope, op, operands)

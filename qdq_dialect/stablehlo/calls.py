@@ -16,7 +16,7 @@ from qdq_dialect.builtin.attributes import ArrayAttr, BoolAttr, DictAttr, IntAtt
 from qdq_dialect.builtin.constraints import Kind, array_of
 from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.func import check_call
-from qdq_dialect.builtin.types import Shape, TensorType, TupleType, spell_types
+from qdq_dialect.builtin.types import Shape, TensorType, TupleType, leaves, spell_types
 from qdq_dialect.core.attribute_base import Attr, Type
 from qdq_dialect.core.scalars import i32
 from qdq_dialect.ir import Op
@@ -97,9 +97,7 @@ class CustomCallOp(Op):
         aliased = self._check_aliases(operands, output)
         if self.call_target_name.data in _BUFFER_CALLS:
             self._check_buffer_call(operands, results)
-        elif (buffers := sum(map(kinds.is_buffer, kinds.leaves(output)))) != len(aliased) or len(
-            set(aliased)
-        ) != buffers:
+        elif (buffers := sum(map(kinds.is_buffer, leaves(output)))) != len(aliased) or len(set(aliased)) != buffers:
             raise self.fault("", "each buffer among the results must alias one operand")
 
     def _check_layouts(self, layouts: ArrayAttr, types: Sequence[Type]) -> None:

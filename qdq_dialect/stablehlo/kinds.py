@@ -6,7 +6,7 @@ from functools import lru_cache
 from qdq_dialect.builtin.attributes import IntAttr
 from qdq_dialect.builtin.constraints import Kind, array_of
 from qdq_dialect.builtin.dense import DenseAttr
-from qdq_dialect.builtin.types import DYNAMIC, TOKEN, TensorType, TupleType
+from qdq_dialect.builtin.types import DYNAMIC, TOKEN, TensorType, TupleType, leaves
 from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.core.errors import VerifyError
 from qdq_dialect.core.scalars import ScalarType, f32, f64, i32, i64
@@ -66,11 +66,6 @@ def tensor_with(*elements: ScalarType) -> Kind[Type]:
 
 def one_of(description: str, *tests: Callable[[Type], bool]) -> Kind[Type]:
     return Kind(Type, description, lambda type: any(test(type) for test in tests))
-
-
-def leaves(type: Type) -> list[Type]:
-    """The types inside nested tuples, or the type itself."""
-    return [leaf for part in type.types for leaf in leaves(part)] if isinstance(type, TupleType) else [type]
 
 
 def is_buffer(type: Type) -> bool:

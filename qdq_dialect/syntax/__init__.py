@@ -10,6 +10,8 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.attribute_base import Attr, Type
 from qdq_dialect.core.location import Source
 from qdq_dialect.ir import Op, collector_paused
+from qdq_dialect.syntax.attribute_parser import AttributeParser
+from qdq_dialect.syntax.formats import FORMATS, GENERIC
 from qdq_dialect.syntax.parser import Parser
 from qdq_dialect.syntax.printer import Printer
 
@@ -20,7 +22,7 @@ T = TypeVar("T")
 
 def parse(text: str, name: str = "<string>", *, verify: bool = True, span: tuple[int, int] | None = None) -> ModuleOp:
     """The program in `text`, or in the `span` of it. Errors give `name` and a line of the whole text."""
-    parser = Parser(Source(text, name, span))
+    parser = Parser(Source(text, name, span), FORMATS, GENERIC)
     with collector_paused():
         module = parser.module()
         if parser.long_runs:
@@ -31,11 +33,11 @@ def parse(text: str, name: str = "<string>", *, verify: bool = True, span: tuple
 
 
 def parse_type(text: str) -> Type:
-    return _parse_whole(text, Parser.type)
+    return _parse_whole(text, AttributeParser.type)
 
 
 def parse_attribute(text: str) -> Attr[Any]:
-    return _parse_whole(text, Parser.attribute)
+    return _parse_whole(text, AttributeParser.attribute)
 
 
 def to_text(op: Op, *, generic: bool = False, debug_info: bool = False) -> str:
@@ -55,13 +57,13 @@ def write(op: Op, stream: TextIO, *, generic: bool = False, debug_info: bool = F
 
 def _print(op: Op, write: Callable[[str], Any], generic: bool, debug_info: bool) -> None:
     with collector_paused():
-        Printer(op, write, generic, debug_info).print()
+        Printer(op, write, {} if generic else FORMATS, GENERIC, debug_info).print()
     if isinstance(op, ModuleOp):
         write("\n")
 
 
-def _parse_whole(text: str, read: Callable[[Parser], T]) -> T:
-    parser = Parser(Source(text))
+def _parse_whole(text: str, read: Callable[[AttributeParser], T]) -> T:
+    parser = AttributeParser(Source(text))
     result = read(parser)
     if not parser.at_end:
         parser.fail("expected the end of the text")

@@ -18,11 +18,12 @@ from qdq_dialect.builtin.attributes import (
     UnitAttr,
     spell_name,
 )
+from qdq_dialect.builtin.literals import spell_numbers
 from qdq_dialect.core.attribute_base import Attr
 from qdq_dialect.core.scalars import ScalarType, f64, i1, i64
 from qdq_dialect.ir import Attributes
 from qdq_dialect.syntax.constant_parser import ConstantParser
-from qdq_dialect.syntax.numbers import NUMBER, read_numbers, read_typed_integer, spell_numbers
+from qdq_dialect.syntax.numbers import NUMBER, read_numbers, read_typed_integer
 from qdq_dialect.syntax.scanner import PLAIN_INTEGERS, WORD, token
 from qdq_dialect.syntax.stablehlo_attributes import read_stablehlo_attribute
 

@@ -1,4 +1,4 @@
-"""Dense elements between text and bytes. Weights never become Python lists, and splats are never expanded."""
+"""Reading dense elements into bytes. Weights never become Python lists, and splats are never expanded."""
 
 from __future__ import annotations
 
@@ -10,15 +10,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.literals import is_sub_byte
 from qdq_dialect.builtin.types import Shape, TensorType
 from qdq_dialect.core.errors import ParseError
 from qdq_dialect.core.scalars import Array, ScalarType
-from qdq_dialect.syntax.numbers import NUMBER, check_has_values, read_numbers, spell_numbers
+from qdq_dialect.syntax.numbers import NUMBER, check_has_values, read_numbers
 
-MOST_LISTED = 100
-"""A constant of more elements is printed in hexadecimal."""
-_MOST_CAPITALIZED = 1 << 16
-"""MLIR prints capitals, which take as long again. Nobody compares longer runs by eye."""
 _CHUNK = 1 << 20
 _ELEMENT = re.compile(f"{NUMBER}|true|false", re.ASCII)
 _COMMENT = re.compile(r"//[^\n]*")
@@ -56,7 +53,7 @@ def _widened(data: bytes, element: ScalarType) -> bytes:
     raw = np.frombuffer(data, np.uint8)
     if element.is_bool:
         return raw.astype(np.bool_).tobytes()
-    if _is_masked(element):
+    if is_sub_byte(element):
         return (raw & ((1 << element.bits) - 1)).tobytes()
     itemsize, width = element.dtype.itemsize, (element.bits + 7) // 8
     padded = np.zeros((len(raw) // width, itemsize), np.uint8)
@@ -64,11 +61,6 @@ def _widened(data: bytes, element: ScalarType) -> bytes:
     spare = 8 * itemsize - element.bits
     extended: Array = (padded.view(f"u{itemsize}") << spare).view(element.dtype) >> spare
     return extended.tobytes()
-
-
-def _is_masked(element: ScalarType) -> bool:
-    """Whether it is one of ml_dtypes' types of less than a byte, which hold zeros in the high bits, as MLIR does."""
-    return element.bits < 8 and element.dtype.kind not in "biu"
 
 
 def _collapsed(data: bytes, type: TensorType) -> DenseAttr:
@@ -105,31 +97,3 @@ def _is_nest(skeleton: str, leaf: str, shape: Shape) -> bool:
             return False
         leaf = f"[{','.join([leaf] * size)}]"
     return skeleton == leaf
-
-
-def spell_dense(attribute: DenseAttr) -> str:
-    return "".join(dense_chunks(attribute))
-
-
-def dense_chunks(attribute: DenseAttr) -> Iterator[str]:
-    """The spelling, with the digits of weights in pieces."""
-    type, data = attribute.type, attribute.data
-    element = type.stored
-    count = len(data) // element.dtype.itemsize
-    if count > MOST_LISTED and _has_portable_bytes(element):
-        yield 'dense<"0x'
-        for start in range(0, len(data), _CHUNK):
-            digits = data[start : start + _CHUNK].hex()
-            yield digits.upper() if len(data) <= _MOST_CAPITALIZED else digits
-        yield f'"> : {type}'
-        return
-    items = spell_numbers(np.frombuffer(data, element.dtype), element)
-    if count > 1:
-        for size in reversed(type.shape):
-            items = [f"[{', '.join(items[start : start + size])}]" for start in range(0, len(items), size)]
-    yield f"dense<{items[0] if items else ''}> : {type}"
-
-
-def _has_portable_bytes(element: ScalarType) -> bool:
-    """Whether our bytes are MLIR's. Its versions differ on booleans, and it pads odd widths otherwise."""
-    return element.bits == 8 * element.dtype.itemsize or _is_masked(element)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from xdsl.ir import Block
 
 from qdq_dialect.core.scalars import ScalarType
-from qdq_dialect.ir import Op, Value, blocks_of, ops_of
+from qdq_dialect.ir import Op, Value, blocks_of, ops_of, type_of
 
 
 @dataclass
@@ -57,7 +57,7 @@ class Names(dict[Value, str]):
         for op in ops:
             results = op.results
             if len(results) == 1 and op.name == constant:
-                element = getattr(results[0]._type, "element", None)
+                element = getattr(type_of(results[0]), "element", None)
                 is_integer = isinstance(element, ScalarType) and (element.is_integer or element.is_bool)
                 self[results[0]] = counters.unique("%c" if is_integer else "%cst")
             elif len(results) == 1:

@@ -1,15 +1,14 @@
-"""Number literals to arrays, and back."""
+"""Reading number literals into arrays."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Sequence
 
 import numpy as np
 
+from qdq_dialect.builtin.literals import bits_of, round_to
 from qdq_dialect.core.errors import ParseError
 from qdq_dialect.core.scalars import Array, ScalarType
-from qdq_dialect.quant.uniform import spell_float
 from qdq_dialect.syntax.scanner import read_integer
 
 FLOAT = r"-?\d++\.\d*+(?:[eE][-+]?\d++)?+"
@@ -51,7 +50,7 @@ def read_typed_integer(literal: str, type: ScalarType) -> int:
 def _read_floats(literals: Sequence[str], type: ScalarType) -> Array:
     patterns = {i: _read_bits(literal, type) for i, literal in enumerate(literals) if "." not in literal}
     decimals = ["0" if i in patterns else literal for i, literal in enumerate(literals)] if patterns else literals
-    values = _round(np.array(list(map(float, decimals))), type)
+    values = round_to(np.array(list(map(float, decimals))), type)
     if patterns:
         bits_of(values)[list(patterns)] = list(patterns.values())
     return values
@@ -63,51 +62,3 @@ def _read_bits(literal: str, type: ScalarType) -> int:
     if (bits := read_integer(literal)) is None or bits >> type.bits:
         raise ParseError(f"{literal[:40]} has too many bits for {type}")
     return bits
-
-
-def _round(doubles: Array, type: ScalarType) -> Array:
-    """Round once, to even. What is too large becomes infinite."""
-    with np.errstate(all="ignore"):
-        if str(type) in ("f16", "f32", "f64"):
-            return doubles.astype(type.dtype)
-        # ml_dtypes rounds through f32. Rounding to odd on the way keeps the second rounding exact.
-        singles = doubles.astype(np.float32)
-        is_even_and_inexact = (singles != doubles) & (bits_of(singles) % 2 == 0)
-        other = np.nextafter(singles, np.where(doubles > singles, np.inf, -np.inf).astype(np.float32))
-        return np.where(is_even_and_inexact, other, singles).astype(type.dtype)
-
-
-def bits_of(values: Array) -> Array:
-    """A view of each element's bits."""
-    return values.view(f"u{values.itemsize}")
-
-
-def spell_numbers(values: Array, type: ScalarType) -> list[str]:
-    """A literal for each element of a vector."""
-    if type.is_bool:
-        return ["true" if value else "false" for value in values.tolist()]
-    if type.is_integer:
-        return list(map(str, values.tolist()))
-    if type.is_complex:
-        parts = spell_numbers(values.view(type.part.dtype), type.part)
-        return [f"({real},{imaginary})" for real, imaginary in zip(parts[::2], parts[1::2], strict=True)]
-    return _spell_floats(values, type)
-
-
-def _spell_floats(values: Array, type: ScalarType) -> list[str]:
-    """As MLIR does: six digits where they give the value back, and else all that the type needs."""
-    doubles = tuple(values.tolist())
-    short = ("%.5e " * len(doubles) % doubles).replace("e", "0e").split()
-    full = (
-        (("%.17G " if type.bits > 32 else "%.9G ") * len(doubles) % doubles).replace("E-0", "E-").replace("E+0", "E+")
-    )
-    reread = _round(np.array(list(map(float, short))), type).tolist()
-    literals = [s if r == value else f for value, r, s, f in zip(doubles, reread, short, full.split(), strict=True)]
-    return [s if "." in s else _spell_pointless(values, index, type) for index, s in enumerate(literals)]
-
-
-def _spell_pointless(values: Array, index: int, type: ScalarType) -> str:
-    """An infinity, a NaN, or a round number whose digits came out without the point that MLIR needs."""
-    if math.isfinite(value := float(values[index])):
-        return spell_float(value)
-    return f"0x{int(bits_of(values)[index]):0{(type.bits + 3) // 4}X}"

@@ -2,22 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple, Protocol
 
 from xdsl.ir import Block, Region
 
 from qdq_dialect import stablehlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.core.errors import UnknownSyntaxError
 from qdq_dialect.core.location import Location, Source
 from qdq_dialect.core.suggestions import suggestion
-from qdq_dialect.ir import Op, Value, block_of, insert, region_of
+from qdq_dialect.ir import Attributes, Op, Value, block_of, insert, region_of, types_of
 from qdq_dialect.registry import op_class
 from qdq_dialect.syntax.aliases import DIALECT_NAME, SIGIL_NAME
 from qdq_dialect.syntax.attribute_parser import AttributeParser
-from qdq_dialect.syntax.formats import FORMATS, GENERIC
-from qdq_dialect.syntax.formats.base import Argument, Draft, Syntax
 from qdq_dialect.syntax.origins import OriginReader
 from qdq_dialect.syntax.properties import settle
 from qdq_dialect.syntax.scanner import SPACE, STRING, SUFFIX, WORD, token
@@ -32,11 +31,43 @@ _LABEL = token(rf"\^{SUFFIX}")
 _UNPREFIXED = {"module": "builtin", "unrealized_conversion_cast": "builtin", "call": "func", "return": "func"}
 
 
+class Argument(NamedTuple):
+    """An argument of a region that is yet to be read."""
+
+    name: str
+    type: Type
+    location: Location
+    attributes: Attributes
+
+
+class Draft:
+    """What has been read of an op."""
+
+    __slots__ = ("attributes", "kind", "location", "operands", "properties", "regions", "types")
+
+    def __init__(self, kind: type[Op], location: Location) -> None:
+        self.kind, self.location = kind, location
+        self.operands: list[Value] = []
+        self.types: Sequence[Type] = ()
+        self.properties: Attributes = {}
+        self.attributes: Attributes = {}
+        self.regions: list[Region] = []
+
+
+class OpReader(Protocol):
+    """Reads all that follows the name of an op."""
+
+    def parse(self, parser: Parser, draft: Draft) -> None: ...
+
+
 class Parser(AttributeParser):
-    def __init__(self, source: Source) -> None:
+    """`formats` has the custom syntax of each op by its name, and `generic` reads an op whose name is in quotes."""
+
+    def __init__(self, source: Source, formats: Mapping[str, OpReader], generic: OpReader) -> None:
         super().__init__(source)
+        self._formats, self._generic = formats, generic
         self._values: dict[str, Sequence[Value]] = {}
-        self._kinds: dict[str, tuple[type[Op], Syntax]] = {}
+        self._kinds: dict[str, tuple[type[Op], OpReader]] = {}
         self._origins = OriginReader()
 
     def module(self) -> ModuleOp:
@@ -94,7 +125,8 @@ class Parser(AttributeParser):
 
         def group() -> tuple[str, int]:
             name = self.value_name()
-            if (count := self.integer() if self.accept(":") else 1) < 1:
+            count = self.integer() if self.accept(":") else 1
+            if count < 1:
                 self.fail(f"{name} must name at least one result")
             return name, count
 
@@ -104,19 +136,22 @@ class Parser(AttributeParser):
         self.expect("=")
         return groups
 
-    def _look_up(self, spelling: str, start: int) -> tuple[type[Op], Syntax]:
+    def _look_up(self, spelling: str, start: int) -> tuple[type[Op], OpReader]:
         is_generic = spelling[0] == '"'
         name = spelling[1:-1] if is_generic else spelling
         if name in _UNPREFIXED and not is_generic:
             name = f"{_UNPREFIXED[name]}.{name}"
         if "." not in name or not DIALECT_NAME.fullmatch(name):
-            self.fail(f"expected an op, not '{name[:40]}'", start)
+            is_first_op = not self._kinds
+            hint = "; if this is not StableHLO text, export the model to that first" if is_first_op else ""
+            self.fail(f"expected an op, not '{name[:40]}'{hint}", start)
         if (kind := op_class(name)) is None:
             known = [getattr(member, "name", "") for member in vars(stablehlo).values()]
             self.fail(f"unknown op '{name[:80]}'{suggestion(name[:80], known)}", start)
-        if not is_generic and name not in FORMATS:
-            self.fail(f"'{name}' has no custom syntax that qdq knows; use the generic form, \"{name}\"(...)", start)
-        self._kinds[spelling] = found = kind, GENERIC if is_generic else FORMATS[name]
+        if not is_generic and name not in self._formats:
+            message = f"'{name}' has no custom syntax that qdq knows; use the generic form, \"{name}\"(...)"
+            raise UnknownSyntaxError(message, Location(self.source, start))
+        self._kinds[spelling] = found = kind, self._generic if is_generic else self._formats[name]
         return found
 
     def _define(self, name: str, values: Sequence[Value], start: int) -> None:
@@ -126,7 +161,8 @@ class Parser(AttributeParser):
 
     def _define_groups(self, groups: list[tuple[str, int]], op: Op, start: int) -> None:
         results, taken = tuple(op.outputs), 0
-        if (named := sum(count for _, count in groups)) != len(results):
+        named = sum(count for _, count in groups)
+        if named != len(results):
             self.fail(f"the op has {len(results)} results, but {named} are named", start)
         for name, count in groups:
             self._define(name, results[taken : taken + count], start)
@@ -159,7 +195,7 @@ class Parser(AttributeParser):
 
     def check_types(self, operands: Sequence[Value], types: Sequence[Type], start: int) -> None:
         """The types that the text gives the operands must be those that they were defined with."""
-        if [operand._type for operand in operands] == types:
+        if types_of(operands) == types:
             return
         if len(operands) != len(types):
             self.fail(f"{len(operands)} operands, but {len(types)} types", start)

@@ -2,18 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, Protocol
 
 from xdsl.ir import Block, Region
 
 from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.literals import dense_chunks
 from qdq_dialect.core.attribute_base import Attr
 from qdq_dialect.core.location import Location, Origin
 from qdq_dialect.ir import Op, Value, ops_of
-from qdq_dialect.syntax.dense import dense_chunks
-from qdq_dialect.syntax.formats import FORMATS, GENERIC
-from qdq_dialect.syntax.formats.base import Inexpressible, Part
 from qdq_dialect.syntax.names import Names
 from qdq_dialect.syntax.origins import OriginWriter
 
@@ -24,15 +22,38 @@ _SHORT_NAMES = {"builtin.module": "module"}
 _SHORT_NAMES_IN_FUNCTION = {"func.call": "call", "func.return": "return"}
 
 
+Part = str | Callable[[], None]
+"""Text, or a call that prints what is too large to hold: a region, or weights."""
+
+
+class Inexpressible(Exception):
+    """The custom syntax would lose something of this op, so it is printed in the generic form."""
+
+
+class OpSpeller(Protocol):
+    """Spells all that follows the name of an op."""
+
+    def spell(self, printer: Printer, op: Op) -> Sequence[Part]: ...
+
+
 class Printer:
-    def __init__(self, root: Op, write: Callable[[str], Any], generic: bool, debug_info: bool) -> None:
-        self.names = Names(root, generic)
+    """`formats` has the custom syntax of each op by its name. `generic` spells the other ops."""
+
+    def __init__(
+        self,
+        root: Op,
+        write: Callable[[str], Any],
+        formats: Mapping[str, OpSpeller],
+        generic: OpSpeller,
+        debug_info: bool,
+    ) -> None:
+        self.names = Names(root, generic=not formats)
         self.indent = "\n"
         """What starts a line at the depth of the op that is being printed."""
         self.signatures: dict[tuple[Any, ...], str] = {}
         """Spellings that are used again. They are forgotten whenever the text so far is written out."""
         self._root, self._write, self._debug_info = root, write, debug_info
-        self._formats = {} if generic else FORMATS
+        self._formats, self._generic = formats, generic
         self._parts: list[str] = []
         self._origins = OriginWriter()
         self._constants: dict[tuple[Any, bytes], str] = {}
@@ -60,7 +81,7 @@ class Printer:
             parts = syntax.spell(self, op)
             head += short_names.get(name, name)
         except Inexpressible:
-            parts = GENERIC.spell(self, op)
+            parts = self._generic.spell(self, op)
             head += f'"{name}"'
         try:
             self._parts.append(head + "".join(parts))  # type: ignore[arg-type]
@@ -108,7 +129,7 @@ class Printer:
 
     def _stream(self, attribute: DenseAttr) -> None:
         self._flush()
-        for chunk in dense_chunks(attribute):
+        for chunk in dense_chunks(attribute.data, attribute.type):
             self._write(chunk)
 
     def region(self, region: Region, labelled: bool = False) -> Part:

@@ -3,18 +3,18 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.core.location import Source
 from qdq_dialect.core.scalars import ScalarType, f64, i32
 from qdq_dialect.quant import QuantizedType
+from qdq_dialect.syntax.aliases import AliasScanner
 from qdq_dialect.syntax.numbers import NUMBER, read_numbers
 from qdq_dialect.syntax.scanner import token
-
-if TYPE_CHECKING:
-    from qdq_dialect.syntax.type_parser import TypeParser
 
 _STORAGE = token(r"(i|si|ui|u)([1-9]\d?)\b")
 _NUMBER = token(f"({NUMBER})")
@@ -41,24 +41,33 @@ class _Head(NamedTuple):
         )
 
 
-class QuantizedReader:
-    def __init__(self) -> None:
+class QuantizedParser(AliasScanner):
+    def __init__(self, source: Source) -> None:
+        super().__init__(source)
         self._heads: dict[str, _Head] = {}
         self._parameters: dict[str, Parameters | None] = {}
 
-    def read(self, parser: TypeParser) -> QuantizedType:
+    def type(self) -> Type:
+        """Any type. A quantized one holds its expressed type."""
+        raise NotImplementedError
+
+    def forget_quantized_types(self) -> None:
+        """Empty the caches."""
+        self._heads, self._parameters = {}, {}
+
+    def quantized_type(self) -> QuantizedType:
         """What follows `!quant.uniform`."""
-        parser.expect("<")
-        head = _head(parser)
-        parser.expect(",")
-        pairs = [_pair(parser)] if head.axis is None else parser.enclosed("{", lambda: _pair(parser), "}")
-        parser.expect(">")
+        self.expect("<")
+        head = self._head()
+        self.expect(",")
+        pairs = [self._pair()] if head.axis is None else self.enclosed("{", self._pair, "}")
+        self.expect(">")
         return head.type([scale for scale, _ in pairs], [zero_point for _, zero_point in pairs])
 
-    def common(self, parser: TypeParser) -> QuantizedType | None:
+    def common_quantized_type(self) -> QuantizedType | None:
         """The type that starts here, if it is spelled as usual. Only then does the position change, to anywhere."""
-        start = parser.position
-        if not (found := _COMMON.match(parser.text, start)):
+        start = self.position
+        if not (found := _COMMON.match(self.text, start)):
             return None
         head_text, listed = found.groups()
         if (parameters := self._parameters.get(listed)) is None:
@@ -66,41 +75,41 @@ class QuantizedReader:
         if parameters is None:
             return None
         if (head := self._heads.get(head_text)) is None:
-            parser.position = found.start(1)
-            head = _head(parser)
-            parser.expect(",")
+            self.position = found.start(1)
+            head = self._head()
+            self.expect(",")
             if head.axis is None:
-                parser.fail("a list of scales needs a quantization dimension, as in i8:f32:0")
+                self.fail("a list of scales needs a quantization dimension, as in i8:f32:0")
             self._heads[head_text] = head
-        return parser.blaming(start, head.type, *parameters)
+        return self.blaming(start, head.type, *parameters)
 
+    def _head(self) -> _Head:
+        sign, bits = self.require(_STORAGE, "an integer storage type, such as i8 or ui8").groups()
+        limits = None
+        if self.accept("<"):
+            low = self.integer()
+            self.expect(":")
+            limits = low, self.integer()
+            self.expect(">")
+        self.expect(":")
+        start = self.position
+        expressed = self.type()
+        if not isinstance(expressed, ScalarType):
+            self.fail("expected a float as the expressed type", start)
+        axis = None
+        if self.accept(":"):
+            if self.at("{"):
+                self.fail("StableHLO has no sub-channel quantized types; quantize per tensor or per axis")
+            start = self.position
+            axis = self.integer()
+            if axis > i32.max:
+                self.fail("this dimension does not fit in 32 bits", start)
+        return _Head(ScalarType(f"{'ui' if sign == 'u' else sign}{bits}"), sign == "u", limits, expressed, axis)
 
-def _head(parser: TypeParser) -> _Head:
-    sign, bits = parser.require(_STORAGE, "an integer storage type, such as i8 or ui8").groups()
-    limits = None
-    if parser.accept("<"):
-        low = parser.integer()
-        parser.expect(":")
-        limits = low, parser.integer()
-        parser.expect(">")
-    parser.expect(":")
-    start = parser.position
-    if not isinstance(expressed := parser.type(), ScalarType):
-        parser.fail("expected a float as the expressed type", start)
-    axis = None
-    if parser.accept(":"):
-        if parser.at("{"):
-            parser.fail("StableHLO has no sub-channel quantized types; quantize per tensor or per axis")
-        start = parser.position
-        if (axis := parser.integer()) > i32.max:
-            parser.fail("this dimension does not fit in 32 bits", start)
-    return _Head(ScalarType(f"{'ui' if sign == 'u' else sign}{bits}"), sign == "u", limits, expressed, axis)
-
-
-def _pair(parser: TypeParser) -> tuple[float, int]:
-    literal = parser.require(_NUMBER, "a scale")[1]
-    scale = float(literal) if "." in literal else read_numbers([literal], f64).item()
-    return scale, parser.integer() if parser.accept(":") else 0
+    def _pair(self) -> tuple[float, int]:
+        literal = self.require(_NUMBER, "a scale")[1]
+        scale = float(literal) if "." in literal else read_numbers([literal], f64).item()
+        return scale, self.integer() if self.accept(":") else 0
 
 
 def _split(listed: str) -> Parameters | None:

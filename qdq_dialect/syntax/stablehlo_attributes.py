@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, get_args
+from typing import Any, get_args
 
 from qdq_dialect.builtin.attributes import OpaqueAttr
 from qdq_dialect.core.attribute_base import Attr
 from qdq_dialect.stablehlo.attributes import ConvDimensions, ConvDimensionsAttr, Dims, EnumAttr, StructAttr
-
-if TYPE_CHECKING:
-    from qdq_dialect.syntax.attribute_parser import AttributeParser
+from qdq_dialect.syntax.aliases import AliasScanner
 
 _ENUMS = {kind.mnemonic: kind for kind in EnumAttr.__subclasses__()}
 _STRUCTS = {f"#stablehlo.{kind.mnemonic}": kind for kind in StructAttr.__subclasses__()}
@@ -17,7 +15,7 @@ _OPAQUE = {"channel_handle", "dot_algorithm", "output_operand_alias", "result_ac
 _OPAQUE |= {"axis_ref", "mesh", "mesh_axis", "replica_group_mesh_axes", "sub_axis_info"}
 
 
-def read_stablehlo_attribute(parser: AttributeParser, name: str, start: int) -> Attr[Any]:
+def read_stablehlo_attribute(parser: AliasScanner, name: str, start: int) -> Attr[Any]:
     """What follows `name`. An attribute for which we have no class is kept as it was spelled."""
     opening = parser.position
     parser.expect("<")
@@ -40,7 +38,7 @@ def read_stablehlo_attribute(parser: AttributeParser, name: str, start: int) -> 
     return attribute
 
 
-def _struct(parser: AttributeParser, kind: Any, start: int) -> Attr[Any]:
+def _struct(parser: AliasScanner, kind: Any, start: int) -> Attr[Any]:
     (record,) = get_args(kind.__orig_bases__[0])
     empty = {name: () if name.endswith("s") else 0 for name in record._fields} | record._field_defaults
     fields: dict[str, int | Dims] = {}
@@ -59,7 +57,7 @@ def _struct(parser: AttributeParser, kind: Any, start: int) -> Attr[Any]:
     return attribute
 
 
-def _bounds(parser: AttributeParser, is_named: bool) -> OpaqueAttr:
+def _bounds(parser: AliasScanner, is_named: bool) -> OpaqueAttr:
     """In one spelling, so that equal bounded types are one object."""
 
     def bound() -> str:
@@ -72,7 +70,7 @@ def _bounds(parser: AttributeParser, is_named: bool) -> OpaqueAttr:
     return OpaqueAttr(f"#stablehlo.bounds<{', '.join(bounds)}>")
 
 
-def read_conv_dimensions(parser: AttributeParser) -> ConvDimensionsAttr:
+def read_conv_dimensions(parser: AliasScanner) -> ConvDimensionsAttr:
     """`[b, 0, 1, f]x[0, 1, i, o]->[b, 0, 1, f]`."""
     source = _layout(parser, "b", "f")
     parser.expect("x")
@@ -81,7 +79,7 @@ def read_conv_dimensions(parser: AttributeParser) -> ConvDimensionsAttr:
     return ConvDimensionsAttr(ConvDimensions(*source, *kernel, *_layout(parser, "b", "f")))
 
 
-def _layout(parser: AttributeParser, first: str, second: str) -> tuple[int, int, Dims]:
+def _layout(parser: AliasScanner, first: str, second: str) -> tuple[int, int, Dims]:
     def label() -> str | int:
         return "?" if parser.accept("?") else parser.choice((first, second)) if parser.peek_word() else parser.integer()
 

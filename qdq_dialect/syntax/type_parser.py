@@ -5,15 +5,25 @@ from __future__ import annotations
 import re
 from typing import Any
 
-from qdq_dialect.builtin.types import DYNAMIC, TOKEN, Element, FunctionType, OpaqueType, Shape, TensorType, TupleType
+from qdq_dialect.builtin.types import (
+    DYNAMIC,
+    TOKEN,
+    BufferType,
+    Element,
+    FunctionType,
+    FutureType,
+    OpaqueType,
+    Shape,
+    TensorType,
+    TupleType,
+)
 from qdq_dialect.core.attribute_base import Attr, Type
 from qdq_dialect.core.errors import VerifyError
 from qdq_dialect.core.limits import MAX_RANK
 from qdq_dialect.core.location import Source
 from qdq_dialect.core.scalars import ScalarType
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.syntax.aliases import AliasScanner
-from qdq_dialect.syntax.quantized import QuantizedReader
+from qdq_dialect.syntax.quantized import QuantizedParser
 from qdq_dialect.syntax.scanner import SPACE, token
 
 # The common types and signatures, whose ends are found without reading them. A type's text is the key of a cache.
@@ -27,13 +37,12 @@ _SIZE = token(rf"(\d++|\?){SPACE}x")
 _UNRANKED = token(rf"\*{SPACE}x")
 
 
-class TypeParser(AliasScanner):
+class TypeParser(QuantizedParser):
     def __init__(self, source: Source) -> None:
         super().__init__(source)
         self._tensors: dict[str, Type] = {}
         self._shapes: dict[str, Shape] = {}
         self._elements: dict[str, Element | OpaqueType] = {}
-        self._quantized = QuantizedReader()
 
     def attribute(self) -> Attr[Any]:
         """A tensor type may hold one."""
@@ -68,7 +77,8 @@ class TypeParser(AliasScanner):
     def _new_tensor(self, spelling: str, start: int) -> Type:
         """A common tensor type that is met for the first time. Its shape and its element type may not be."""
         if len(self._tensors) == _CACHED_TYPES:
-            self._tensors, self._elements, self._quantized = {}, {}, QuantizedReader()
+            self._tensors, self._elements = {}, {}
+            self.forget_quantized_types()
         sizes = _COMMON_SIZES.match(spelling, len("tensor<"))
         assert sizes
         if (shape := self._shapes.get(sizes[0])) is None:
@@ -79,7 +89,7 @@ class TypeParser(AliasScanner):
         element_spelling = spelling[sizes.end() : -1]
         if (element := self._elements.get(element_spelling)) is None:
             self.position = start + sizes.end()
-            element = self._elements[element_spelling] = self._quantized.common(self) or self._element()
+            element = self._elements[element_spelling] = self.common_quantized_type() or self._element()
         type = self._tensors[spelling] = _tensor(shape, element, None)
         return type
 
@@ -117,14 +127,14 @@ class TypeParser(AliasScanner):
             assert isinstance(name, Type)
             return name
         if name == "!quant.uniform":
-            return self._quantized.read(self)
+            return self.quantized_type()
         if name == "!stablehlo.token":
             return TOKEN
         if name == "!stablehlo.future":
             types = self.enclosed("<", self.type, ">")
             if not all(isinstance(type, TensorType) for type in types):
                 self.fail("a future holds ranked tensors", start)
-            return OpaqueType(f"{name}<{', '.join(map(str, types))}>")
+            return FutureType(types)
         if name.partition(".")[0] in ("!stablehlo", "!quant") and name not in ("!quant.any", "!quant.calibrated"):
             self.fail(f"unknown type '{name[:40]}'", start)
         return OpaqueType(self.opaque(name))
@@ -142,11 +152,15 @@ class TypeParser(AliasScanner):
         self.expect("<")
         shape = None if self.match(_UNRANKED) else self._shape()
         start = self.position
-        if (element := self._element()).has_quantized:
+        element = self._element()
+        if element.has_quantized:
             self.fail("a memref cannot have quantized elements", start)
         extras = self.separated(self.attribute) if self.accept(",") else []
         self.expect(">")
-        return _opaque("memref", shape, element, *extras)
+        memref = _opaque("memref", shape, element, *extras)
+        if shape is None or isinstance(element, OpaqueType):
+            return memref
+        return BufferType(str(memref), TensorType(shape, element))
 
     def _shape(self) -> Shape:
         shape: list[int] = []

@@ -1,14 +1,13 @@
 """Ops that pass whole values on: they keep their form, and their types become the storage types."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.func import CallOp, FuncOp, ReturnOp
 from qdq_dialect.builtin.module import UnknownOp
-from qdq_dialect.builtin.types import FunctionType, TensorType, TupleType
-from qdq_dialect.core.attribute_base import Type
-from qdq_dialect.ir import Op, Value, blocks_of, terminator, type_of
+from qdq_dialect.builtin.types import TensorType, leaves
+from qdq_dialect.ir import Op, Value, blocks_of, terminator, types_of
 from qdq_dialect.quant import QuantizedType
 from qdq_passes.lowering.operands import stored_result_types, unequal_parameters
 from qdq_passes.rewriting import ConversionBuilder, Declined, Lowering
@@ -29,11 +28,14 @@ class PassStored(Lowering[Op]):
     def match(self, op: Op) -> Declined | None:
         if isinstance(op, UnknownOp) and not op.name.startswith(("sdy.", "check.")):
             return Declined("what an op of another dialect does with its operands is unknown")
-        for type in _leaves([op.signature] if isinstance(op, FuncOp) else map(type_of, (*op.inputs, *op.outputs))):
+        passed = types_of((*op.inputs, *op.outputs))
+        if isinstance(op, FuncOp):
+            passed = [*op.signature.inputs, *op.signature.outputs]
+        for type in leaves(*passed):
             if storage_type(type).has_quantized:
                 return Declined(f"{type} is not a ranked tensor of a uniform quantized type")
         for group in _must_agree(op):
-            for types in zip(*(_leaves(map(type_of, values)) for values in group), strict=False):
+            for types in zip(*(leaves(*types_of(values)) for values in group), strict=False):
                 elements = [
                     t.element for t in types if isinstance(t, TensorType) and isinstance(t.element, QuantizedType)
                 ]
@@ -46,14 +48,6 @@ class PassStored(Lowering[Op]):
         if isinstance(passed, FuncOp):
             passed.properties["function_type"] = storage_type(passed.signature)
         return passed.outputs
-
-
-def _leaves(types: Iterable[Type]) -> Iterator[Type]:
-    for type in types:
-        if isinstance(type, TupleType | FunctionType):
-            yield from _leaves(type.types if isinstance(type, TupleType) else type.inputs + type.outputs)
-        else:
-            yield type
 
 
 def _must_agree(op: Op) -> list[list[Sequence[Value]]]:

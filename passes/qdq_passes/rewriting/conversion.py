@@ -12,12 +12,11 @@ from xdsl.ir import Block, BlockArgument
 
 from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.builtin.types import FunctionType, OpaqueType, TensorType, TupleType
+from qdq_dialect.builtin.types import FunctionType, FutureType, TensorType, TupleType
 from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.core.errors import Error, diagnostic
 from qdq_dialect.fused import ContractOp, FusedOp
 from qdq_dialect.ir import Op, block_of, blocks_of, erase, ops_of, replace_uses, set_type, type_of
-from qdq_dialect.stablehlo.opaque import awaited_type, is_future
 from qdq_passes.rewriting.builder import ConversionBuilder
 from qdq_passes.rewriting.journal import Reasons
 from qdq_passes.rewriting.patterns import AnyLowering, RuleSet, as_sequence
@@ -53,8 +52,8 @@ def storage_type(type: Type) -> Type:
         return TupleType(map(storage_type, type.types))
     if isinstance(type, FunctionType):
         return FunctionType(map(storage_type, type.inputs), map(storage_type, type.outputs))
-    if is_future(type) and (awaited := awaited_type(type)):
-        return OpaqueType(f"!stablehlo.future<{storage_type(awaited)}>")
+    if isinstance(type, FutureType):
+        return FutureType(map(storage_type, type.types))
     return getattr(type, "storage", type)
 
 

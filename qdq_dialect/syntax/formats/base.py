@@ -3,51 +3,14 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, NamedTuple
-
-from xdsl.ir import Region
+from collections.abc import Sequence
 
 from qdq_dialect.builtin.attributes import spell_entries
 from qdq_dialect.builtin.module import UnknownOp
-from qdq_dialect.core.attribute_base import Type
-from qdq_dialect.core.location import Location
-from qdq_dialect.ir import Attributes, Op, Value
+from qdq_dialect.ir import Op
+from qdq_dialect.syntax.parser import Draft, Parser
+from qdq_dialect.syntax.printer import Inexpressible, Part, Printer
 from qdq_dialect.syntax.properties import declared_properties
-
-if TYPE_CHECKING:
-    from qdq_dialect.syntax.parser import Parser
-    from qdq_dialect.syntax.printer import Printer
-
-Part = str | Callable[[], None]
-"""Text, or a call that prints what is too large to hold: a region, or weights."""
-
-
-class Inexpressible(Exception):
-    """The custom syntax would lose something of this op, so it is printed in the generic form."""
-
-
-class Argument(NamedTuple):
-    """An argument of a region that is yet to be read."""
-
-    name: str
-    type: Type
-    location: Location
-    attributes: Attributes
-
-
-class Draft:
-    """What has been read of an op."""
-
-    __slots__ = ("attributes", "kind", "location", "operands", "properties", "regions", "types")
-
-    def __init__(self, kind: type[Op], location: Location) -> None:
-        self.kind, self.location = kind, location
-        self.operands: list[Value] = []
-        self.types: Sequence[Type] = ()
-        self.properties: Attributes = {}
-        self.attributes: Attributes = {}
-        self.regions: list[Region] = []
 
 
 class Syntax:

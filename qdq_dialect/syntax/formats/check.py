@@ -2,22 +2,20 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from qdq_dialect.builtin.attributes import FloatAttr
 from qdq_dialect.core.attribute_base import Attr
 from qdq_dialect.core.scalars import f64, ui64
 from qdq_dialect.ir import Op
 from qdq_dialect.quant.uniform import spell_float
-from qdq_dialect.syntax.formats.base import DICTIONARY, Format, Inexpressible, Part, Syntax
+from qdq_dialect.syntax.formats.base import DICTIONARY, Format, Syntax
 from qdq_dialect.syntax.formats.pieces import OPERANDS, Elements, Optional, Property, integer, string
 from qdq_dialect.syntax.formats.signatures import ALWAYS_SAME, INPUTS, SAME_INPUTS
 from qdq_dialect.syntax.numbers import FLOAT
+from qdq_dialect.syntax.parser import Parser
+from qdq_dialect.syntax.printer import Inexpressible, Part, Printer
 from qdq_dialect.syntax.scanner import token
-
-if TYPE_CHECKING:
-    from qdq_dialect.syntax.parser import Parser
-    from qdq_dialect.syntax.printer import Printer
 
 _FLOAT = token(f"({FLOAT})")
 

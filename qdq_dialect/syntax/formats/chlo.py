@@ -2,27 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from qdq_dialect.builtin.attributes import OpaqueAttr
 from qdq_dialect.ir import Op
-from qdq_dialect.syntax.formats.base import (
-    DICTIONARY,
-    Dictionary,
-    Draft,
-    Format,
-    Inexpressible,
-    Literal,
-    Part,
-    Syntax,
-    rows,
-)
+from qdq_dialect.syntax.formats.base import DICTIONARY, Dictionary, Format, Literal, Syntax, rows
 from qdq_dialect.syntax.formats.pieces import OPERANDS, TIGHT_OPERANDS, Body, integer
 from qdq_dialect.syntax.formats.signatures import FUNCTIONAL, Arrow
-
-if TYPE_CHECKING:
-    from qdq_dialect.syntax.parser import Parser
-    from qdq_dialect.syntax.printer import Printer
+from qdq_dialect.syntax.parser import Draft, Parser
+from qdq_dialect.syntax.printer import Inexpressible, Part, Printer
 
 
 class _Scan(Syntax):

@@ -2,19 +2,16 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from qdq_dialect.builtin.attributes import BoolAttr
 from qdq_dialect.core.attribute_base import Attr, Type
 from qdq_dialect.core.scalars import i1
-from qdq_dialect.ir import Op
-from qdq_dialect.syntax.formats.base import Dictionary, Draft, Inexpressible, Part, Syntax
+from qdq_dialect.ir import Op, types_of
+from qdq_dialect.syntax.formats.base import Dictionary, Syntax
 from qdq_dialect.syntax.formats.generic import GENERIC
-from qdq_dialect.syntax.formats.signatures import types_of
-
-if TYPE_CHECKING:
-    from qdq_dialect.syntax.parser import Parser
-    from qdq_dialect.syntax.printer import Printer
+from qdq_dialect.syntax.parser import Draft, Parser
+from qdq_dialect.syntax.printer import Inexpressible, Part, Printer
 
 
 class Constant(Syntax):
@@ -35,7 +32,7 @@ class Constant(Syntax):
 
     def spell(self, printer: Printer, op: Op) -> list[Part]:
         value = op.properties.get("value")
-        if value is not None and not op._operands and types_of(op.results) == [_type_of(value)]:
+        if value is not None and not op.inputs and types_of(op.results) == [_type_of(value)]:
             return [self._dictionary.spell(printer, op), " ", printer.attribute(value)]
         if op.name != "stablehlo.constant":
             raise Inexpressible

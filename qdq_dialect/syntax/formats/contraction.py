@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from qdq_dialect.core.limits import MAX_RANK
 from qdq_dialect.core.scalars import i64
 from qdq_dialect.ir import Op
 from qdq_dialect.stablehlo.attributes import ConvDimensionsAttr, Dims, DotDimensions, DotDimensionsAttr, Precision
-from qdq_dialect.syntax.formats.base import DICTIONARY, Draft, Format, Literal, Piece, Syntax
+from qdq_dialect.syntax.formats.base import DICTIONARY, Format, Literal, Piece, Syntax
 from qdq_dialect.syntax.formats.pieces import (
     OPERANDS,
     TIGHT_OPERANDS,
@@ -25,11 +25,9 @@ from qdq_dialect.syntax.formats.pieces import (
     stripped,
 )
 from qdq_dialect.syntax.formats.signatures import FUNCTIONAL
+from qdq_dialect.syntax.parser import Draft, Parser
+from qdq_dialect.syntax.printer import Printer
 from qdq_dialect.syntax.stablehlo_attributes import read_conv_dimensions
-
-if TYPE_CHECKING:
-    from qdq_dialect.syntax.parser import Parser
-    from qdq_dialect.syntax.printer import Printer
 
 _BATCHING, _CONTRACTING = Literal("batching_dims ="), Literal("contracting_dims =")
 

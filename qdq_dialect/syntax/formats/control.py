@@ -2,22 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from xdsl.ir import Block
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.core.location import Location
-from qdq_dialect.ir import Op, Value, blocks_of, insert, ops_of, region_of
+from qdq_dialect.ir import Op, Value, blocks_of, insert, ops_of, region_of, types_of
 from qdq_dialect.registry import op_class
-from qdq_dialect.syntax.formats.base import Argument, Dictionary, Draft, Inexpressible, Literal, Part, Syntax
+from qdq_dialect.syntax.formats.base import Dictionary, Literal, Syntax
 from qdq_dialect.syntax.formats.pieces import integers
-from qdq_dialect.syntax.formats.signatures import FUNCTIONAL, PAIRWISE, IfOperands, types_of
-
-if TYPE_CHECKING:
-    from qdq_dialect.syntax.parser import Parser
-    from qdq_dialect.syntax.printer import Printer
+from qdq_dialect.syntax.formats.signatures import FUNCTIONAL, PAIRWISE, IfOperands
+from qdq_dialect.syntax.parser import Argument, Draft, Parser
+from qdq_dialect.syntax.printer import Inexpressible, Part, Printer
 
 _COMMUTATIVE = tuple(f"stablehlo.{name}" for name in ("add", "multiply", "maximum", "minimum", "and", "or", "xor"))
 

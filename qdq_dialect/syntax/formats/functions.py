@@ -3,21 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
 from xdsl.ir import Block, Region
 
 from qdq_dialect.builtin.attributes import ArrayAttr, DictAttr, StringAttr
 from qdq_dialect.builtin.types import FunctionType
 from qdq_dialect.core.attribute_base import Type
-from qdq_dialect.ir import Attributes, Op
-from qdq_dialect.syntax.formats.base import DICTIONARY, Dictionary, Draft, Format, Inexpressible, Part, Syntax
+from qdq_dialect.ir import Attributes, Op, types_of
+from qdq_dialect.syntax.formats.base import DICTIONARY, Dictionary, Format, Syntax
 from qdq_dialect.syntax.formats.pieces import OPERANDS, TIGHT_OPERANDS, only_region, symbol, symbol_name
-from qdq_dialect.syntax.formats.signatures import FUNCTIONAL, INPUTS, IfOperands, types_of
-
-if TYPE_CHECKING:
-    from qdq_dialect.syntax.parser import Parser
-    from qdq_dialect.syntax.printer import Printer
+from qdq_dialect.syntax.formats.signatures import FUNCTIONAL, INPUTS, IfOperands
+from qdq_dialect.syntax.parser import Draft, Parser
+from qdq_dialect.syntax.printer import Inexpressible, Part, Printer
 
 _NAME = symbol_name("sym_name")
 _VISIBILITIES = ("public", "private", "nested")

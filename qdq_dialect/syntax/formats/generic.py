@@ -2,18 +2,14 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from qdq_dialect.builtin.attributes import UnitAttr, spell_entries, spell_name
 from qdq_dialect.ir import Op
-from qdq_dialect.syntax.formats.base import Draft, Part, Syntax
+from qdq_dialect.syntax.formats.base import Syntax
 from qdq_dialect.syntax.formats.pieces import REGIONS
 from qdq_dialect.syntax.formats.signatures import FUNCTIONAL
+from qdq_dialect.syntax.parser import Draft, Parser
+from qdq_dialect.syntax.printer import Part, Printer
 from qdq_dialect.syntax.properties import drop_undeclared
-
-if TYPE_CHECKING:
-    from qdq_dialect.syntax.parser import Parser
-    from qdq_dialect.syntax.printer import Printer
 
 
 class Generic(Syntax):

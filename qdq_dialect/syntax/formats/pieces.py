@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from xdsl.ir import Region
 
@@ -13,11 +13,9 @@ from qdq_dialect.core.attribute_base import Attr
 from qdq_dialect.core.scalars import ScalarType, i64
 from qdq_dialect.ir import Op
 from qdq_dialect.stablehlo.attributes import EnumAttr
-from qdq_dialect.syntax.formats.base import Draft, Inexpressible, Literal, Part, Piece
-
-if TYPE_CHECKING:
-    from qdq_dialect.syntax.parser import Parser
-    from qdq_dialect.syntax.printer import Printer
+from qdq_dialect.syntax.formats.base import Literal, Piece
+from qdq_dialect.syntax.parser import Draft, Parser
+from qdq_dialect.syntax.printer import Inexpressible, Part, Printer
 
 
 class Operands(Piece):
@@ -30,7 +28,7 @@ class Operands(Piece):
         draft.operands = parser.operands()
 
     def spell(self, printer: Printer, op: Op) -> str:
-        return self._prefix + printer.values(op._operands) if op._operands else ""
+        return self._prefix + printer.values(op.inputs) if op.inputs else ""
 
 
 OPERANDS = Operands(" ")

@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.types import OpaqueType, TensorType
 from qdq_dialect.core.limits import MAX_RANK
 from qdq_dialect.core.scalars import ScalarType, i1
-from qdq_dialect.ir import Op
-from qdq_dialect.syntax.formats.base import DICTIONARY, Draft, Format, Inexpressible, Piece, Syntax, rows
+from qdq_dialect.ir import Op, types_of
+from qdq_dialect.syntax.formats.base import DICTIONARY, Format, Piece, Syntax, rows
 from qdq_dialect.syntax.formats.functions import FUNCTION_RETURN
 from qdq_dialect.syntax.formats.pieces import OPERANDS, Body, Property, boolean, integer, numbered_case, string
 from qdq_dialect.syntax.formats.signatures import (
@@ -22,12 +20,9 @@ from qdq_dialect.syntax.formats.signatures import (
     inputs_only,
     outputs_only,
     spell_types,
-    types_of,
 )
-
-if TYPE_CHECKING:
-    from qdq_dialect.syntax.parser import Parser
-    from qdq_dialect.syntax.printer import Printer
+from qdq_dialect.syntax.parser import Draft, Parser
+from qdq_dialect.syntax.printer import Inexpressible, Printer
 
 _INDEX = ScalarType("index")
 _WITNESS = OpaqueType("!shape.witness")

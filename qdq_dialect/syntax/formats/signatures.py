@@ -3,26 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from operator import attrgetter
-from typing import TYPE_CHECKING
 
 from qdq_dialect.builtin.types import FunctionType, TensorType, TupleType
 from qdq_dialect.core.attribute_base import Type
-from qdq_dialect.ir import Op, Value
-from qdq_dialect.syntax.formats.base import Draft, Inexpressible, Piece
-
-if TYPE_CHECKING:
-    from qdq_dialect.syntax.parser import Parser
-    from qdq_dialect.syntax.printer import Printer
+from qdq_dialect.core.ir import Op, signature_key, types_of
+from qdq_dialect.syntax.formats.base import Piece
+from qdq_dialect.syntax.parser import Draft, Parser
+from qdq_dialect.syntax.printer import Inexpressible, Printer
 
 Types = list[Type]
-
-
-_TYPE_OF = attrgetter("_type")
-
-
-def types_of(values: Sequence[Value]) -> Types:
-    return list(map(_TYPE_OF, values))
 
 
 def spell_types(types: Sequence[Type]) -> str:
@@ -38,7 +27,7 @@ class Signature(Piece):
     """Its spelling depends on the types alone, and a program has few distinct ones."""
 
     def spell(self, printer: Printer, op: Op) -> str:
-        key = self, len(op.results), *map(_TYPE_OF, op._operands), *map(_TYPE_OF, op.results)
+        key = self, signature_key(op)
         if (spelling := printer.signatures.get(key)) is None:
             spelling = printer.signatures[key] = self._spell(types_of(op.inputs), types_of(op.outputs))
         return spelling
@@ -132,7 +121,7 @@ class IfOperands(Piece):
                 parser.accept(mark)
 
     def spell(self, printer: Printer, op: Op) -> str:
-        return str(self._signature.spell(printer, op)) if op._operands or op.results else self._otherwise
+        return str(self._signature.spell(printer, op)) if op.inputs or op.results else self._otherwise
 
 
 def _same(types: Types, count: int) -> tuple[Types, Types]:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 from qdq_dialect.builtin.attributes import I64Array, IntAttr
 from qdq_dialect.core.scalars import i32
 from qdq_dialect.ir import Op
 from qdq_dialect.stablehlo.attributes import ComparisonDirection, ComparisonType, FftType, RngAlgorithm, RngDistribution
-from qdq_dialect.syntax.formats.base import DICTIONARY, Draft, Format, Inexpressible, Piece, Syntax, rows
+from qdq_dialect.syntax.formats.base import DICTIONARY, Format, Piece, Syntax, rows
 from qdq_dialect.syntax.formats.pieces import (
     OPERANDS,
     REGIONS,
@@ -33,11 +31,9 @@ from qdq_dialect.syntax.formats.signatures import (
     TUPLE,
     IfOperands,
 )
+from qdq_dialect.syntax.parser import Draft, Parser
+from qdq_dialect.syntax.printer import Inexpressible, Printer
 from qdq_dialect.syntax.scanner import token
-
-if TYPE_CHECKING:
-    from qdq_dialect.syntax.parser import Parser
-    from qdq_dialect.syntax.printer import Printer
 
 _FLOAT_FORMAT = token(r"e(\d{1,9})m(\d{1,9})\b")
 
