@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from qdq.wording import count
 from qdq_passes.rewriting.journal import Decision, Journal
 
 INTEGER_FORMS = ("integer", "table")
@@ -40,10 +41,6 @@ def summary(journal: Journal) -> Iterator[str]:
         yield f"Float in the source, and still so: {_names(journal.float_ops, _MOST_NAMES)}."
     for name, type in journal.moved_parameters:
         yield f"{name} is now {type.storage}, the stored integers of {type}"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def share(part: float, whole: float) -> str:

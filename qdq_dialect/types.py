@@ -12,6 +12,7 @@ from qdq_dialect.builtin.types import (
     TupleType,
     spell_types,
 )
+from qdq_dialect.core.attribute_base import Type
 
 __all__ = [
     "DYNAMIC",
@@ -23,5 +24,6 @@ __all__ = [
     "TensorType",
     "TokenType",
     "TupleType",
+    "Type",
     "spell_types",
 ]

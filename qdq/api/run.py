@@ -69,7 +69,8 @@ def run(
         if timed and results.latency is None:
             results.latency = _latency(model, sample)
     for index, column in enumerate(zip(*rows, strict=True)):
-        if other := next((x.shape for x in column if x.shape != column[0].shape), None):
+        other = next((x.shape for x in column if x.shape != column[0].shape), None)
+        if other is not None:
             raise Error(
                 f"result{index} has shape {list(column[0].shape)} for one sample and {list(other)} for another; "
                 "run samples of different shapes apart"

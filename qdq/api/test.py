@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from qdq.frontends.loading import ProgramLike, load, source_of, split
+from qdq.frontends.loading import ProgramLike, load, source_of
+from qdq.io.chunks import split
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.core.errors import Error, ParseError
+from qdq_dialect.core.errors import Error, UnknownSyntaxError
 from qdq_dialect.core.location import Location
 from qdq_dialect.interpreter import Interpreter, UnsupportedError
 from qdq_dialect.ir import walk
@@ -79,17 +80,14 @@ def _test_program(program: ProgramLike) -> Iterator[Outcome]:
     except Error as error:
         yield Outcome(str(program), "failed", error)
         return
-    for chunk in split(source, True):
+    for chunk in split(source, at_separators=True):
         try:
             module = chunk.parse()
         except Error as error:
-            yield Outcome(Location(source, chunk.span[0]).place, "skipped" if _is_foreign(error) else "failed", error)
+            status: Status = "skipped" if isinstance(error, UnknownSyntaxError) else "failed"
+            yield Outcome(Location(source, chunk.span[0]).place, status, error)
         else:
             yield from _test_module(module)
-
-
-def _is_foreign(error: Error) -> bool:
-    return isinstance(error, ParseError) and "generic form" in error.message
 
 
 def _test_module(module: ModuleOp) -> Iterator[Outcome]:

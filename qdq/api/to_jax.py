@@ -1,6 +1,8 @@
 """`qdq.to_jax`: a program as a function that JAX can call."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from qdq.api.lower import lower
 from qdq.frontends.loading import ProgramLike, load_program
@@ -10,8 +12,11 @@ from qdq_dialect.ir import walk
 from qdq_passes.rewriting.conversion import is_plain
 from qdq_passes.targets.names import PORTABLE, XLA_CPU
 
+if TYPE_CHECKING:
+    from jax.export import Exported
 
-def to_jax(program: ProgramLike) -> Any:
+
+def to_jax(program: ProgramLike) -> Exported:
     """A `jax.export.Exported`, whose `call` works under `jit`. A program that is still quantized is lowered first.
 
     If the program came from JAX, the result has the original's trees, less the arguments that were bound as weights.

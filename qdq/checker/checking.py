@@ -29,6 +29,7 @@ from qdq_passes.pipelines.legalize import LegalizeQuantToMath
 from qdq_passes.pipelines.lower import Lower
 from qdq_passes.rewriting import Target
 from qdq_passes.rewriting.conversion import storage_type
+from qdq_passes.rewriting.patterns import AnyRule
 from qdq_passes.targets.names import PORTABLE
 from qdq_passes.transforms.inline import Inline
 
@@ -46,7 +47,7 @@ def check(
     *,
     target: str | Target = PORTABLE,
     integer_only: bool = False,
-    patterns: Sequence[Any] = (),
+    patterns: Sequence[AnyRule] = (),
     samples: SamplesLike = None,
     min_sqnr: float = DEFAULT_MIN_SQNR,
     seed: int = 0,

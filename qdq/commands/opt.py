@@ -54,15 +54,15 @@ def parse_arguments(arguments: list[str]) -> argparse.Namespace:
 
 
 def _respell(argument: str, flags: list[str]) -> str:
-    """mlir-opt takes long flags with one dash too, and a pass as a flag."""
+    """`argument` as argparse takes it. mlir-opt also takes a pass as a flag, and a long flag with one dash."""
     flag, equals, value = argument.partition("=")
-    if not flag.startswith("-"):
-        return argument
     name = flag.lstrip("-")
+    if not flag.startswith("-") or len(name) < 2:
+        return argument
     if name in PASSES:
         return f"--passes={name}{{{value}}}" if value else f"--passes={name}"
-    is_short_with_value = flag[:2] in flags and not name.startswith(("pass", "print", "output", "help"))
-    return argument if is_short_with_value or len(name) < 2 else f"--{name}{equals}{value}"
+    is_short_flag_with_value = flag[:2] in flags and f"--{name}" not in flags  # as in -oout.mlir
+    return argument if is_short_flag_with_value else f"--{name}{equals}{value}"
 
 
 def list_passes() -> None:

@@ -10,12 +10,12 @@ import warnings
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TextIO
 
 from qdq.commands.expectations import Diagnostic, mismatches, read_expectations
 from qdq.commands.process import FAILED, only_errors, say
 from qdq.explaining import explanation
-from qdq.frontends.loading import Chunk, read_source, split
+from qdq.frontends.loading import read_source
+from qdq.io.chunks import Chunk, split
 from qdq.io.files import write_text
 from qdq_dialect import syntax
 from qdq_dialect.builtin.module import ModuleOp
@@ -51,7 +51,7 @@ class PassRunner:
                 self.print_times()
         return 0
 
-    def run_chunk(self, chunk: Chunk, output: TextIO) -> bool:
+    def run_chunk(self, chunk: Chunk, output: syntax.TextSink) -> bool:
         """Whether all went as expected."""
         if chunk.span[0]:
             output.write("// -----\n")
@@ -95,7 +95,7 @@ class PassRunner:
                     verify(module)
         return module
 
-    def print_module(self, module: ModuleOp, stream: TextIO) -> None:
+    def print_module(self, module: ModuleOp, stream: syntax.TextSink) -> None:
         syntax.write(module, stream, generic=self.options.print_op_generic, debug_info=self.options.print_debuginfo)
 
     @contextmanager

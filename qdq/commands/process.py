@@ -8,8 +8,9 @@ import os
 import signal
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, NoReturn
 
 from qdq import __version__
@@ -25,29 +26,37 @@ class Parser(argparse.ArgumentParser):
     """Keeps the layout of its description, and suggests the nearest flag or choice."""
 
     def __init__(self, **settings: Any) -> None:
+        self.flags: list[str] = []
         super().__init__(formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False, **settings)
+
+    def add_argument(self, *names: str, **settings: Any) -> argparse.Action:
+        if "choices" in settings:
+            settings.setdefault("type", partial(_one_of, settings["choices"]))
+        action = super().add_argument(*names, **settings)
+        self.flags += action.option_strings
+        return action
 
     def add_version(self) -> None:
         self.add_argument("--version", action="version", version=f"%(prog)s {__version__}")
 
-    @property
-    def flags(self) -> list[str]:
-        return [flag for action in self._actions for flag in action.option_strings]
-
     def parse(self, arguments: list[str], other_flags: Iterable[str] = ()) -> argparse.Namespace:
+        """Parse the arguments. A long flag that is neither ours nor among `other_flags` is refused with a hint."""
         known = {*self.flags, *other_flags}
         for argument in arguments[: arguments.index("--")] if "--" in arguments else arguments:
-            if (flag := argument.partition("=")[0]).startswith("--") and flag not in known:
+            flag = argument.partition("=")[0]
+            if flag.startswith("--") and flag not in known:
                 self.error(f"unknown option '{flag}'{suggestion(flag, known)}")
         return self.parse_args(arguments)
 
-    def _check_value(self, action: argparse.Action, value: Any) -> None:
-        if action.choices is not None and value not in action.choices:
-            hint = suggestion(str(value), map(str, action.choices))
-            raise argparse.ArgumentError(action, f"unknown value '{value}'{hint}")
-
     def error(self, message: str) -> NoReturn:
         self.exit(BAD_USAGE, f"{self.prog}: error: {message}\nTry '{self.prog} --help'.\n")
+
+
+def _one_of(choices: Collection[str], value: str) -> str:
+    """`value`, if it is one of the choices. Otherwise the error suggests the nearest."""
+    if value not in choices:
+        raise argparse.ArgumentTypeError(f"unknown value '{value}'{suggestion(value, choices)}")
+    return value
 
 
 def say(message: object) -> None:
@@ -111,7 +120,8 @@ def run_as_process(command: Callable[[list[str]], int]) -> int:
     # Python flushes again as it exits, and would complain of a closed pipe or a full disk a second time.
     for stream in (sys.stdout, sys.stderr):
         try:
-            stream and stream.flush()
+            if stream is not None:
+                stream.flush()
         except OSError:
             os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
     gc.freeze()  # taking a large program apart object by object takes longer than printing it

@@ -5,11 +5,10 @@ from __future__ import annotations
 import io
 import os
 import re
-from dataclasses import dataclass
-from typing import Any
+from typing import BinaryIO, Protocol, TypeAlias
 
+from qdq.io import formats
 from qdq.io.files import STANDARD_STREAM, StrPath, read_binary
-from qdq.io.formats import decode, normalize
 from qdq.io.program import Program
 from qdq_dialect import syntax
 from qdq_dialect.builtin.module import ModuleOp
@@ -17,15 +16,41 @@ from qdq_dialect.core.errors import Error, ParseError
 from qdq_dialect.core.location import Source
 from qdq_dialect.ir import clone, collector_paused
 
-ProgramLike = Any
+
+class JaxExported(Protocol):
+    """A `jax.export.Exported`."""
+
+    def mlir_module(self) -> object: ...
+
+
+class JaxLowered(Protocol):
+    """A `jax.stages.Lowered`."""
+
+    def as_text(self, *, debug_info: bool) -> str: ...
+
+
+class MlirModule(Protocol):
+    """A module of MLIR's Python bindings."""
+
+    @property
+    def operation(self) -> object: ...
+
+
+ProgramLike: TypeAlias = (
+    StrPath | bytes | bytearray | memoryview | Program | ModuleOp | MlirModule | JaxExported | JaxLowered
+)
 """Text, a path, the bytes of a file, a `Program`, a module of ours or of MLIR's, or JAX's `Exported` or `Lowered`."""
 
-_SEPARATOR = re.compile(r"^[ \t]*// -----.*\n?", re.MULTILINE)
 _MARKS_OF_TEXT = re.compile(r'[\n{"]|\A\s*(//|\Z)')
+_LONGEST_PATH = 4096
 
 
 def load(program: ProgramLike) -> ModuleOp:
-    """A verified module that shares nothing changeable with `program`."""
+    """A verified module that shares nothing changeable with `program`.
+
+    A `str` is a path, unless it is blank, starts with `//`, or holds a line end, a `{` or a `"`, and no file has that
+    name. Then it is the text of the program.
+    """
     return load_program(program).module
 
 
@@ -44,29 +69,55 @@ def load_program(program: ProgramLike) -> Program:
         return Program(syntax.parse(source.text, source.name))
 
 
+def source_of(program: ProgramLike) -> Source:
+    """The text of a program that is given as text, a path, bytes or a module of MLIR's."""
+    if isinstance(program, str) and _is_text(program):
+        return Source(formats.with_unix_line_ends(program.removeprefix("\ufeff")))
+    if isinstance(program, str | os.PathLike):
+        return read_source(program)
+    if isinstance(program, bytes | bytearray | memoryview):
+        return _read(io.BytesIO(program), "<bytes>")
+    get_asm = getattr(getattr(program, "operation", None), "get_asm", None)
+    if get_asm is None:
+        raise _not_a_program(program)
+    return Source(get_asm(enable_debug_info=True), "<module>")
+
+
 def read_source(path: StrPath) -> Source:
-    name = "<stdin>" if path == STANDARD_STREAM else os.fspath(path)
+    """The text of the program in a file. `-` is standard input."""
     with read_binary(path) as stream:
-        return Source(decode(stream, name), name)
+        return _read(stream, "<stdin>" if path == STANDARD_STREAM else os.fspath(path))
 
 
-@dataclass
-class Chunk:
-    """A part of a file between `// -----` lines."""
-
-    source: Source
-    span: tuple[int, int]
-
-    def parse(self) -> ModuleOp:
-        """Also lets go of the text, which can be twice the size of the weights."""
-        source, self.source = self.source, Source("")
-        return syntax.parse(source.text, source.name, span=self.span)
+def _is_text(string: str) -> bool:
+    return _MARKS_OF_TEXT.search(string) is not None and not os.path.exists(string[:_LONGEST_PATH])
 
 
-def split(source: Source, at_separators: bool) -> list[Chunk]:
-    separators = _SEPARATOR.finditer(source.text) if at_separators else ()
-    bounds = [0, *(offset for separator in separators for offset in separator.span()), len(source.text)]
-    return [Chunk(source, span) for span in zip(bounds[::2], bounds[1::2], strict=True)]
+def _read(stream: BinaryIO, name: str) -> Source:
+    head = stream.read(formats.HEAD_BYTES)
+    if head.startswith(formats.BYTECODE_MAGIC):
+        return _deserialize(head + stream.read(), name, "MLIR bytecode")
+    if not formats.is_binary(head):
+        return Source(formats.decode(head, stream, name), name)
+    # A serialized export is a flatbuffer around bytecode. That begins with a small offset, of 32 bits.
+    if 0 < int.from_bytes(head[:4], "little") < 1 << 16:
+        data = head + stream.read()
+        if formats.BYTECODE_MAGIC in data:
+            return _deserialize(data, name, "a serialized JAX export")
+    raise formats.not_a_program(name)
+
+
+def _deserialize(data: bytes, name: str, what: str) -> Source:
+    """The text of MLIR bytecode, or of the bytecode in a serialized JAX export."""
+    try:
+        from qdq.frontends.jax import bytecode
+    except ImportError:
+        raise ParseError(f"'{name}' is {what}; to read it, pip install 'qdq-dialect[xla]'") from None
+    try:
+        module = data if data.startswith(formats.BYTECODE_MAGIC) else bytecode.unpack_export(data)
+        return Source(bytecode.to_text(module), name)
+    except bytecode.Unreadable as error:
+        raise ParseError(f"'{name}' is {what} that is damaged, or newer than the JAX here: {error}") from None
 
 
 def _copy(module: ModuleOp) -> ModuleOp:
@@ -75,19 +126,7 @@ def _copy(module: ModuleOp) -> ModuleOp:
     return copy
 
 
-def source_of(program: ProgramLike) -> Source:
-    if isinstance(program, str) and _MARKS_OF_TEXT.search(program) and not os.path.exists(program[:4096]):
-        return Source(normalize(program, "<string>"))
-    if isinstance(program, str | os.PathLike):
-        return read_source(program)
-    if isinstance(program, bytes | bytearray | memoryview):
-        return Source(decode(io.BytesIO(program), "<bytes>"), "<bytes>")
-    if hasattr(getattr(program, "operation", None), "get_asm"):  # MLIR's Python bindings
-        return Source(program.operation.get_asm(enable_debug_info=True), "<module>")
-    raise _not_a_program(program)
-
-
-def _from_jax(function: Any) -> Program:
+def _from_jax(function: object) -> Program:
     import jax
 
     from qdq.frontends.jax.signature import JaxSignature

@@ -29,7 +29,8 @@ class SampleError(Error):
 def stored_arrays(path: StrPath) -> dict[str, StoredArray]:
     """The arrays of a file by name; that of an `.npy` is `arg0`. Only their headers are read."""
     with _reading(path), open(path, "rb") as file:
-        if (start := file.read(len(npy.MAGIC_PREFIX))) == npy.MAGIC_PREFIX:
+        start = file.read(len(npy.MAGIC_PREFIX))
+        if start == npy.MAGIC_PREFIX:
             return {"arg0": StoredArray(path, None)}
         if not zipfile.is_zipfile(file):
             raise ValueError("it is cut short" if start.startswith(b"PK") else "it is neither an .npz nor an .npy file")
@@ -39,7 +40,11 @@ def stored_arrays(path: StrPath) -> dict[str, StoredArray]:
 
 
 class StoredArray:
-    """An array in a file. `np.asarray` reads all of it, and iterating reads each row in turn."""
+    """An array in a file. `np.asarray` reads all of it, and iterating reads each row in turn.
+
+    `np.load(mmap_mode="r")` would not do: it reads all of an `.npz` member, and the mapped rows of an `.npy` stay
+    in the memory of the process.
+    """
 
     shape: Shape
 
@@ -70,7 +75,8 @@ class StoredArray:
         # In blocks, since the header may promise more than the file or the memory holds.
         data, size = bytearray(), prod(shape) * self._dtype.itemsize
         while len(data) < size:
-            if not (block := stream.read(min(size - len(data), _BLOCK_BYTES))):
+            block = stream.read(min(size - len(data), _BLOCK_BYTES))
+            if not block:
                 raise ValueError("it is cut short")
             data += block
         return np.frombuffer(data, self._dtype).reshape(shape, order="F" if self._is_fortran else "C")

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+import codecs
 import io
 import os
 import stat
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from typing import BinaryIO, TextIO
+from typing import BinaryIO
 
 from qdq_dialect.core.errors import Error
 
@@ -22,7 +23,7 @@ class FileError(Error):
 
 @contextmanager
 def read_binary(path: StrPath) -> Iterator[BinaryIO]:
-    """`-` is standard input."""
+    """Open a file for reading. `-` is standard input."""
     try:
         if path == STANDARD_STREAM:
             yield sys.stdin.buffer if sys.stdin else io.BytesIO()
@@ -55,38 +56,15 @@ def write_binary(path: StrPath) -> Iterator[BinaryIO]:
 
 
 @contextmanager
-def write_text(path: StrPath) -> Iterator[TextIO]:
+def write_text(path: StrPath) -> Iterator[codecs.StreamWriter]:
     """As `write_binary`, in UTF-8 with Unix line ends whatever the locale."""
     with write_binary(path) as binary:
-        text = io.TextIOWrapper(_Borrowed(binary), encoding="utf-8", errors="surrogateescape", newline="\n")
-        try:
-            yield text
-            text.flush()
-        finally:
-            with suppress(OSError):
-                text.close()
-
-
-class _Borrowed(io.RawIOBase):
-    """Writes to a stream that someone else closes."""
-
-    name = "output"
-
-    def __init__(self, stream: BinaryIO) -> None:
-        self._stream = stream
-
-    def writable(self) -> bool:
-        return True
-
-    def write(self, data: bytes) -> int:  # type: ignore[override]
-        return self._stream.write(data)
-
-    def flush(self) -> None:
-        self._stream.flush()
+        # A `TextIOWrapper` cannot be detached once a write has failed, and would then close standard output.
+        yield codecs.getwriter("utf-8")(binary, "surrogateescape")
 
 
 def _is_standard_output(path: StrPath) -> bool:
-    """`/dev/stdout` may lead to a regular file that the shell holds open, which must not be replaced."""
+    """Whether `path` names standard output. It may lead to a file that the shell holds open, which must stay."""
     return os.path.abspath(path) in ("/dev/stdout", "/dev/fd/1", "/proc/self/fd/1")
 
 

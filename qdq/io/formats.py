@@ -1,97 +1,61 @@
-"""From the bytes of a file, as people have them, to the text of a program."""
+"""From the bytes of a file to the text of a program."""
 
 from __future__ import annotations
 
 import codecs
 import re
+from functools import partial
+from itertools import chain
 from typing import BinaryIO
 
 from qdq_dialect.core.errors import ParseError
 
+BYTECODE_MAGIC = b"ML\xefR"
+HEAD_BYTES = 64
+"""So much of a file's start tells what it holds."""
+_BLOCK_BYTES = 1 << 22
+
 # The mark of UTF-32 starts with that of UTF-16, so it comes first.
-_BYTE_ORDER_MARKS = {
-    codecs.BOM_UTF32_LE: "utf-32-le",
-    codecs.BOM_UTF32_BE: "utf-32-be",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    codecs.BOM_UTF8: "utf-8",
+_ENCODINGS = {
+    codecs.BOM_UTF32_LE: "utf-32",
+    codecs.BOM_UTF32_BE: "utf-32",
+    codecs.BOM_UTF16_LE: "utf-16",
+    codecs.BOM_UTF16_BE: "utf-16",
 }
-_UNMARKED = {rb"(?:[\t-~]\0){4}": "utf-16-le", rb"(?:\0[\t-~]){4}": "utf-16-be"}
-
-_BYTECODE = b"ML\xefR"
-_HEAD, _BLOCK = 1 << 12, 1 << 22
-_EXPORT = "export the model to StableHLO"
-
-# How each begins, what it is, and what to do with it.
-_OTHER_BINARIES = (
-    (rb"....TFL3", "a TFLite model", f"{_EXPORT}, or convert it with TensorFlow's flatbuffer_translate"),
-    (rb"\x08[\x01-\x1f][\x12\x1a\x22\x28\x32\x3a]", "an ONNX model", f"{_EXPORT} from the framework that made it"),
-    (rb"\x08\x01\x12", "a TensorFlow SavedModel", _EXPORT),
-    (rb"PK\x03\x04.*?\.npy", "a NumPy .npz archive", "give the program first, and samples or weights by their option"),
-    (rb"\x93NUMPY", "a NumPy array", "give the program first, and samples or weights by their option"),
-    (rb'.{4}\0{4}\{\s*"', "a safetensors file", "give the program first, and its weights to qdq quantize --weights"),
-    (rb"PK\x03\x04", "a zip archive, such as a PyTorch or Keras model", _EXPORT),
-    (rb"\x80[\x02-\x05]", "a Python pickle", _EXPORT),
-    (rb"\x89HDF", "an HDF5 file", _EXPORT),
-    (rb"GGUF", "a GGUF model", _EXPORT),
-    (rb"\x1f\x8b|\x28\xb5\x2f\xfd|\xfd7zXZ|BZh\d1AY", "a compressed file", "unpack it first"),
-)
-_OTHER_TEXTS = (
-    (r"\s*HloModule\b", "HLO text", "ask JAX for StableHLO, which lowered.as_text() gives with no dialect named"),
-    (r"version https://git-lfs", "a Git LFS pointer", "fetch the file with git lfs pull"),
-)
+_CONTROL_BYTE = re.compile(rb"[\x00-\x08\x0e-\x1a]")
 
 
-def decode(stream: BinaryIO, name: str) -> str:
-    """The text of the program in `stream`, with plain line ends. Bytes that are not UTF-8 are kept as surrogates."""
-    head = stream.read(_HEAD)
-    for mark, encoding in _BYTE_ORDER_MARKS.items():
-        if head.startswith(mark):
-            return _text(head[len(mark) :], stream, encoding, name)
-    if head.startswith(_BYTECODE):
-        return _through_jax(head + stream.read(), name, "MLIR bytecode")
-    for start, what, advice in _OTHER_BINARIES:
-        if re.match(start, head, re.DOTALL):
-            raise ParseError(f"'{name}' is {what}, not StableHLO: {advice}")
-    for start, encoding in _UNMARKED.items():
-        if re.match(start, head):
-            return _text(head, stream, encoding, name)
-    if b"\0" not in head[:64]:
-        return _text(head, stream, "utf-8", name)
-    if any(head[:64]) and _BYTECODE in (data := head + stream.read()):
-        return _through_jax(data, name, "a serialized JAX export")
-    raise ParseError(f"'{name}' is a binary file of an unknown kind, not StableHLO")
+def is_binary(head: bytes) -> bool:
+    """Whether a file that starts with `head` is not text."""
+    return not head.startswith(tuple(_ENCODINGS)) and _CONTROL_BYTE.search(head) is not None
 
 
-def normalize(text: str, name: str) -> str:
-    """Without a byte-order mark, Windows' line ends or a terminal's colours."""
-    text = text.removeprefix("\ufeff")
-    if "\x1b" in text:
-        text = re.sub(r"\x1b\[[0-9;]*[mK]", "", text)
-    for start, what, advice in _OTHER_TEXTS:
-        if re.match(start, text):
-            raise ParseError(f"'{name}' is {what}, not StableHLO: {advice}")
-    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text
+def not_a_program(name: str) -> ParseError:
+    """The error for a binary file that holds no StableHLO."""
+    return ParseError(
+        f"'{name}' is a binary file, not StableHLO text or bytecode\n"
+        "note: export an ONNX, TFLite or other model to StableHLO, and unpack a compressed file\n"
+        "note: samples and weights (.npz, .npy, .safetensors) go after the program, by their options\n"
+        "note: text must be UTF-8, or else begin with a byte-order mark, as UTF-16 does"
+    )
 
 
-def _text(head: bytes, stream: BinaryIO, encoding: str, name: str) -> str:
-    decoder = codecs.getincrementaldecoder(encoding)("surrogateescape" if encoding == "utf-8" else "strict")
+def decode(head: bytes, rest: BinaryIO, name: str) -> str:
+    """The text of a file, with Unix line ends. It is UTF-8 unless a byte-order mark says otherwise.
+
+    Bytes that are not UTF-8, as in an old comment, are kept as surrogates.
+    """
+    encoding = next((encoding for mark, encoding in _ENCODINGS.items() if head.startswith(mark)), "utf-8-sig")
+    errors = "surrogateescape" if encoding == "utf-8-sig" else "strict"
+    blocks = chain([head], iter(partial(rest.read, _BLOCK_BYTES), b""))
+    text = ""
     try:
-        text = decoder.decode(head)
-        for block in iter(lambda: stream.read(_BLOCK), b""):
-            text += decoder.decode(block)  # grows in place, where reading all and then decoding holds the file twice
-        text += decoder.decode(b"", final=True)
+        for piece in codecs.iterdecode(blocks, encoding, errors):
+            text += piece  # it grows in place, where decoding all at once would hold the file twice
     except UnicodeDecodeError as error:
-        raise ParseError(f"'{name}' starts as {encoding.upper()} text, but is not: {error.reason}") from None
-    return normalize(text, name)
+        raise ParseError(f"'{name}' starts as {error.encoding.upper()} text, but is not: {error.reason}") from None
+    return with_unix_line_ends(text)
 
 
-def _through_jax(data: bytes, name: str, what: str) -> str:
-    try:
-        from qdq.frontends.jax import bytecode
-    except ImportError:
-        raise ParseError(f"'{name}' is {what}; to read it, pip install 'qdq-dialect[xla]'") from None
-    try:
-        return bytecode.to_text(data if data.startswith(_BYTECODE) else bytecode.unpack_export(data))
-    except bytecode.Unreadable as error:
-        raise ParseError(f"'{name}' is {what} that is damaged, or newer than the JAX here: {error}") from None
+def with_unix_line_ends(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n") if "\r" in text else text

@@ -2,15 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from qdq.io.files import StrPath, write_text
 from qdq_dialect import syntax
 from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.scalars import Array
 
-if TYPE_CHECKING:
-    from qdq.frontends.jax.signature import JaxSignature
+
+class Signature(Protocol):
+    """How the arguments of a framework's function, which are trees of arrays, map to those of `@main`."""
+
+    @property
+    def paths(self) -> list[str]:
+        """For each argument of `@main`, its path inside the function's argument, as in `params/Dense_0/kernel`."""
+
+    def flatten(self, sample: object) -> list[Array]:
+        """The arguments of `@main` for one call of the function."""
+
+    def match(self, params: object) -> dict[int, Array] | None:
+        """The leaves of `params` by their place among the arguments of `@main`, if some argument is such a tree."""
+
+    def without(self, places: Iterable[int]) -> Signature:
+        """The signature once the arguments of `@main` at `places` have become constants."""
 
 
 @dataclass(frozen=True, repr=False)
@@ -18,7 +34,7 @@ class Program:
     """A module that any function of `qdq` takes in turn. `str` gives its text."""
 
     module: ModuleOp
-    jax: JaxSignature | None = None
+    jax: Signature | None = None
     """Set if the program came from JAX: the trees of its arguments and results."""
 
     def save(self, path: StrPath) -> None:

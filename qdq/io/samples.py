@@ -8,19 +8,31 @@ import tempfile
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence, Sized
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol, TypeAlias
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from qdq.explaining import count
 from qdq.io.array_files import SampleError, StoredArray, stored_arrays
+from qdq.io.files import StrPath
 from qdq.io.program import Program
+from qdq.wording import count
 from qdq_dialect.builtin.types import DYNAMIC, Shape, TensorType
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.quant import QuantizedType
 
-SamplesLike = Any
+
+class ArrayOfSamples(Protocol):
+    """An array of any framework that NumPy can read."""
+
+    @property
+    def shape(self) -> Sequence[int]: ...
+
+    def __array__(self) -> Array: ...
+
+
+SamplesLike: TypeAlias = StrPath | ArrayOfSamples | Mapping[str, ArrayLike] | Iterable[object] | None
 """An `.npz` or `.npy` whose arrays have the sample as leading axis, a folder of files of one sample each, such
 arrays in memory, or an iterable of the function's arguments. `None` is the one sample of a program without any."""
 
@@ -91,7 +103,7 @@ class Samples:
         return sample if isinstance(sample, tuple | list) else [sample]
 
     def _in_order(self, arrays: Mapping[str, Any], place: str) -> list[Any]:
-        """By the keys `arg0` or `arr_0`. A lone array may have any name."""
+        """The arrays in the order of the arguments, by the keys `arg0` or `arr_0`. A lone array may have any name."""
         for prefix in ("arg", "arr_"):
             keys = [f"{prefix}{index}" for index in range(len(self.types))]
             if all(key in arrays for key in keys) and f"{prefix}{len(keys)}" not in arrays:
@@ -158,7 +170,8 @@ class _Spool:
             position += 1
 
     def _keep_next(self) -> bool:
-        if (sample := next(self._samples, None)) is None:
+        sample = next(self._samples, None)
+        if sample is None:
             return False
         self._layouts.append([])
         for array in sample:
@@ -217,15 +230,18 @@ def _conformed(given: Any, type: TensorType, what: str) -> Array:
         quantized = type.element if isinstance(type.element, QuantizedType) else None
         low, high = (quantized.storage_min, quantized.storage_max) if quantized else (element.min, element.max)
         array = array if array.dtype.kind in "iu" else array.astype(np.int8)
-        if outside := [value for value in (int(array.min()), int(array.max())) if not low <= value <= high]:
+        outside = [value for value in (int(array.min()), int(array.max())) if not low <= value <= high]
+        if outside:
             raise SampleError(f"{what} holds {outside[0]}; expected {low} to {high}, for {_brief(type)}")
     if array.dtype == element.dtype:
         return array
     with np.errstate(all="ignore"):
         source = array.astype(np.float32) if element.is_float and array.dtype.isbuiltin == 2 else array
         narrowed = source.astype(element.dtype)
-        if not element.is_integer and (lost := np.isfinite(source) & ~np.isfinite(narrowed)).any():
-            raise SampleError(f"{what} holds {source[lost][0]}, which does not fit in {element}")
+        if not element.is_integer:
+            overflowed = source[np.isfinite(source) & ~np.isfinite(narrowed)]
+            if overflowed.size:
+                raise SampleError(f"{what} holds {overflowed[0]}, which does not fit in {element}")
     return narrowed
 
 
@@ -238,5 +254,5 @@ def _kind(dtype: np.dtype[Any]) -> tuple[bool, ...] | None:
 
 
 def _brief(type: TensorType) -> str:
-    """A per-axis type can list thousands of scales."""
+    """The spelling of a type without a long list of scales: a per-axis type can have thousands."""
     return re.sub(r"\{[^}]{60,}\}", "{...}", str(type))

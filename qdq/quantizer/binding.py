@@ -11,10 +11,11 @@ from typing import Any
 
 import numpy as np
 
-from qdq.io.array_files import SampleError, stored_arrays
+from qdq.io.array_files import SampleError
 from qdq.io.files import StrPath
 from qdq.io.program import Program
 from qdq.io.samples import Sample, Samples, SamplesLike
+from qdq.io.weights import ParamsLike, named_leaves, read_weights
 from qdq.quantizer.contractions import Layer
 from qdq.quantizer.keep_float import as_path
 from qdq_dialect import stablehlo as hlo
@@ -35,13 +36,18 @@ HINT = "if it holds weights, bind them with --weights FILE (in Python, params=)"
 
 @dataclass(frozen=True)
 class Bound:
+    """A program whose weights have become constants."""
+
     program: Program
     places: tuple[int, ...]
     """Where each argument that is left stood among the original ones."""
     original_count: int
 
     def samples(self, source: SamplesLike) -> Samples:
-        """They may hold the bound arguments or not, and number the others either way. All must be finite."""
+        """The samples of the arguments that are left, which must be finite.
+
+        `source` may hold the bound arguments or not, and may number the others as they were or as they are.
+        """
         return _RemainingSamples(source, self)
 
 
@@ -64,29 +70,29 @@ class _RemainingSamples(Samples):
         def finite(place: str, arrays: Sequence[Any]) -> tuple[str, Sequence[Any]]:
             (sample,) = Samples._checked(self, [(place, arrays)])
             for index, array, type in zip(self._bound.places, sample, self.types, strict=True):
-                if type.stored.is_float and not (is_finite := np.isfinite(array)).all():
-                    what = "NaN" if np.isnan(array[~is_finite][0]) else "an infinity"
+                if type.stored.is_float and not np.isfinite(array).all():
+                    what = "NaN" if np.isnan(array[~np.isfinite(array)][0]) else "an infinity"
                     raise SampleError(f"arg{index} of {place} holds {what}; calibration needs finite values")
             return place, sample
 
         return super()._checked(finite(*sample) for sample in samples)
 
 
-def bind(program: Program, params: Any = None, weights: StrPath | None = None) -> Bound:
+def bind(program: Program, params: ParamsLike | None = None, weights: StrPath | None = None) -> Bound:
     """Turn arguments of `@main` into constants, in place. `params` is a tree of arrays, and `weights` a file."""
     main = program.module.main
     count = len(main.block.args)
     if params is not None and weights is not None:
         raise Error("give the weights as params= or as weights=, not both")
-    if (given := params if weights is None else weights) is None:
+    given = params if weights is None else weights
+    if given is None:
         return Bound(program, tuple(range(count)), count)
     names = program.jax.paths if program.jax else [as_path(_name_of(argument)) for argument in main.block.args]
     if isinstance(given, str | os.PathLike):
-        arrays = _by_name(_read(given), names)
-    elif program.jax is None or (matched := program.jax.match(given)) is None:
-        arrays = _by_name(dict(_leaves(given)), names)
+        arrays = _by_name(read_weights(given), names)
     else:
-        arrays = matched
+        matched = program.jax.match(given) if program.jax else None
+        arrays = _by_name(dict(named_leaves(given)), names) if matched is None else matched
     _make_constants(main, arrays, names)
     bound = Program(program.module, program.jax and program.jax.without(arrays))
     return Bound(bound, tuple(index for index in range(count) if index not in arrays), count)
@@ -135,29 +141,11 @@ def _name_of(argument: Value) -> str:
     return next((node.name for node in origin.nodes() if node.kind == "name"), "") if origin else ""
 
 
-def _read(path: StrPath) -> dict[str, Any]:
-    if not os.fspath(path).endswith(".safetensors"):
-        return dict(stored_arrays(path))
-    import ml_dtypes  # noqa: F401  (teaches NumPy the name of bf16)
-    from safetensors import SafetensorError
-    from safetensors.numpy import load_file
-
-    try:
-        return dict(load_file(path))
-    except (OSError, SafetensorError, TypeError) as error:
-        raise Error(f"cannot read '{os.fspath(path)}': {error}") from None
-
-
-def _leaves(tree: Any, path: str = "") -> Iterator[tuple[str, Any]]:
-    if isinstance(tree, Mapping | list | tuple):
-        for key, child in tree.items() if isinstance(tree, Mapping) else enumerate(tree):
-            yield from _leaves(child, f"{path}/{key}" if path else str(key))
-    else:
-        yield path, tree
-
-
 def _by_name(named: Mapping[str, Any], names: Sequence[str]) -> dict[int, Array]:
-    """A key is `argN` or `N`, or a path of which it or the name of just one argument is the end."""
+    """The arrays by the index of the argument that each key names.
+
+    A key is `argN` or `N`, or a parameter path. It names the one argument whose path ends in it, or is its end.
+    """
     by_leaf: dict[str, list[int]] = {}
     for index, name in enumerate(names):
         by_leaf.setdefault(name.rpartition("/")[2], []).append(index)
@@ -166,8 +154,10 @@ def _by_name(named: Mapping[str, Any], names: Sequence[str]) -> dict[int, Array]
         path = as_path(key)
         related = [i for i in by_leaf.get(path.rpartition("/")[2], ()) if _share_an_end(path, names[i])]
         found = [index for index in related if names[index] == path] or related
-        if number := re.fullmatch(r"arg(\d+)" if found else r"(?:arg)?(\d+)", key):
-            if (index := int(number[1])) >= len(names):
+        number = re.fullmatch(r"arg(\d+)" if found else r"(?:arg)?(\d+)", key)
+        if number:
+            index = int(number[1])
+            if index >= len(names):
                 raise Error(f"the weights hold {key}, but the program takes {len(names)} arguments")
             found = [index]
         if len(found) > 1:

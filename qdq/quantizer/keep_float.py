@@ -1,7 +1,8 @@
-"""Which layers and tables the user keeps in float."""
+"""Which layers and embeddings the user keeps in float."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.attributes import UnitAttr
@@ -13,6 +14,7 @@ from qdq_dialect.stablehlo.traits import Contraction
 
 # An attribute, since it has to follow the op through copying and folding.
 _MARK = "qdq.keep_float"
+_LETTER_OR_DIGIT = r"[^\W_]"
 _READERS = (Contraction, hlo.GatherOp, hlo.DynamicGatherOp)
 
 
@@ -44,11 +46,12 @@ def is_kept(op: Op) -> bool:
 
 
 def _is_single_number(op: Op) -> bool:
-    """Exporters share these among all layers, under the name of whichever came first."""
+    """Whether it is a scalar constant. Exporters share those among layers, under the name of the first."""
     return isinstance(op, hlo.ConstantOp) and op.output.type.rank == 0
 
 
 def _names(op: Op) -> list[str]:
+    """All that a pattern is held against: the op's name, its place, and the names and files in its `loc(...)`."""
     names = [op.name, op.location.place]
     if op.location.origin is not None:
         names += [node.name + node.position for node in op.location.origin.nodes() if node.kind in ("name", "file")]
@@ -61,15 +64,25 @@ def as_path(name: str) -> str:
 
 
 def _matches(pattern: str, names: dict[Op, list[str]]) -> list[Op]:
-    """Whole words with wildcards come first, so that `Dense_1` does not take `Dense_10` along."""
-    glob = re.escape(pattern).replace(r"\*", ".*").replace(r"\?", ".")
-    for reading in (rf"(?<![^\W_]){glob}(?![^\W_])", glob, pattern) if pattern else ():
-        try:
-            search = re.compile(reading).search
-        except re.error:
-            break
-        if found := [op for op, known in names.items() if any(map(search, known))]:
+    """The ops that a pattern names, by the first of its readings that names any."""
+    for reading in _readings(pattern):
+        found = [op for op, own in names.items() if any(map(reading.search, own))]
+        if found:
             return found
     known = {name for op, own in names.items() if isinstance(op, (*_READERS, hlo.ConstantOp)) for name in own[2:]}
     known |= {op.mnemonic for op in names if isinstance(op, _READERS)}
     raise Error(f"--keep-float '{pattern}' matches no op name, location or parameter{suggestion(pattern, known)}")
+
+
+def _readings(pattern: str) -> Iterator[re.Pattern[str]]:
+    """A pattern as whole words, then as a part of a word, both with wildcards, and then as a regular expression.
+
+    The narrowest comes first, so that `Dense_1` does not take `Dense_10` along.
+    """
+    if not pattern:
+        return
+    glob = re.escape(pattern).replace(r"\*", ".*").replace(r"\?", ".")
+    yield re.compile(rf"(?<!{_LETTER_OR_DIGIT}){glob}(?!{_LETTER_OR_DIGIT})")
+    yield re.compile(glob)
+    with suppress(re.error):
+        yield re.compile(pattern)

@@ -7,7 +7,6 @@ import warnings
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from threadpoolctl import threadpool_limits
 
@@ -15,6 +14,7 @@ from qdq.frontends.loading import ProgramLike, load_program
 from qdq.io.files import StrPath
 from qdq.io.program import Program
 from qdq.io.samples import SamplesLike
+from qdq.io.weights import ParamsLike
 from qdq.quantizer.algorithms.ranges import METHODS, RangeRule
 from qdq.quantizer.attention import divide_after
 from qdq.quantizer.binding import bind, refuse_unbound_weights
@@ -65,7 +65,7 @@ def quantize(
     program: ProgramLike,
     calibration: SamplesLike = None,
     *,
-    params: Any = None,
+    params: ParamsLike | None = None,
     weights: StrPath | None = None,
     scheme: str = "w8a8",
     symmetric: bool = False,

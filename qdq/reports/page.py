@@ -9,10 +9,10 @@ from dataclasses import dataclass
 import jinja2
 import numpy as np
 
-from qdq.explaining import count
 from qdq.reports import text as table
 from qdq.reports.findings import Layer, Report
 from qdq.reports.statistics import Histogram
+from qdq.wording import count
 
 
 @dataclass(frozen=True)

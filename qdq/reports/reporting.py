@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 from dataclasses import replace
-from typing import Any
 
-from qdq.explaining import count
 from qdq.frontends.loading import ProgramLike, load, load_program
 from qdq.io.files import StrPath
 from qdq.io.samples import SamplesLike, with_progress
+from qdq.io.weights import ParamsLike
 from qdq.quantizer import attention
 from qdq.quantizer.algorithms import smoothquant as smoothing
 from qdq.quantizer.binding import bind
@@ -19,6 +18,7 @@ from qdq.reports.findings import Layer, Report
 from qdq.reports.measuring import Measurement, Probe
 from qdq.reports.rows import find_layers, forms_of, size_of, title_of
 from qdq.reports.runs import Runner
+from qdq.wording import count
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.location import Origin
@@ -39,7 +39,7 @@ def report(
     quantized: ProgramLike,
     samples: SamplesLike,
     *,
-    params: Any = None,
+    params: ParamsLike | None = None,
     weights: StrPath | None = None,
     target: str | Target = PORTABLE,
     integer_only: bool = False,

@@ -5,8 +5,8 @@ from __future__ import annotations
 import math
 from collections.abc import Iterator
 
-from qdq.explaining import count
 from qdq.reports.findings import Layer, Report
+from qdq.wording import count
 
 _HEADINGS = ("#", "layer", "own dB", "accumulated dB", "clipped", "size", "runs as", "location")
 _FLUSH_LEFT = ("layer", "runs as", "location")

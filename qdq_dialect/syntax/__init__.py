@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TextIO, TypeVar
+from typing import Any, Protocol, TypeVar
 
 from qdq_dialect import verifier
 from qdq_dialect.builtin.module import ModuleOp
@@ -18,6 +18,12 @@ from qdq_dialect.syntax.printer import Printer
 __all__ = ["parse", "parse_attribute", "parse_type", "to_text", "write"]
 
 T = TypeVar("T")
+
+
+class TextSink(Protocol):
+    """Anything that text can be written to."""
+
+    def write(self, text: str, /) -> object: ...
 
 
 def parse(text: str, name: str = "<string>", *, verify: bool = True, span: tuple[int, int] | None = None) -> ModuleOp:
@@ -47,7 +53,7 @@ def to_text(op: Op, *, generic: bool = False, debug_info: bool = False) -> str:
     return "".join(chunks)
 
 
-def write(op: Op, stream: TextIO, *, generic: bool = False, debug_info: bool = False) -> None:
+def write(op: Op, stream: TextSink, *, generic: bool = False, debug_info: bool = False) -> None:
     """Print an op; after a module comes a newline.
 
     An op keeps the `loc(...)` that it was read with. With `debug_info`, each other op gets its place in the file.

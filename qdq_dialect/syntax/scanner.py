@@ -52,6 +52,8 @@ class Scanner:
         if position is None:
             # At the end of the text, point just past the last token.
             position = len(self.text.rstrip()) if self.at_end else self.position
+        if self.text.startswith("\x1b", position):
+            message += "; a terminal's colour code stands here, so print the program without colours"
         raise ParseError(message, Location(self.source, position)) from None
 
     def blaming(self, position: int, function: Callable[..., T], *arguments: Any) -> T:

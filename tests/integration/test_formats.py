@@ -28,10 +28,8 @@ VARIANTS = {
     "no last newline": TEXT.rstrip().encode(),
     "a windows redirect": codecs.BOM_UTF16_LE + WINDOWS.encode("utf-16-le"),
     "utf-16 big-endian": codecs.BOM_UTF16_BE + TEXT.encode("utf-16-be"),
-    "utf-16 without a mark": TEXT.encode("utf-16-le"),
     "utf-32": TEXT.encode("utf-32"),
-    "colours": TEXT.replace("return", "\x1b[1;35mreturn\x1b[0m").encode(),
-    "a character across two reads": f"// {'é' * 3000}\n{TEXT}".encode(),
+    "a character across two reads": f"// {'é' * 100}\n{TEXT}".encode(),
     "a latin-1 comment": TEXT.encode().replace("Déjà".encode(), "Déjà".encode("latin-1")),
 }
 
@@ -63,23 +61,25 @@ def test_lines_and_columns_are_those_of_the_clean_file():
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (b"\x08\x08\x12\x07pytorch\x1a\x052.1.0:\x00", "is an ONNX model"),
-        (b"\x1c\0\0\0TFL3\x14\0\x20\0", "is a TFLite model"),
-        (b"HloModule jit_f, entry_computation_layout={()->f32[]}\n", "is HLO text"),
-        ("HloModule jit_f\n".encode("utf-16"), "is HLO text"),
-        (saved(np.savez, arg0=np.zeros(2)), r"is a NumPy \.npz archive"),
-        (saved(np.save, np.zeros(2)), "is a NumPy array"),
-        (safetensors.numpy.save({"w": np.zeros(2)}), "is a safetensors file"),
-        (gzip.compress(TEXT.encode(), mtime=0), "is a compressed file"),
-        (b"version https://git-lfs.github.com/spec/v1\n", "git lfs pull"),
+        (b"\x08\x08\x12\x07pytorch\x1a\x052.1.0:", "(?s)is a binary file.*export an ONNX"),
+        (b"\x1c\0\0\0TFL3\x14\0\x20\0", "(?s)is a binary file.*TFLite"),
+        (b"HloModule jit_f, entry_computation_layout={()->f32[]}\n", "not 'HloModule'; if this is not StableHLO"),
+        ("HloModule jit_f\n".encode("utf-16"), "not 'HloModule'; if this is not StableHLO"),
+        (saved(np.savez, arg0=np.zeros(2)), r"(?s)is a binary file.*samples and weights"),
+        (saved(np.save, np.zeros(2)), "is a binary file"),
+        (safetensors.numpy.save({"w": np.zeros(2)}), "is a binary file"),
+        (gzip.compress(TEXT.encode(), mtime=0), "(?s)is a binary file.*unpack"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "(?s)not 'version'.*git-lfs"),
+        (TEXT.encode("utf-16-le"), "(?s)is a binary file.*byte-order mark"),
+        (TEXT.replace("return", "\x1b[1;35mreturn\x1b[0m").encode(), "(?s):4:3: .*colour code"),
         (b" \r\n", "is empty"),
-        (bytes(range(256)), "is a binary file of an unknown kind"),
+        (bytes(range(256)), "is a binary file"),
         (TEXT.encode("utf-16")[:-1], "starts as UTF-16-LE text"),
         (b"ML\xefR\x0dMLIR\0\x01", "is MLIR bytecode that is damaged"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
-def test_an_error_says_what_the_file_is(data, message):
+def test_an_error_says_why_a_file_is_no_program(data, message):
     with pytest.raises(qdq.Error, match=message):
         qdq.load(data)
 

@@ -20,11 +20,14 @@ from qdq_dialect.core.errors import Error
 _SHARDING_FIELDS = ("in_shardings_hlo", "_in_named_shardings")
 
 
-def export(program: Program) -> Any:
+def export(program: Program) -> jax.export.Exported:
+    """Wrap a program without quantized types, with the trees of the JAX function that it came from, if any."""
     main = program.module.main
     if main.symbol != "main":
         raise Error(f"JAX calls @main, but the program's function is @{main.symbol}", main.location)
-    signature = program.jax or _flat_signature(main.signature.inputs, main.signature.outputs)
+    signature = program.jax
+    if not isinstance(signature, JaxSignature):
+        signature = _flat_signature(main.signature.inputs, main.signature.outputs)
     try:
         artifact = bytecode.to_artifact(str(program))
     except bytecode.Unreadable as error:
@@ -33,6 +36,8 @@ def export(program: Program) -> Any:
 
 
 def _flat_signature(inputs: Sequence[Type], outputs: Sequence[Type]) -> JaxSignature:
+    """The signature of a function that takes the arguments of `@main`, and gives one array or a tuple."""
+
     def spec(type: Type) -> Any:
         if not isinstance(type, TensorType) or not type.is_static:
             raise Error(f"JAX cannot tell what {type} stands for: start from JAX's Exported, not from its text")
@@ -76,7 +81,7 @@ def _exported(signature: JaxSignature, artifact: bytes, inputs: Sequence[Type], 
 
 
 def _retyped(aval: Any, type: Type | None) -> Any:
-    """`quantized_io` turns a float argument or result into its stored integers."""
+    """`aval` with the integer type that `quantized_io` gave a float argument or result, if it did."""
     if isinstance(type, TensorType) and type.stored.is_integer and jnp.issubdtype(aval.dtype, jnp.floating):
         return aval.update(dtype=type.stored.dtype, weak_type=False)
     return aval

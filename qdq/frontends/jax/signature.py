@@ -56,7 +56,7 @@ class JaxSignature:
         args, kwargs = self._numbered()
         return tuple(a for a in args if not is_bound(a)), {k: a for k, a in kwargs.items() if not is_bound(a)}
 
-    def flatten(self, sample: Any) -> list[Array]:
+    def flatten(self, sample: object) -> list[Array]:
         """The arguments of `@main` for one call of the function, with or without the arguments that are bound.
 
         A sample is a tuple of the positional arguments, the only argument, a dict of keyword arguments, or a pair
@@ -72,7 +72,7 @@ class JaxSignature:
         expected = f"the pair {_brief((args, kwargs))} of arguments and keywords" if kwargs else _brief(args)
         raise Error(f"the function takes {expected}, but the sample is {_brief(sample)}")
 
-    def match(self, params: Any) -> dict[int, Array] | None:
+    def match(self, params: object) -> dict[int, Array] | None:
         """The leaves of `params` by their place among the arguments of `@main`, if some argument is such a tree."""
         leaves, tree = jax.tree.flatten(params)
         args, kwargs = self.remaining()
@@ -99,6 +99,7 @@ class JaxSignature:
 
 
 def _readings(sample: Any) -> Iterator[Any]:
+    """Each `(args, kwargs)` that a sample can stand for."""
     yield (sample,), {}
     if isinstance(sample, tuple | list):
         yield tuple(sample), {}

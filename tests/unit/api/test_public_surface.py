@@ -2,6 +2,8 @@
 
 import inspect
 from importlib import import_module
+from types import SimpleNamespace
+from typing import Any, get_args, get_type_hints
 
 import pytest
 
@@ -31,6 +33,14 @@ FOR_EXTENDING = {
     "qdq_passes.lowering": "IntegerProduct Term rescale",
     "qdq_passes.rewriting": "Benefit Builder ConversionBuilder Declined Expr Lowering LoweringError Pass "
     "Pattern Replacement Target apply_patterns convert",
+}
+SHORT_PATHS = {
+    "errors": ("core.errors", "Error ParseError QdqWarning VerifyError diagnostic"),
+    "scalars": ("core.scalars", "FLOATS Array ScalarType bf16 f16 f32 f64 i1 i8 i16 i32 i64 ui8 ui16 ui32 ui64"),
+    "types": (
+        "builtin.types",
+        "DYNAMIC TOKEN Element FunctionType OpaqueType Shape TensorType TokenType TupleType Type spell_types",
+    ),
 }
 FLAGS = {
     "quantize": "--calibration --weights -o --output --scheme --symmetric --integer-only --keep-float --min-sqnr"
@@ -93,3 +103,20 @@ def test_the_passes_and_their_options():
 
 def test_the_targets():
     assert TARGETS == tuple(targets.TARGETS) == ("portable", "xla-cpu", "iree-cpu")
+
+
+@pytest.mark.parametrize("name", SHORT_PATHS)
+def test_the_short_paths_of_the_dialect(name):
+    module, home = import_module(f"qdq_dialect.{name}"), import_module(f"qdq_dialect.{SHORT_PATHS[name][0]}")
+    assert module.__all__ == SHORT_PATHS[name][1].split()
+    assert all(getattr(module, public) is getattr(home, public) for public in module.__all__)
+
+
+@pytest.mark.parametrize("name", FUNCTIONS)
+def test_no_public_function_takes_or_gives_any(name):
+    annotations = inspect.get_annotations(getattr(qdq, name))
+    del annotations["return"]
+    hints = get_type_hints(SimpleNamespace(__annotations__=annotations), inspect.unwrap(getattr(qdq, name)).__globals__)
+    for parameter, hint in hints.items():
+        assert Any not in (hint, *get_args(hint)), parameter
+    assert inspect.signature(getattr(qdq, name)).return_annotation not in (Any, "Any")
