@@ -1,24 +1,27 @@
-"""Which functions an op names, and which of them call themselves."""
+"""The call graph: entry points, the functions that an op names, and those that call themselves."""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.attributes import ArrayAttr, DictAttr, OpaqueAttr, SymbolRef
-from qdq_dialect.builtin.func import CallOp
+from qdq_dialect.builtin.func import CallOp, FuncOp
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.ir import Op, ops_of
+from qdq_dialect.ir import Op, ops_of, walk
 from qdq_passes.analysis.graphs import postorder, reversed_edges
 
 _SYMBOL = re.compile(r'@(?:"([^"]*)"|([\w$.]+))')
-_MAY_NAME = (SymbolRef, ArrayAttr, DictAttr, OpaqueAttr)
+
+
+def is_entry(function: FuncOp) -> bool:
+    """Whether `function` can be called from outside the program. `@main` can, even if it is private."""
+    return function.is_public or function.symbol == "main"
 
 
 def callee_of(op: Op) -> str | None:
-    """The function that a call or a composite stands for."""
+    """The name of the function that a call or a composite stands for; `None` for any other op."""
     if type(op) is CallOp:
         return op.callee.data
     return op.decomposition.data if type(op) is hlo.CompositeOp else None
@@ -26,17 +29,24 @@ def callee_of(op: Op) -> str | None:
 
 def symbols_in(op: Op) -> Iterator[str]:
     """Each symbol that the properties and attributes of `op` itself name."""
-    stack: list[Any] = [*op.properties.values(), *op.attributes.values()]
+    stack: list[object] = [*op.properties.values(), *op.attributes.values()]
     while stack:
-        kind = type(attribute := stack.pop())
-        if kind not in _MAY_NAME:
-            continue
-        if kind is SymbolRef:
+        attribute = stack.pop()
+        if type(attribute) is SymbolRef:
             yield attribute.data
-        elif kind is OpaqueAttr:
+        elif type(attribute) is OpaqueAttr:
             yield from (quoted or bare for quoted, bare in _SYMBOL.findall(attribute.data))
-        else:
-            stack.extend(attribute.data if kind is ArrayAttr else attribute.data.values())
+        elif type(attribute) is ArrayAttr:
+            stack.extend(attribute.data)
+        elif type(attribute) is DictAttr:
+            stack.extend(attribute.data.values())
+
+
+def symbols_under(root: Op) -> Iterator[str]:
+    """Each symbol that `root` or an op inside it names."""
+    for op in walk(root):
+        if op.properties or op.attributes:
+            yield from symbols_in(op)
 
 
 def modules_in(module: ModuleOp) -> list[ModuleOp]:
@@ -48,7 +58,7 @@ def modules_in(module: ModuleOp) -> list[ModuleOp]:
 
 
 def recursive_functions(callees: Mapping[str, Iterable[str]]) -> set[str]:
-    """The functions on a cycle of calls, by Kosaraju's two searches."""
+    """The functions on a cycle of calls. Kosaraju's algorithm finds the strongly connected components."""
     callers = reversed_edges(callees)
     recursive: set[str] = set()
     seen: set[str] = set()

@@ -13,37 +13,38 @@ from qdq_passes.analysis.graphs import reachable
 
 
 class Effects:
-    """Answers for the ops in and around `root`. Functions are looked into once, when the first call is asked about."""
+    """Finds side effects in the program that holds `root`.
+
+    The whole program is searched once, and only when an op with a region or a callee is asked about.
+    """
 
     def __init__(self, root: Op) -> None:
         self._root = root
 
     def is_pure(self, op: Op) -> bool:
+        """Whether `op` may be erased if it is unused, or merged with an equal op."""
         if not op.regions and callee_of(op) is None:
-            return not _acts(op)
+            return not _has_own_effect(op)
         return not isinstance(op, FuncOp | ModuleOp) and op not in self._impure
 
     @cached_property
     def _impure(self) -> set[Op]:
-        """An effect spreads from an op to the one that holds it, and from a function to its calls."""
-        top = self._root
-        while (outer := parent_of(top)) is not None:
-            top = outer
+        """The ops with a side effect. One spreads from an op to its parent, and from a function to its calls."""
         sources: list[Op] = []
         spreads_to: dict[Op, list[Op]] = {}
         functions: dict[str, list[Op]] = {}
         calls: list[tuple[str, Op]] = []
-        for op in walk(top):
+        for op in walk(_outermost(self._root)):
             callee = callee_of(op)
             if isinstance(op, FuncOp):
                 functions.setdefault(op.symbol, []).append(op)
                 spreads_to[op] = []
                 if op.is_declaration:
                     sources.append(op)
-            elif op.regions or callee is not None or _acts(op):
-                holder = parent_of(op)
-                spreads_to[op] = [] if holder is None else [holder]
-                if _acts(op):
+            elif op.regions or callee is not None or _has_own_effect(op):
+                parent = parent_of(op)
+                spreads_to[op] = [] if parent is None else [parent]
+                if _has_own_effect(op):
                     sources.append(op)
                 if callee is not None:
                     calls.append((callee, op))
@@ -55,6 +56,13 @@ class Effects:
         return reachable(sources, spreads_to)
 
 
-def _acts(op: Op) -> bool:
-    """An expectation counts too, though upstream's tests often leave out its `has_side_effect`."""
+def _outermost(op: Op) -> Op:
+    parent = parent_of(op)
+    while parent is not None:
+        op, parent = parent, parent_of(parent)
+    return op
+
+
+def _has_own_effect(op: Op) -> bool:
+    """Whether `op` itself has a side effect. A `check.*` call has, though upstream's tests often leave that unsaid."""
     return op.has_effects or (type(op) is hlo.CustomCallOp and op.call_target_name.data.startswith("check."))

@@ -1,11 +1,11 @@
-"""What a float type can hold of a quantized one."""
+"""The limits of float types: which quantized values, integers and narrower floats they can hold."""
 
 from __future__ import annotations
 
 import numpy as np
 
 from qdq_dialect.builtin.types import Element
-from qdq_dialect.core.scalars import Array, ScalarType
+from qdq_dialect.core.scalars import Array, ScalarType, bf16, f16, f32, f64
 from qdq_dialect.quant import QuantizedType
 
 
@@ -26,11 +26,25 @@ def survives_round_trip(element: Element) -> bool:
     if not isinstance(element, QuantizedType):
         return True
     limits = limits_of(element.expressed)
+    # The product and the quotient each round. Two spare bits keep their errors together under half a step.
     has_digits = element.bits + 2 <= limits.nmant
-    return bool(has_digits and element.scales.min() >= float(limits.tiny) and fits(element, element.expressed))
+    has_normal_scales = element.scales.min() >= float(limits.tiny)
+    return bool(has_digits and has_normal_scales and fits(element, element.expressed))
+
+
+def converts_exactly(source: ScalarType, target: ScalarType) -> bool:
+    """Whether `target` is known to hold every value of `source`."""
+    if source is target:
+        return True
+    if source.is_integer and target.is_integer:
+        return target.min <= source.min and source.max <= target.max
+    if source.is_integer and target.is_float:
+        return bool(source.bits <= limits_of(target).nmant + 1)
+    return target in (f32, f64) and source in (bf16, f16, f32)
 
 
 def limits_of(real: ScalarType) -> np.finfo[np.floating]:
+    """`numpy.finfo`, also for the float types that NumPy lacks."""
     if real.dtype.kind == "f" and real.bits >= 16:
         return np.finfo(real.dtype)
     import ml_dtypes  # slow to load

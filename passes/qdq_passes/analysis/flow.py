@@ -1,4 +1,4 @@
-"""How calls, loops and branches hand values on unchanged."""
+"""Data flow through calls, loops and branches, which forward values unchanged."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ from qdq_passes.analysis.calls import callee_of
 
 
 def passed_on(op: Op, functions: Mapping[str, FuncOp]) -> list[tuple[Value, Value]] | None:
-    """Each value that `op` hands on, with the argument or result that gets it; `None` for an op that computes."""
+    """Each value that `op` forwards, with the argument or result that gets it; `None` for an op that computes."""
     links: list[tuple[Sequence[Value], Sequence[Value]]]
-    if (callee := functions.get(callee_of(op) or "")) is not None and len(blocks_of(callee)) == 1:
+    callee = functions.get(callee_of(op) or "")
+    if callee is not None and len(blocks_of(callee)) == 1:
         links = [(op.inputs, callee.block.args), (terminator(callee.block).inputs, op.outputs)]
     elif isinstance(op, hlo.WhileOp):
         condition, body = blocks_of(op)

@@ -10,6 +10,7 @@ Node = TypeVar("Node", bound=Hashable)
 
 
 def reachable(starts: Iterable[Node], edges: Mapping[Node, Iterable[Node]]) -> set[Node]:
+    """`starts`, and each node that a path from one of them leads to."""
     stack = list(starts)
     seen = set(stack)
     while stack:
@@ -43,6 +44,7 @@ def postorder(
 
 
 def reversed_edges(edges: Mapping[Node, Iterable[Node]]) -> dict[Node, list[Node]]:
+    """The predecessors of each node."""
     predecessors: dict[Node, list[Node]] = defaultdict(list)
     for node, successors in edges.items():
         for successor in successors:

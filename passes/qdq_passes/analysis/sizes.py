@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,14 +12,18 @@ from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, element_of, producer, shape_of, type_of
 from qdq_dialect.stablehlo.constant_values import SMALL, constant_array
+from qdq_passes.analysis import budgets
 from qdq_passes.analysis.movement import data_operands, moves_data
 
-_REACH = 64  # values looked at for one answer, so that asking along a long chain stays linear
-_SHAPE_OPERAND: dict[type[Op], int] = {hlo.DynamicBroadcastInDimOp: 1, hlo.DynamicReshapeOp: 1, hlo.DynamicIotaOp: 0}
+# The last operand of each is the shape of its result.
+_TAKE_RESULT_SHAPE = (hlo.DynamicBroadcastInDimOp, hlo.DynamicReshapeOp, hlo.DynamicIotaOp)
 
 
-class Partial(NamedTuple):
+class PartlyKnown(NamedTuple):
+    """A tensor of which some elements are known at compile time."""
+
     elements: Array
+    """Those that are not known hold placeholders."""
     is_known: Array
 
 
@@ -30,68 +34,95 @@ def known_size(value: Value, dimension: int) -> int:
         size, op = shape_of(op.operand)[dimension], producer(op.operand)
     if isinstance(op, hlo.SetDimensionSizeOp):  # older programs keep the bound as the static size
         return DYNAMIC if op.dimension.data == dimension else size
-    if size == DYNAMIC and op is not None and type(op) in _SHAPE_OPERAND:
-        shape = partly_known(op.inputs[_SHAPE_OPERAND[type(op)]])
+    if size == DYNAMIC and isinstance(op, _TAKE_RESULT_SHAPE):
+        shape = partly_known(op.inputs[-1])
         if shape is not None and shape.is_known[dimension] and shape.elements[dimension] >= 0:
             return int(shape.elements[dimension])
     return size
 
 
-def partly_known(value: Value) -> Partial | None:
+def partly_known(value: Value) -> PartlyKnown | None:
     """The known elements of a small tensor, through data movement and integer arithmetic; `None` if there is none."""
-    found: dict[Value, Partial | None] = {}
-    stack, reach = [value], _REACH
+    found: dict[Value, PartlyKnown | None] = {}
+    stack, budget = [value], budgets.VALUES_IN_A_SHAPE
     while stack:
         top = stack[-1]
-        op = _step(top)
+        op = _followed_producer(top)
         missing = [operand for operand in op.inputs if operand not in found] if op is not None else []
-        if missing and reach > 0:
-            reach -= 1
+        if missing and budget > 0:
+            budget -= 1
             stack.extend(missing)
             continue
         stack.pop()
-        found[top] = _leaf(top) if op is None or missing else _through(op, [found[operand] for operand in op.inputs])
+        if op is None or missing:
+            found[top] = _from_constant(top)
+        else:
+            found[top] = _propagate(op, [found[operand] for operand in op.inputs])
     return found[value]
 
 
-def _is_small(value: Value) -> bool:
+def _is_small_plain_tensor(value: Value) -> bool:
     type = value.type
     return isinstance(type, TensorType) and type.is_static and type.size <= SMALL and not type.has_quantized
 
 
-def _step(value: Value) -> Op | None:
+def _followed_producer(value: Value) -> Op | None:
+    """The op that makes `value`, if it is data movement or integer arithmetic on small tensors."""
     op = producer(value)
-    if op is None or not _is_small(value) or not all(map(_is_small, op.inputs)):
+    if op is None or not all(map(_is_small_plain_tensor, (value, *op.inputs))):
         return None
     is_on_integers = isinstance(op, hlo.ElementwiseOp) and not type_of(op.inputs[-1]).stored.is_float
     return op if is_on_integers or moves_data(op) else None
 
 
-def _leaf(value: Value) -> Partial | None:
-    array = constant_array(value) if _is_small(value) else None
-    return None if array is None else Partial(np.broadcast_to(array, shape_of(value)), np.ones(shape_of(value), bool))
-
-
-def _through(op: Op, operands: list[Partial | None]) -> Partial | None:
-    count = len(data_operands(op))
-    if not any(operands[:count] if count else [all(operands)]):
+def _from_constant(value: Value) -> PartlyKnown | None:
+    array = constant_array(value) if _is_small_plain_tensor(value) else None
+    if array is None:
         return None
-    filled = [found or _unknown(operand) for found, operand in zip(operands, op.inputs, strict=True)]
-    if count and not all(index.is_known.all() for index in filled[count:]):
-        return None
-    from qdq_dialect.interpreter import evaluate  # slow to load
+    return PartlyKnown(np.broadcast_to(array, shape_of(value)), np.ones(shape_of(value), bool))
 
-    arrays: list[Any] = [operand.elements for operand in filled]
+
+def _propagate(op: Op, operands: list[PartlyKnown | None]) -> PartlyKnown | None:
+    """What is known of the result of `op`, from what is known of its operands."""
     try:
-        (elements,) = evaluate(op, arrays)
-        if count:  # the op moves the marks as it moves the elements
-            is_known = evaluate(op, [operand.is_known for operand in filled[:count]] + arrays[count:])[0].astype(bool)
-        else:
-            is_known = np.all(np.broadcast_arrays(*(operand.is_known for operand in filled)), axis=0)
+        result = _through_movement(op, operands) if moves_data(op) else _through_arithmetic(op, operands)
     except Error:
         return None
-    return Partial(np.asarray(elements), np.asarray(is_known)) if is_known.any() else None
+    return result if result is not None and result.is_known.any() else None
 
 
-def _unknown(value: Value) -> Partial:
-    return Partial(np.ones(shape_of(value), type_of(value).stored.dtype), np.zeros(shape_of(value), bool))
+def _through_arithmetic(op: Op, operands: list[PartlyKnown | None]) -> PartlyKnown | None:
+    """Run an elementwise op. An element of its result is known where that of every operand is."""
+    known = [operand for operand in operands if operand is not None]
+    if len(known) < len(operands):
+        return None
+    elements = _result_of(op, [operand.elements for operand in known])
+    is_known = np.all(np.broadcast_arrays(*(operand.is_known for operand in known)), axis=0)
+    return PartlyKnown(elements, np.asarray(is_known))
+
+
+def _through_movement(op: Op, operands: list[PartlyKnown | None]) -> PartlyKnown | None:
+    """Run data movement twice: on the elements, and on the flags that say which of them are known."""
+    count = len(data_operands(op))
+    if not any(operands[:count]):
+        return None
+    filled = [found or _unknown(operand) for found, operand in zip(operands, op.inputs, strict=True)]
+    data, indices = filled[:count], filled[count:]
+    if not all(index.is_known.all() for index in indices):
+        return None
+    index_arrays = [index.elements for index in indices]
+    elements = _result_of(op, [operand.elements for operand in data] + index_arrays)
+    is_known = _result_of(op, [operand.is_known for operand in data] + index_arrays)
+    return PartlyKnown(elements, is_known.astype(bool))
+
+
+def _result_of(op: Op, arrays: list[Array]) -> Array:
+    """Run `op` on arrays by position, since one value may be both its data and its index."""
+    from qdq_dialect.interpreter import evaluate  # slow to load
+
+    return np.asarray(evaluate(op, arrays)[0])
+
+
+def _unknown(value: Value) -> PartlyKnown:
+    """A tensor of placeholders. They are ones, so that they can be divided by."""
+    return PartlyKnown(np.ones(shape_of(value), type_of(value).stored.dtype), np.zeros(shape_of(value), bool))

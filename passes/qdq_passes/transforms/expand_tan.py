@@ -16,7 +16,7 @@ from qdq_passes.rewriting.passes import Pass
 
 
 class SineOverCosine(Pattern[Op]):
-    """It computes in at least f32, so a narrow or quantized result is rounded once."""
+    """Replace `tan` by `sine / cosine`, in at least f32 so that a narrow or quantized result is rounded once."""
 
     root = (hlo.TanOp, UnknownOp)
 
@@ -26,9 +26,14 @@ class SineOverCosine(Pattern[Op]):
 
     def rewrite(self, op: Op, found: None, build: Builder) -> Expr:
         x, result = build.expr(op.inputs[0]), type_of(op.output)
-        if (element := quantized(op.inputs[0])) is not None:
+        element = quantized(op.inputs[0])
+        if element is not None:
             x = build.make(hlo.UniformDequantizeOp, [x], x.type.with_element(element.expressed))
-        tan = _complex_tan(x) if x.element.is_complex else _tan(x.to(f32) if x.element.bits < 32 else x).to(x.element)
+        if x.element.is_complex:
+            tan = _complex_tan(x)
+        else:
+            wide = x.to(f32) if x.element.bits < 32 else x
+            tan = _tan(wide).to(x.element)
         return build.make(hlo.UniformQuantizeOp, [tan], result) if result.has_quantized else tan.cast(result)
 
 
@@ -37,11 +42,16 @@ def _tan(x: Expr) -> Expr:
 
 
 def _complex_tan(z: Expr) -> Expr:
-    """(tan x + i tanh y) / (1 - i tan x tanh y): the sine and cosine of `z` itself overflow where its tan is near i."""
+    """tan(x + iy), as (tan x + i tanh y) / (1 - i tan x tanh y).
+
+    The sine and cosine of `z` itself overflow where its tan is near i.
+    """
     part = z.element.part
-    tan, tanh = _tan(z.apply(hlo.RealOp, element=part)), z.apply(hlo.ImagOp, element=part).apply(hlo.TanhOp)
+    tan = _tan(z.apply(hlo.RealOp, element=part))
+    tanh = z.apply(hlo.ImagOp, element=part).apply(hlo.TanhOp)
     numerator = tan.apply(hlo.ComplexOp, tanh, element=z.element)
-    return numerator / tan.like(1).apply(hlo.ComplexOp, -(tan * tanh), element=z.element)
+    denominator = tan.like(1).apply(hlo.ComplexOp, -(tan * tanh), element=z.element)
+    return numerator / denominator
 
 
 @dataclass(frozen=True)

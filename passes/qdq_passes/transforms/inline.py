@@ -1,4 +1,4 @@
-"""`inline`: put the body of a function in the place of each call."""
+"""`inline`: replace each call by the body of its callee."""
 
 from __future__ import annotations
 
@@ -10,17 +10,14 @@ from qdq_dialect.builtin.func import CallOp, FuncOp
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.location import Location, Origin
 from qdq_dialect.ir import Op, Value, blocks_of, clone, erase, insert, ops_of, replace_uses, walk
-from qdq_passes.analysis.calls import callee_of, modules_in, recursive_functions, symbols_in
+from qdq_passes.analysis import budgets
+from qdq_passes.analysis.calls import callee_of, is_entry, modules_in, recursive_functions, symbols_under
 from qdq_passes.analysis.graphs import postorder
 from qdq_passes.rewriting.journal import Journal
 from qdq_passes.rewriting.passes import Pass
-from qdq_passes.transforms.cleanup import is_entry, remove_unused_functions
+from qdq_passes.transforms.cleanup import remove_unused_functions
 
 Selector = Callable[[Op], bool]
-
-# A few lines of calls can stand for more ops than memory holds, or for regions deeper than can be read back.
-_MAX_GROWTH = 500_000
-_MAX_NESTING = 32
 
 
 @dataclass(frozen=True)
@@ -46,7 +43,7 @@ def inline(root: ModuleOp, selects: Selector) -> bool:
 
 
 class _Inliner:
-    """Works down from the entry points, so that each op of the result is copied once, however deep its call was."""
+    """Inlines top-down from the entry points, so that each op is copied once, however deep its call was."""
 
     def __init__(self, module: ModuleOp, selects: Selector) -> None:
         self.selects = selects
@@ -60,8 +57,10 @@ class _Inliner:
         self.inlinable = self._find_inlinable()
 
     def _find_inlinable(self) -> set[str]:
+        """The functions of one block that are not recursive or `no_inline`, and whose full size is in budget."""
         callees = {name: [callee_of(site) or "" for site in sites] for name, sites in self.sites.items()}
-        recursive, limit = recursive_functions(callees), sum(self.sizes.values()) + _MAX_GROWTH
+        recursive = recursive_functions(callees)
+        limit = sum(self.sizes.values()) + budgets.INLINED_OPS
         inlined_sizes: dict[str, int] = {}
         for name in postorder(callees, callees):
             function = self.functions.get(name)
@@ -79,31 +78,31 @@ class _Inliner:
         others = {name: function for name, function in self.functions.items() if not is_entry(function)}
         while waiting:
             function = waiting.pop()
-            changed |= self._flatten(function)
-            for op in walk(function):
-                if op.properties or op.attributes:
-                    waiting.extend(others.pop(name) for name in symbols_in(op) if name in others)
+            changed |= self._inline_into(function)
+            waiting.extend(others.pop(name) for name in symbols_under(function) if name in others)
         return changed
 
-    def _flatten(self, function: FuncOp) -> bool:
+    def _inline_into(self, function: FuncOp) -> bool:
         changed = False
         stack = [site for site in reversed(self.sites[function.symbol]) if self.selects(site)]
         while stack:
             site = stack.pop()
-            if (callee := self._callee(site)) is not None:
+            callee = self._inlinable_callee(site)
+            if callee is not None:
                 brought = [op for op in _splice(site, callee) if callee_of(op) is not None]
                 stack.extend(op for op in reversed(brought) if isinstance(op, CallOp) or self.selects(op))
                 changed = True
         return changed
 
-    def _callee(self, site: Op) -> FuncOp | None:
+    def _inlinable_callee(self, site: Op) -> FuncOp | None:
         name = callee_of(site)
         if name not in self.inlinable or site.parent is None or "no_inline" in site.properties:
             return None
-        return self.functions[name] if _nesting(site) < _MAX_NESTING else None
+        return self.functions[name] if _nesting(site) < budgets.INLINED_NESTING else None
 
 
 def _nesting(op: Op) -> int:
+    """How many ops enclose `op`."""
     depth, outer = 0, op.parent_op()
     while outer is not None:
         depth, outer = depth + 1, outer.parent_op()
@@ -120,13 +119,15 @@ def _splice(site: Op, callee: FuncOp) -> list[Op]:
         copy = clone(op, mapping)
         insert(copy, site.parent, site)
         copies.extend(walk(copy) if copy.regions else (copy,))
-    if (caller := site.location.origin) is not None:
+    caller = site.location.origin
+    if caller is not None:
         for copy in copies:
             copy.location = _called_from(copy.location, caller)
     results = tuple(mapping[returned] for returned in end.inputs)
-    for heir in copies if site.attributes and results else ():
-        if heir.outputs == results:  # it stands for the call, so it takes attributes such as `mhlo.sharding`
-            heir.attributes = site.attributes | heir.attributes
+    if site.attributes and results:
+        for copy in copies:
+            if copy.outputs == results:  # it stands for the call, so it takes attributes such as `mhlo.sharding`
+                copy.attributes = site.attributes | copy.attributes
     for old, new in zip(site.outputs, results, strict=True):
         replace_uses(old, new)
     erase(site)
@@ -134,5 +135,6 @@ def _splice(site: Op, callee: FuncOp) -> list[Op]:
 
 
 def _called_from(location: Location, caller: Origin) -> Location:
+    """`location`, as a `callsite` location under `caller`."""
     origin = caller if location.origin is None else Origin("callsite", children=(location.origin, caller))
     return Location(location.source, location.offset, origin)

@@ -1,11 +1,13 @@
-"""One layout through a network.
+"""Layout propagation: keep channels last from one convolution to the next.
 
 A lowered convolution has its channels last, and its result is transposed back. Here that transpose moves
 down through elementwise ops, padding and pooling, until it meets the opposite one of the next convolution.
 """
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
+
+from xdsl.ir import Attribute
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.attributes import I64Array, IntAttr
@@ -19,53 +21,63 @@ T = TypeVar("T")
 
 
 def _channels_first(rank: int) -> tuple[int, ...]:
+    """The permutation from channels last to channels first, such as NHWC to NCHW."""
     return (0, rank - 1, *range(1, rank - 1))
 
 
 def _to_channels_last(entries: Sequence[T]) -> list[T]:
+    """Reorder a list with an entry for each dimension, such as NCHW to NHWC."""
     return [entries[0], *entries[2:], entries[1]]
 
 
-def _place_of(dim: int, rank: int) -> int:
+def _channels_last_dim(dim: int, rank: int) -> int:
+    """The dimension that `dim` becomes when the channels go last."""
     return _channels_first(rank)[dim]
 
 
-def _transposed(value: Value) -> Value | None:
+def _channels_last_source(value: Value) -> Value | None:
     """The channels-last tensor of which `value` is the transpose."""
     op = producer(value)
-    if isinstance(op, hlo.TransposeOp) and (type := type_of(op.operand)).rank >= 3 and type.is_static:
-        return op.operand if op.permutation.data == _channels_first(type.rank) else None
-    return None
+    if not isinstance(op, hlo.TransposeOp):
+        return None
+    type = type_of(op.operand)
+    is_image = type.rank >= 3 and type.is_static
+    return op.operand if is_image and op.permutation.data == _channels_first(type.rank) else None
 
 
 def _has_no_layout(value: Value) -> bool:
+    """Whether `value` is a splat, a broadcast or a scalar, which costs nothing to build in another layout."""
     op = producer(value)
     if isinstance(op, hlo.ConstantOp) and op.value.is_splat:
         return True
     return isinstance(op, hlo.BroadcastInDimOp) or not shape_of(value)
 
 
-def _channels_last(value: Value, build: Builder) -> Expr:
-    if (source := _transposed(value)) is not None:
+def _build_channels_last(value: Value, build: Builder) -> Expr:
+    """`value` with its channels last, without a transpose."""
+    source = _channels_last_source(value)
+    if source is not None:
         return build.expr(source)
     op, type = producer(value), type_of(value)
     if not type.rank:
         return build.expr(value)
     shape = _to_channels_last(type.shape)
     if isinstance(op, hlo.BroadcastInDimOp):
-        dims = [_place_of(dim, type.rank) for dim in op.broadcast_dimensions.data]
+        dims = [_channels_last_dim(dim, type.rank) for dim in op.broadcast_dimensions.data]
         return build.make(hlo.BroadcastInDimOp, [op.operand], type.with_shape(shape), broadcast_dimensions=dims)
     assert isinstance(op, hlo.ConstantOp)
     return build.dense(DenseAttr(op.value.data, type.with_shape(shape)))
 
 
 class SinkTranspose(Pattern[Op]):
+    """Apply an op with the channels last, and transpose its result in place of its operands."""
+
     root = (hlo.ElementwiseOp, hlo.PadOp, hlo.SliceOp, hlo.ConcatenateOp, hlo.ReduceWindowOp)
 
     def match(self, op: Op) -> Declined | None:
-        if not any(map(_transposed, op.inputs)):
+        if not any(map(_channels_last_source, op.inputs)):
             return Declined("no operand comes from channels last")
-        if not all(_transposed(operand) or _has_no_layout(operand) for operand in op.inputs):
+        if not all(_channels_last_source(operand) or _has_no_layout(operand) for operand in op.inputs):
             return Declined("an operand has its channels first")
         if op.attributes or len(op.outputs) > 1 or not all(type_of(x).is_static for x in (*op.inputs, *op.outputs)):
             return Declined("it has attributes, several results or dynamic sizes, which are tied to its layout")
@@ -73,14 +85,17 @@ class SinkTranspose(Pattern[Op]):
 
     def rewrite(self, op: Op, found: None, build: Builder) -> Expr:
         type = type_of(op.output)
-        operands = [_channels_last(operand, build) for operand in op.inputs]
+        operands = [_build_channels_last(operand, build) for operand in op.inputs]
         moved = build.like(op, operands, [type.with_shape(_to_channels_last(type.shape))])
         moved.properties = {key: _permuted(key, value, type.rank) for key, value in op.properties.items()}
         return build.expr(moved.output).transpose(_channels_first(type.rank))
 
 
 class SinkTransposeBelowLookup(Pattern[hlo.GatherOp]):
-    """A lookup in a table is elementwise too. Its indices have a last dimension of one."""
+    """Sink the transpose below a lookup in a table, which is elementwise in its indices.
+
+    A reshape gives those a last dimension of one, for the index vector.
+    """
 
     root = hlo.GatherOp
 
@@ -91,7 +106,7 @@ class SinkTransposeBelowLookup(Pattern[hlo.GatherOp]):
             return Declined("it is not a lookup in a table")
         if op.attributes or op.get("indices_are_sorted") or shape_of(vectors.operand) != shape:
             return Declined("it is tied to its layout")
-        return _transposed(vectors.operand) or Declined("the indices do not come from channels last")
+        return _channels_last_source(vectors.operand) or Declined("the indices do not come from channels last")
 
     def rewrite(self, op: hlo.GatherOp, indices: Value, build: Builder) -> Expr:
         shape = shape_of(indices)
@@ -100,13 +115,17 @@ class SinkTransposeBelowLookup(Pattern[hlo.GatherOp]):
         return build.expr(found.output).transpose(_channels_first(len(shape)))
 
 
-def _permuted(key: str, value: Any, rank: int) -> Any:
+def _permuted(key: str, value: Attribute, rank: int) -> Attribute:
+    """The property `key` of an op, for operands with their channels last."""
     if isinstance(value, I64Array):
         return I64Array(_to_channels_last(value.data))
-    if key == "padding":
+    if key == "padding" and isinstance(value, DenseAttr):
         return DenseAttr.of(_to_channels_last(value.array.tolist()), value.type.stored)
-    return IntAttr(_place_of(value.data, rank)) if key == "dimension" else value
+    if key == "dimension" and isinstance(value, IntAttr):
+        return IntAttr(_channels_last_dim(value.data, rank))
+    return value
 
 
 def keep_channels_last(module: ModuleOp) -> bool:
+    """Sink the transposes after lowered convolutions, and cancel those that meet. Returns whether any moved."""
     return apply_patterns(module, [SinkTranspose(), SinkTransposeBelowLookup(), JoinTransposes(), DropNoOp()])

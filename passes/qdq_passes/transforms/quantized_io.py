@@ -45,16 +45,17 @@ def move_quantization_out(module: ModuleOp) -> list[tuple[str, QuantizedType]]:
         if isinstance(op, hlo.UniformQuantizeOp) and op.parent is not None and is_float(op.operand):
             hoister.hoist(op)
 
-    moved = {f"arg{x.index}": _take_stored(x) for x in main.block.args if is_float(x)}
     end = terminator(main.block)
-    moved |= {f"result{i}": _give_stored(end, i) for i, x in enumerate(end.inputs) if is_float(x)}
+    arguments = {f"arg{x.index}": _take_stored(x) for x in main.block.args if is_float(x)}
+    results = {f"result{index}": _give_stored(end, index) for index, x in enumerate(end.inputs) if is_float(x)}
     main.update_signature()
-    for name in (name for name, element in moved.items() if element is None):
-        _warn(main, name)
-    return [(name, element) for name, element in moved.items() if element is not None]
+    _warn_of_floats(main, arguments, "it is not read by one quantize alone")
+    _warn_of_floats(main, results, "it does not come from a dequantize")
+    return [(name, element) for name, element in (arguments | results).items() if element is not None]
 
 
 def _take_stored(argument: Value) -> QuantizedType | None:
+    """Give `argument` the one type that it is quantized to, and return that; `None` if the float is needed."""
     readers, quantizes = users(argument), []
     for op in readers:  # the list grows as it is read
         if is_float_convert(op) and op.output.type.stored.bits > op.inputs[0].type.stored.bits:
@@ -76,15 +77,19 @@ def _take_stored(argument: Value) -> QuantizedType | None:
 
 
 def _give_stored(end: Op, index: int) -> QuantizedType | None:
+    """Make `end` return the quantized value behind one result, and return its type; `None` if there is none."""
     real = end.inputs[index]
-    if (stored := dequantized(before_converts(real))) is None:
+    stored = dequantized(before_converts(real))
+    if stored is None:
         return None
     set_operand(end, index, stored)
-    if real.first_use is None and (unused := producer(real)) is not None:
-        erase_with_feeders(unused)
+    last_op = producer(real)
+    if last_op is not None and real.first_use is None:
+        erase_with_feeders(last_op)
     return quantized(stored)
 
 
-def _warn(main: FuncOp, name: str) -> None:
-    why = "it is not read by one quantize alone" if name.startswith("arg") else "it does not come from a dequantize"
-    warnings.warn(QdqWarning(f"{name} stays a float: {why}", main.location), stacklevel=2)
+def _warn_of_floats(main: FuncOp, elements: dict[str, QuantizedType | None], reason: str) -> None:
+    for name, element in elements.items():
+        if element is None:
+            warnings.warn(QdqWarning(f"{name} stays a float: {reason}", main.location), stacklevel=2)

@@ -15,6 +15,7 @@ from qdq_dialect.ir import Op, Value, producer, quantized, region_of, shape_of, 
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo import shapes
 from qdq_dialect.stablehlo.constant_values import constant_number
+from qdq_passes.analysis import budgets
 from qdq_passes.analysis.float_limits import survives_round_trip
 from qdq_passes.analysis.movement import MOVEMENTS, data_operands, is_max_pool, moved_element
 from qdq_passes.rewriting import Builder, Declined, Pattern, apply_patterns
@@ -22,8 +23,6 @@ from qdq_passes.rewriting.constants import build_constant
 from qdq_passes.rewriting.journal import Journal
 from qdq_passes.rewriting.passes import Pass
 
-_MAX_CONVERTS = 4  # each step down rebuilds them, so a bound keeps the pass linear
-_MAX_TAPS = 1 << 20
 _NOT_DEQUANTIZED = Declined("the data does not come from a dequantize")
 
 
@@ -35,12 +34,15 @@ class Decoding(NamedTuple):
     """The element type after each of those ops."""
 
     def apply(self, stored: Value, result: TensorType, build: Builder) -> Value:
-        for step, real in enumerate(self.floats):
-            kind = hlo.ConvertOp if step else hlo.UniformDequantizeOp
-            stored = build.make(kind, [stored], result.with_element(real)).value
-        return stored
+        """Build these ops on `stored`, in the shape of `result`."""
+        dequantized, *converted = self.floats
+        value = build.make(hlo.UniformDequantizeOp, [stored], result.with_element(dequantized)).value
+        for element in converted:
+            value = build.make(hlo.ConvertOp, [value], result.with_element(element)).value
+        return value
 
     def decode(self, integer: int) -> Array:
+        """The real value that these ops make of a stored integer, in f64."""
         from qdq_dialect.interpreter import dequantize  # slow to load
 
         with np.errstate(over="ignore"):
@@ -54,14 +56,15 @@ class Decoding(NamedTuple):
         steps = number / self.element.scale + self.element.zero_point
         if not self.element.storage_min - 0.5 < steps < self.element.storage_max + 0.5:
             return None
-        return round(steps) if self.decode(round(steps)).tobytes() == np.float64(number).tobytes() else None
+        nearest = round(steps)
+        return nearest if self.decode(nearest).tobytes() == np.float64(number).tobytes() else None
 
 
 def _decoded(value: Value) -> tuple[Value, Decoding] | None:
-    """The quantized value behind `value`, and the way from it."""
+    """The quantized value behind `value`, and the ops that make `value` of it."""
     floats: list[ScalarType] = []
     op = producer(value)
-    while isinstance(op, hlo.ConvertOp) and len(floats) < _MAX_CONVERTS and type_of(op.result).stored.is_float:
+    while isinstance(op, hlo.ConvertOp) and len(floats) < budgets.SUNK_CONVERTS and type_of(op.result).stored.is_float:
         floats.append(type_of(op.result).stored)
         op = producer(op.operand)
     if not isinstance(op, hlo.UniformDequantizeOp) or shape_of(op.operand) != shape_of(value):
@@ -72,24 +75,29 @@ def _decoded(value: Value) -> tuple[Value, Decoding] | None:
 
 
 class Sinking(NamedTuple):
+    """How an op reads quantized data in place of floats."""
+
     decoding: Decoding
     element: QuantizedType
-    """That of the moved data."""
+    """The element type of its result."""
     operands: list[Value | int]
-    """The quantized data, with a stored integer in the place of each constant."""
+    """The quantized data, with a stored integer for each constant."""
 
     def stored_operands(self, op: Op, build: Builder) -> list[Value]:
-        data = [
-            build_constant(build, np.array(new), type_of(old).with_element(self.element))
-            if isinstance(new, int)
-            else new
-            for new, old in zip(self.operands, op.inputs, strict=False)
-        ]
+        """All the operands of the new op: the quantized data, then the indices and shapes of `op`."""
+        data = []
+        for new, old in zip(self.operands, op.inputs, strict=False):
+            if isinstance(new, int):
+                new = build_constant(build, np.array(new), type_of(old).with_element(self.element))
+            data.append(new)
         return [*data, *op.inputs[len(data) :]]
 
 
 class SinkBelowMovement(Pattern[Op]):
-    """All data operands are decoded alike, or are constants that the quantized type holds exactly, such as 0."""
+    """Move data before it is dequantized.
+
+    All data operands must be decoded alike, or be constants that the quantized type holds exactly, such as 0.
+    """
 
     root = MOVEMENTS
 
@@ -99,7 +107,8 @@ class SinkBelowMovement(Pattern[Op]):
         decoding = next((source[1] for source in sources if source is not None), None)
         if decoding is None:
             return _NOT_DEQUANTIZED
-        if (element := moved_element(op, decoding.element)) is None:
+        element = moved_element(op, decoding.element)
+        if element is None:
             return Declined("the result would not be a valid per-axis type")
         operands: list[Value | int] = []
         for operand, source in zip(data, sources, strict=True):
@@ -107,7 +116,8 @@ class SinkBelowMovement(Pattern[Op]):
                 operands.append(source[0])
                 continue
             number = constant_number(operand) if type_of(operand).is_static else None
-            if number is None or (integer := decoding.encode(number)) is None:
+            integer = None if number is None else decoding.encode(number)
+            if integer is None:
                 return Declined("the operands are not of one quantized type")
             operands.append(integer)
         return Sinking(decoding, element, operands)
@@ -120,12 +130,13 @@ class SinkBelowMovement(Pattern[Op]):
 
 
 class SinkBelowMaxPool(Pattern[Op]):
-    """Decoding never reverses an order, so the greatest integer stands for the greatest real value."""
+    """Take a maximum before dequantizing. Decoding is monotonic, so the greatest integer is the greatest value."""
 
     root = (hlo.ReduceWindowOp, hlo.ReduceOp)
 
     def match(self, op: Op) -> Sinking | Declined:
-        if (source := _decoded(op.inputs[0])) is None:
+        source = _decoded(op.inputs[0])
+        if source is None:
             return _NOT_DEQUANTIZED
         stored, decoding = source
         element = decoding.element
@@ -133,10 +144,11 @@ class SinkBelowMaxPool(Pattern[Op]):
             return Declined("it is not a max pooling")
         if element.is_per_axis or not survives_round_trip(element):
             return Declined("a quantized maximum of this type is not valid, or not exact")
-        if (initial := constant_number(op.inputs[1])) is None:
+        initial = constant_number(op.inputs[1])
+        if initial is None:
             return Declined("the initial value is not a constant")
         integer = decoding.encode(initial)
-        if integer is None and initial <= decoding.decode(element.storage_min) and _never_sees_only_padding(op):
+        if integer is None and initial <= decoding.decode(element.storage_min) and _every_window_has_data(op):
             integer = element.storage_min
         if integer is None:
             return Declined("the initial value could be a result, and the quantized type does not hold it")
@@ -152,29 +164,36 @@ class SinkBelowMaxPool(Pattern[Op]):
         return found.decoding.apply(pooled.output, result, build)
 
 
-def _never_sees_only_padding(op: Op) -> bool:
+def _every_window_has_data(op: Op) -> bool:
+    """Whether each result of a pooling or a reduction is sure to read an element, and not only the initial value."""
     shape = shape_of(op.inputs[0])
     if not isinstance(op, hlo.ReduceWindowOp):
         return all(shape[dim] > 0 for dim in op.get("dimensions"))
-    window, extents = op.window, op.window_dimensions.data
-    counts = shapes.window(shape, extents, window)
-    for size, count, extent, stride, (low, high), spacing, dilation in zip(
-        shape, counts, extents, *window[:4], strict=True
-    ):
-        if spacing == 1 and max(low, high) <= 0:
-            continue
-        if spacing == dilation == 1 and (max(low, high) if size > 0 else max(low, 0) + max(high, 0)) < extent:
-            continue  # where the tensor may be empty, that must leave no window either
-        if size == DYNAMIC or count * extent > _MAX_TAPS:
-            return False
-        taps = (np.arange(count) * stride - low)[:, None] + np.arange(extent) * dilation
-        if not ((taps >= 0) & (taps < size * spacing) & (taps % spacing == 0)).any(axis=1).all():
-            return False
-    return True
+    counts = shapes.window(shape, op.window_dimensions.data, op.window)
+    return all(_windows_have_data_along(op, dim, count) for dim, count in enumerate(counts))
+
+
+def _windows_have_data_along(op: hlo.ReduceWindowOp, dim: int, count: int) -> bool:
+    """Whether each of the `count` windows along `dim` covers an element, and not only padding or dilation holes."""
+    size, extent = shape_of(op.inputs[0])[dim], op.window_dimensions.data[dim]
+    window = op.window
+    stride, (low, high) = window.strides[dim], window.padding[dim]
+    spacing, dilation = window.base_dilations[dim], window.window_dilations[dim]
+    if spacing == 1 and max(low, high) <= 0:
+        return True
+    # If the tensor may be empty, the padding of both ends is one run.
+    longest_padding = max(low, high) if size > 0 else max(low, 0) + max(high, 0)
+    if spacing == dilation == 1 and longest_padding < extent:
+        return True
+    if size == DYNAMIC or count * extent > budgets.POOLING_TAPS:
+        return False
+    taps = (np.arange(count) * stride - low)[:, None] + np.arange(extent) * dilation
+    is_element = (taps >= 0) & (taps < size * spacing) & (taps % spacing == 0)
+    return bool(is_element.any(axis=1).all())
 
 
 class ReadSizeOfStored(Pattern[hlo.GetDimensionSizeOp]):
-    """A size that is read of the real values would keep the old dequantize alive."""
+    """Read a size from the quantized value. Reading it from the floats would keep the old dequantize alive."""
 
     root = hlo.GetDimensionSizeOp
 

@@ -41,8 +41,8 @@ from qdq_passes.rewriting.journal import Journal
 from qdq_passes.rewriting.passes import Pass
 from qdq_passes.transforms.cleanup import remove_dead_ops
 
-# These hand values on, or to their regions, so each value changes its type by itself.
-_HAND_ON = (hlo.WhileOp, hlo.IfOp, hlo.CaseOp, hlo.OptimizationBarrierOp, hlo.SortOp, hlo.MapOp, hlo.ReturnOp)
+# These forward values, to their results or their regions, so each value changes its type by itself.
+_FORWARD = (hlo.WhileOp, hlo.IfOp, hlo.CaseOp, hlo.OptimizationBarrierOp, hlo.SortOp, hlo.MapOp, hlo.ReturnOp)
 _ACCUMULATE = (hlo.ReduceOp, hlo.ReduceWindowOp, hlo.ScatterOp, hlo.SelectAndScatterOp)
 # These see stored integers, or hold their types in a signature.
 _KEEP_TYPES = (hlo.BitcastConvertOp, hlo.CompositeOp, hlo.CustomCallOp, hlo.TupleOp, hlo.GetTupleElementOp)
@@ -65,32 +65,35 @@ class Strip(Pass):
     def run(self, module: ModuleOp, journal: Journal | None = None) -> None:
         stripper = _Stripper(self.bits, self.clamp)
         for op in list(walk(module)):
-            if stripper.takes(op):
+            if stripper.can_strip(op):
                 stripper.strip(op)
         if stripper.reals:
             remove_dead_ops(module)
 
 
 class _Stripper:
-    """Gives each wide value a float twin, and moves its users over to that.
+    """Gives each wide value, one that is quantized to `bits` bits, a float replacement, and moves its users to that.
 
-    The wide value itself stays, as a quantize of its twin, for the users that must keep their types, such as a return.
+    The wide value stays, as a quantize of that float, for the users that must keep their types, such as a return.
     """
 
     def __init__(self, bits: int, clamps: bool) -> None:
         self.bits, self.clamps = bits, clamps
         self.reals: dict[Value, Value] = {}
-        self.opened: set[Block] = set()
+        """The float replacement of each wide value."""
+        self.float_blocks: set[Block] = set()
         """The blocks that now take and return floats."""
 
     def is_wide(self, value: Value) -> bool:
-        return (element := quantized(value)) is not None and element.bits == self.bits
+        element = quantized(value)
+        return element is not None and element.bits == self.bits
 
-    def takes(self, op: Op) -> bool:
+    def can_strip(self, op: Op) -> bool:
+        """Whether `op` reads or makes a wide value, and may do so in floats."""
         if not any(map(self.is_wide, op.inputs + op.outputs)):
             return False
         if op.IS_TERMINATOR:
-            return op.parent in self.opened
+            return op.parent in self.float_blocks
         if op.has_effects or isinstance(op, (*_KEEP_TYPES, UnknownOp, FusedOp)) or not op.name.startswith("stablehlo."):
             return False
         if isinstance(op, hlo.SelectAndScatterOp):  # its operand, source and body are all floats or all quantized
@@ -100,83 +103,89 @@ class _Stripper:
         return True
 
     def strip(self, op: Op) -> None:
+        """Rewrite `op` to read and make floats in place of wide values."""
         build = Builder(op)
         if isinstance(op, hlo.ConstantOp):
-            self.reals[op.result] = self._constant(op, build)
+            self.reals[op.result] = self._float_constant(op, build)
         elif isinstance(op, hlo.UniformDequantizeOp):
             real = build.expr(self.reals[op.operand]).to(type_of(op.result).stored)
             replace_uses(op.result, real.cast(type_of(op.result)).value)
         elif isinstance(op, hlo.UniformQuantizeOp):
-            self._quantize(op, build)
-        elif isinstance(op, _HAND_ON):
-            operands = [self._as(value, self._stripped(value), build) for value in op.inputs]
-            self._rebuild(op, operands, [self._stripped(result) for result in op.outputs], build)
+            self._strip_quantize(op, build)
+        elif isinstance(op, _FORWARD):
+            operands = [self._converted(value, self._new_element(value), build) for value in op.inputs]
+            self._rebuild(op, operands, [self._new_element(result) for result in op.outputs], build)
         elif isinstance(op, _ACCUMULATE):
-            self._accumulate(op, build)
+            self._strip_accumulation(op, build)
         else:
-            self._compute(op, build)
+            self._strip_computation(op, build)
 
-    def _stripped(self, value: Value) -> Element | None:
-        """The element type that a tensor gets. A float that is too narrow for the range gives way to f32."""
+    def _new_element(self, value: Value) -> Element | None:
+        """The element type of a tensor after stripping. It is f32 where the expressed type cannot hold the range."""
         element = quantized(value)
         if element is None or element.bits != self.bits:
             return value.type.element if isinstance(value.type, TensorType) else None
         return element.expressed if element.expressed.bits >= 32 or fits(element, element.expressed) else f32
 
-    def _as(self, value: Value, element: Element | None, build: Builder) -> Value:
+    def _converted(self, value: Value, element: Element | None, build: Builder) -> Value:
         """The real values of `value` in another element type."""
         source = self.reals.get(value, value)
         if element is None or type_of(source).element is element:
             return source
         real = build.expr(source)
-        if (stored := quantized(source)) is not None:
+        stored = quantized(source)
+        if stored is not None:
             real = build.make(hlo.UniformDequantizeOp, [source], real.type.with_element(stored.expressed))
         if isinstance(element, ScalarType):
             return real.to(element).value
         return build.make(hlo.UniformQuantizeOp, [real.to(element.expressed)], real.type.with_element(element)).value
 
-    def _constant(self, op: hlo.ConstantOp, build: Builder) -> Value:
-        type, element, real = type_of(op.result), quantized(op.result), self._stripped(op.result)
+    def _float_constant(self, op: hlo.ConstantOp, build: Builder) -> Value:
+        """The dequantized values of a wide constant."""
+        type, element, real = type_of(op.result), quantized(op.result), self._new_element(op.result)
         assert element is not None and real is not None
         scales, zero_points = element.parameters(type.rank)
-        return build_constant(
-            build, (compact(op.array).astype(np.int64) - zero_points) * scales, type.with_element(real)
-        )
+        values = (compact(op.array).astype(np.int64) - zero_points) * scales
+        return build_constant(build, values, type.with_element(real))
 
-    def _quantize(self, op: hlo.UniformQuantizeOp, build: Builder) -> None:
+    def _strip_quantize(self, op: hlo.UniformQuantizeOp, build: Builder) -> None:
+        """Replace a quantize to a wide type by a clamp, and let a requantize of a wide value read its float."""
         element = quantized(op.result)
         assert element is not None
         if self.is_wide(op.result):
-            real = build.expr(self._as(op.operand, self._stripped(op.result), build))
+            real = build.expr(self._converted(op.operand, self._new_element(op.result), build))
             real = real.cast(type_of(op.result).with_element(real.element))
             self.reals[op.result] = self._clamped(real, element, build)
         if op.operand in self.reals:
-            set_operand(op, 0, self._as(op.operand, element.expressed, build))
+            set_operand(op, 0, self._converted(op.operand, element.expressed, build))
 
-    def _accumulate(self, op: Op, build: Builder) -> None:
-        """The data takes the types of the body, which may be an accumulator that stays quantized."""
-        elements = [self._stripped(result) for result in op.outputs]
-        data = [
-            index for index in range(len(op.inputs)) if not (isinstance(op, hlo.ScatterOp) and index == len(elements))
-        ]
+    def _strip_accumulation(self, op: Op, build: Builder) -> None:
+        """Rebuild a reduction or a scatter, with its data in the types of its body, which may stay quantized."""
+        elements = [self._new_element(result) for result in op.outputs]
+        data = list(range(len(op.inputs)))
+        if isinstance(op, hlo.ScatterOp):
+            del data[len(elements)]  # the indices lie between the inputs and the updates
         operands = list(op.inputs)
         for position, index in enumerate(data):
             is_only_compared = isinstance(op, hlo.SelectAndScatterOp) and index == 0
-            element = self._stripped(op.inputs[0]) if is_only_compared else elements[position % len(elements)]
-            operands[index] = self._as(op.inputs[index], element, build)
+            element = self._new_element(op.inputs[0]) if is_only_compared else elements[position % len(elements)]
+            operands[index] = self._converted(op.inputs[index], element, build)
         self._rebuild(op, operands, elements, build)
 
-    def _compute(self, op: Op, build: Builder) -> None:
-        """All real operands meet in the widest of their float types."""
+    def _strip_computation(self, op: Op, build: Builder) -> None:
+        """Rebuild any other op, with all its real operands and results in the widest of their float types."""
         values = op.inputs + op.outputs
         floats = [element for element in map(self._float_type, values) if element is not None]
         common = max(floats, key=lambda element: element.bits)
-        operands = [value if self._float_type(value) is None else self._as(value, common, build) for value in op.inputs]
-        elements = [common if self._float_type(result) else self._stripped(result) for result in op.outputs]
+        operands = [
+            value if self._float_type(value) is None else self._converted(value, common, build) for value in op.inputs
+        ]
+        elements = [common if self._float_type(result) else self._new_element(result) for result in op.outputs]
         self._rebuild(op, operands, elements, build, may_leave_range=not _only_moves(op))
 
     def _float_type(self, value: Value) -> ScalarType | None:
-        element = self._stripped(value)
+        """The float type in which `value` is computed with; `None` if it holds no real numbers."""
+        element = self._new_element(value)
         if isinstance(element, QuantizedType):
             return element.expressed
         return element if element is not None and element.is_float else None
@@ -189,6 +198,7 @@ class _Stripper:
         build: Builder,
         may_leave_range: bool = False,
     ) -> None:
+        """Replace `op` by a copy on `operands` whose results have `elements`, clamped if they may leave their range."""
         types: list[Type] = [
             result.type if element is None else type_of(result).with_element(element)
             for result, element in zip(op.outputs, elements, strict=True)
@@ -198,34 +208,38 @@ class _Stripper:
         if new.get("compare_type") in ("SIGNED", "UNSIGNED"):
             del new.properties["compare_type"]
         for block in blocks_of(new):
-            self._open(block)
+            self._retype_arguments(block)
         for old, result in zip(op.outputs, new.outputs, strict=True):
-            value = self._as(result, self._stripped(old), build)
-            if (element := quantized(old)) is not None and self.is_wide(old):
+            value = self._converted(result, self._new_element(old), build)
+            element = quantized(old)
+            if element is not None and self.is_wide(old):
                 real = self._clamped(build.expr(value), element, build) if may_leave_range else value
-                value = self._as(real, element, build)
+                value = self._converted(real, element, build)
                 self.reals[value] = real
             replace_uses(old, value)
         erase(op)
 
-    def _open(self, block: Block) -> None:
-        self.opened.add(block)
+    def _retype_arguments(self, block: Block) -> None:
+        """Make the wide arguments of `block` floats. Their users read a quantize until they are stripped too."""
+        self.float_blocks.add(block)
         build = Builder(ops_of(block)[0])
         for argument in filter(self.is_wide, block.args):
-            wide, real = type_of(argument), self._stripped(argument)
+            wide, real = type_of(argument), self._new_element(argument)
             assert real is not None
             uses = list(argument.uses)
             set_type(argument, wide.with_element(real))
-            stored = self._as(argument, wide.element, build)
+            stored = self._converted(argument, wide.element, build)
             for use in uses:
                 set_operand(use.operation, use.index, stored)  # type: ignore[arg-type]
             self.reals[stored] = argument
 
     def _clamped(self, real: Expr, element: QuantizedType, build: Builder) -> Value:
+        """`real`, within the range that `element` could hold, unless clamping is off."""
         if not self.clamps:
             return real.value
         low, high = real_range(element, real.rank)
-        if isinstance(weight := producer(real.value), hlo.ConstantOp):
+        weight = producer(real.value)
+        if isinstance(weight, hlo.ConstantOp):
             return build_constant(build, np.clip(compact(weight.array).astype(np.float64), low, high), real.type)
         if not element.is_per_axis:
             return real.clamp(float(low), float(high)).value
@@ -233,5 +247,6 @@ class _Stripper:
 
 
 def _only_moves(op: Op) -> bool:
+    """Whether each element of the result is one of an operand of the same type, and so needs no clamp."""
     data = op.inputs[1:] if isinstance(op, hlo.SelectOp) else data_operands(op)
     return bool(data) and all(keeps_quantization(operand, op.output) for operand in data)

@@ -18,7 +18,7 @@ def expand_rare_ops(module: ModuleOp) -> None:
 
 
 class ExpandBatchNorm(Pattern[hlo.BatchNormInferenceOp]):
-    """To a factor and an offset for each channel."""
+    """Replace `batch_norm_inference` by a multiply and an add, with a factor and an offset for each channel."""
 
     root = hlo.BatchNormInferenceOp
 
@@ -27,13 +27,14 @@ class ExpandBatchNorm(Pattern[hlo.BatchNormInferenceOp]):
 
     def rewrite(self, op: hlo.BatchNormInferenceOp, found: None, build: Builder) -> Expr:
         x, scale, offset, mean, variance = map(build.expr, op.inputs)
-        factor, dims = scale / (variance + op.get("epsilon")).apply(hlo.SqrtOp), [op.get("feature_index")]
+        factor = scale / (variance + op.get("epsilon")).apply(hlo.SqrtOp)
+        dims = [op.get("feature_index")]
         result: Expr = x * factor.broadcast_like(x, dims) + (offset - mean * factor).broadcast_like(x, dims)
         return result.cast(op.output.type)
 
 
 class ExpandDynamicConv(Pattern[hlo.DynamicConvOp]):
-    """To a `dynamic_pad` and a convolution without padding."""
+    """Replace `dynamic_conv` by a `dynamic_pad` and a convolution without padding."""
 
     root = hlo.DynamicConvOp
 
@@ -46,6 +47,7 @@ class ExpandDynamicConv(Pattern[hlo.DynamicConvOp]):
         zero = build.constant([0], padding.element)
 
         def edge(side: int) -> Expr:
+            """The padding of each dimension at its low end (`side` 0) or its high end (1)."""
             sizes = {dim: padding.slice([i, side], [i + 1, side + 1]).reshape([1]) for i, dim in enumerate(spatial)}
             return build.concatenate([sizes.get(dim, zero) for dim in range(x.rank)], 0)
 
@@ -58,7 +60,7 @@ class ExpandDynamicConv(Pattern[hlo.DynamicConvOp]):
 
 
 class ExpandEinsum(Pattern[hlo.EinsumOp]):
-    """To a `dot_general` and a transpose."""
+    """Replace `einsum` by a `dot_general` and a transpose."""
 
     root = hlo.EinsumOp
 
@@ -67,8 +69,10 @@ class ExpandEinsum(Pattern[hlo.EinsumOp]):
         if any(value.type.has_quantized for value in op.inputs):
             return _QUANTIZED
         found = re.fullmatch(r"(\w*),(\w*)->(\w*)", op.einsum_config.data)
-        if found is None or 1 in Counter("".join(found.groups())).values():
-            return Declined("it is no plain product")
+        if found is None:
+            return Declined("it is not a contraction of two operands with explicit letters")
+        if 1 in Counter("".join(found.groups())).values():
+            return Declined("a letter occurs only once, so it is a sum or a broadcast of its own")
         sizes: dict[str, int] = {}
         for letters, value in zip(found.groups(), (*op.inputs, op.output), strict=True):
             shape = type_of(value).shape
@@ -79,11 +83,14 @@ class ExpandEinsum(Pattern[hlo.EinsumOp]):
         return found.groups()
 
     def rewrite(self, op: hlo.EinsumOp, found: tuple[str, ...], build: Builder) -> Expr:
-        (lhs, rhs, result), type = found, type_of(op.output)
+        lhs, rhs, result = found
         batch = [letter for letter in lhs if letter in rhs and letter in result]
         summed = [letter for letter in lhs if letter not in result]
         order = batch + [letter for letter in lhs + rhs if letter not in batch + summed]
-        dims = DotDimensions(*(tuple(map(side.index, letters)) for letters in (batch, summed) for side in (lhs, rhs)))
-        type = type.with_shape(type.shape[result.index(letter)] for letter in order)
+        lhs_batch, rhs_batch = tuple(map(lhs.index, batch)), tuple(map(rhs.index, batch))
+        lhs_summed, rhs_summed = tuple(map(lhs.index, summed)), tuple(map(rhs.index, summed))
+        dims = DotDimensions(lhs_batch, rhs_batch, lhs_summed, rhs_summed)
+        declared = type_of(op.output)
+        type = declared.with_shape(declared.shape[result.index(letter)] for letter in order)
         product = build.make(hlo.DotGeneralOp, op.inputs, type, dot_dimension_numbers=DotDimensionsAttr(dims))
         return product.transpose([order.index(letter) for letter in result])

@@ -54,7 +54,7 @@ def test_a_long_chain_of_calls_needs_no_recursion():
 
 
 def test_calls_that_double_at_each_level_stay_calls(monkeypatch):
-    monkeypatch.setattr("qdq_passes.transforms.inline._MAX_GROWTH", 500)
+    monkeypatch.setattr("qdq_passes.analysis.budgets.INLINED_OPS", 500)
     source = function("main", "f0") + "".join(function(f"f{i}", f"f{i + 1}", f"f{i + 1}") for i in range(60))
     output = run_passes(source + function("f60"), "inline")
     assert "@f0" in output and "@f60" not in output

@@ -24,7 +24,7 @@ class Fold(Pass):
     name: ClassVar[str] = "qdq-fold"
 
     def run(self, module: ModuleOp, journal: Journal | None = None) -> None:
-        # Merging and dropping change who uses a weight, which decides whether an op on it may fold.
+        # CSE and DCE change who uses a weight, which decides whether an op on it may fold.
         while True:
             remove_dead_ops(module)
             merge_equal_ops(module)

@@ -23,11 +23,14 @@ from qdq_passes.analysis.sizes import known_size, partly_known
 from qdq_passes.rewriting import Builder, Declined, Pattern
 from qdq_passes.rewriting.constants import build_constant
 
-_NOT_KNOWN = Declined("it is known only at run time")
+_NOT_KNOWN = Declined("a size or an index is known only at run time")
+_STATIC_ALREADY = Declined("it is static already, or is a cast itself")
 _INVALID = Declined("the constant operands contradict the types")
 
 
 class FoldStaticSize(Pattern[hlo.GetDimensionSizeOp]):
+    """Replace `get_dimension_size` by a constant, where the size is static."""
+
     root = hlo.GetDimensionSizeOp
 
     def match(self, op: hlo.GetDimensionSizeOp) -> int | Declined:
@@ -39,7 +42,7 @@ class FoldStaticSize(Pattern[hlo.GetDimensionSizeOp]):
 
 
 class FoldStaticElements(Pattern[Op]):
-    """The static sizes that are read out of a shape tensor in which others are dynamic."""
+    """Fold the static sizes that are read out of a shape tensor in which others are dynamic."""
 
     root = (hlo.SliceOp, hlo.DynamicSliceOp, hlo.GatherOp)
 
@@ -52,24 +55,27 @@ class FoldStaticElements(Pattern[Op]):
 
 
 class StaticForm(NamedTuple):
+    """The op that takes as properties what a dynamic op takes as operands, and the shape of its result."""
+
     kind: type[Op]
     shape: Shape
     properties: dict[str, Any]
 
 
-def _shape(value: Value) -> Shape:
-    return shape_of(_uncast(value))
+def _shape_before_cast(value: Value) -> Shape:
+    return shape_of(_before_cast(value))
 
 
 def _broadcast(op: hlo.DynamicBroadcastInDimOp, shape: Shape) -> StaticForm | None:
     dims = op.broadcast_dimensions.data
-    if any(size not in (1, shape[dim]) for size, dim in zip(_shape(op.operand), dims, strict=True)):
+    if any(size not in (1, shape[dim]) for size, dim in zip(_shape_before_cast(op.operand), dims, strict=True)):
         return None
     return StaticForm(hlo.BroadcastInDimOp, shape, {"broadcast_dimensions": dims})
 
 
 def _reshape(op: hlo.DynamicReshapeOp, shape: Shape) -> StaticForm | None:
-    return StaticForm(hlo.ReshapeOp, shape, {}) if type_of(_uncast(op.operand)).size in (DYNAMIC, prod(shape)) else None
+    size = type_of(_before_cast(op.operand)).size
+    return StaticForm(hlo.ReshapeOp, shape, {}) if size in (DYNAMIC, prod(shape)) else None
 
 
 def _iota(op: hlo.DynamicIotaOp, shape: Shape) -> StaticForm:
@@ -77,30 +83,35 @@ def _iota(op: hlo.DynamicIotaOp, shape: Shape) -> StaticForm:
 
 
 def _pad(op: hlo.DynamicPadOp, low: Shape, high: Shape, interior: Shape) -> StaticForm | None:
-    shape = shapes.pad(_shape(op.operand), low, high, interior)
-    if min(interior, default=0) < 0 or any(new < 0 <= old for old, new in zip(_shape(op.operand), shape, strict=True)):
+    operand = _shape_before_cast(op.operand)
+    shape = shapes.pad(operand, low, high, interior)
+    crops_too_much = any(old != DYNAMIC and new < 0 for old, new in zip(operand, shape, strict=True))
+    if crops_too_much or min(interior, default=0) < 0:
         return None
-    return StaticForm(
-        hlo.PadOp, shape, {"edge_padding_low": low, "edge_padding_high": high, "interior_padding": interior}
-    )
+    properties = {"edge_padding_low": low, "edge_padding_high": high, "interior_padding": interior}
+    return StaticForm(hlo.PadOp, shape, properties)
+
+
+def _exceeds(index: int, size: int) -> bool:
+    return size != DYNAMIC and index > size
 
 
 def _slice(op: Op, start: Shape, limit: Shape, strides: Shape) -> StaticForm | None:
-    shape = _shape(op.inputs[0])
+    shape = _shape_before_cast(op.inputs[0])
     for size, low, high, step in zip(shape, start, limit, strides, strict=True):
-        if not 0 <= low <= high or high > size != DYNAMIC or step < 1:
+        if not 0 <= low <= high or _exceeds(high, size) or step < 1:
             return None
     properties = {"start_indices": start, "limit_indices": limit, "strides": strides}
     return StaticForm(hlo.SliceOp, shapes.slice(shape, start, limit, strides), properties)
 
 
 def _gather(op: hlo.DynamicGatherOp, sizes: Shape) -> StaticForm | None:
-    shape, dims = _shape(op.operand), op.dimension_numbers.data
-    if any(size < 0 or size > whole != DYNAMIC for size, whole in zip(sizes, shape, strict=True)):
+    shape, dims = _shape_before_cast(op.operand), op.dimension_numbers.data
+    if any(size < 0 or _exceeds(size, whole) for size, whole in zip(sizes, shape, strict=True)):
         return None
     if any(sizes[dim] > 1 for dim in dims.collapsed_slice_dims + dims.operand_batching_dims):
         return None
-    shape = shapes.gather(shape, _shape(op.start_indices), dims, sizes)
+    shape = shapes.gather(shape, _shape_before_cast(op.start_indices), dims, sizes)
     return StaticForm(hlo.GatherOp, shape, op.properties | {"slice_sizes": sizes})
 
 
@@ -108,12 +119,14 @@ def _convolution(op: hlo.DynamicConvOp, padding: Shape) -> StaticForm:
     pairs = tuple(zip(padding[::2], padding[1::2], strict=True))
     groups = op.feature_group_count.data, op.batch_group_count.data
     window = op.window._replace(padding=pairs)
-    shape = shapes.convolution(_shape(op.lhs), _shape(op.rhs), op.dimension_numbers.data, window, *groups)
+    lhs, rhs = _shape_before_cast(op.lhs), _shape_before_cast(op.rhs)
+    shape = shapes.convolution(lhs, rhs, op.dimension_numbers.data, window, *groups)
     properties = op.properties | {"padding": DenseAttr.of(np.reshape(padding, (-1, 2)), i64)}
     return StaticForm(hlo.ConvolutionOp, shape, properties)
 
 
-# How many leading operands stay, and the static form for the values of the others.
+# How many leading operands stay, and a function from the values of the others to the static form.
+# It gives `None` where those values are not valid for the op.
 _STATIC_FORMS: dict[type[Op], tuple[int, Callable[..., StaticForm | None]]] = {
     hlo.DynamicBroadcastInDimOp: (1, _broadcast),
     hlo.DynamicReshapeOp: (1, _reshape),
@@ -123,11 +136,11 @@ _STATIC_FORMS: dict[type[Op], tuple[int, Callable[..., StaticForm | None]]] = {
     hlo.DynamicGatherOp: (2, _gather),
     hlo.DynamicConvOp: (2, _convolution),
 }
-_TAKE_ANY_SIZE = (hlo.PadOp, hlo.GatherOp, hlo.ConvolutionOp)
+_MAY_STAY_DYNAMIC = (hlo.PadOp, hlo.GatherOp, hlo.ConvolutionOp)
 
 
 class MakeStatic(Pattern[Op]):
-    """A dynamic op whose shape operands are constants. If its users expect a dynamic type, a cast gives them one."""
+    """Make a dynamic op static if its shape operands are constants. A cast gives its users the type that they had."""
 
     root = tuple(_STATIC_FORMS)
 
@@ -137,36 +150,46 @@ class MakeStatic(Pattern[Op]):
             return Declined("the quantization changes, which the static op does not allow")
         constants = []
         for operand in op.inputs[kept:]:
-            if (array := constant_array(operand)) is None or not type_of(operand).is_static:
+            array = constant_array(operand)
+            if array is None or not type_of(operand).is_static:
                 return _NOT_KNOWN
             constants.append(tuple(np.broadcast_to(array, shape_of(operand)).ravel().tolist()))
         form, declared = static_form(op, *constants), type_of(op.output)
-        if form is None or len(form.shape) != declared.rank:
+        if form is None or not _agrees_with(form, declared):
             return _INVALID
-        if form.kind not in _TAKE_ANY_SIZE and min(form.shape, default=0) < 0:
-            return _INVALID
-        if any(a != b and DYNAMIC not in (a, b) for a, b in zip(form.shape, declared.shape, strict=True)):
-            return _INVALID
-        refined = _refined(declared, tuple(map(max, form.shape, declared.shape)))
+        best_known = tuple(map(max, form.shape, declared.shape))  # `DYNAMIC` is less than any size
+        refined = _refined(declared, best_known)
         return refined if isinstance(refined, Declined) else (form, refined)
 
     def rewrite(self, op: Op, found: tuple[StaticForm, TensorType], build: Builder) -> Value:
         form, type = found
-        operands = [_uncast(operand) for operand in op.inputs[: _STATIC_FORMS[op.__class__][0]]]
-        return _cast(build, build.make(form.kind, operands, type, **form.properties).value, type_of(op.output))
+        kept, _ = _STATIC_FORMS[op.__class__]
+        operands = [_before_cast(operand) for operand in op.inputs[:kept]]
+        static = build.make(form.kind, operands, type, **form.properties).value
+        return _cast(build, static, type_of(op.output))
+
+
+def _agrees_with(form: StaticForm, declared: TensorType) -> bool:
+    """Whether the shape of `form` is valid for its op, and is one that the type `declared` allows."""
+    if len(form.shape) != declared.rank:
+        return False
+    if form.kind not in _MAY_STAY_DYNAMIC and min(form.shape, default=0) < 0:
+        return False
+    return all(a == b or DYNAMIC in (a, b) for a, b in zip(form.shape, declared.shape, strict=True))
 
 
 class FixSliceStart(Pattern[hlo.DynamicSliceOp]):
-    """A `dynamic_slice` from constant indices, which it clamps into the operand."""
+    """Replace a `dynamic_slice` from constant indices by a `slice`, with the indices clamped as it would clamp them."""
 
     root = hlo.DynamicSliceOp
 
     def match(self, op: hlo.DynamicSliceOp) -> list[int] | Declined:
-        indices = [constant_array(index) for index in op.inputs[1:]]
-        if not type_of(op.operand).is_static or any(index is None for index in indices):
+        arrays = map(constant_array, op.inputs[1:])
+        indices = [array.item() for array in arrays if array is not None]
+        if not type_of(op.operand).is_static or len(indices) < type_of(op.operand).rank:
             return _NOT_KNOWN
-        room = np.subtract(shape_of(op.operand), op.slice_sizes.data).tolist()
-        return [min(max(index.item(), 0), most) for index, most in zip(indices, room, strict=True) if index is not None]
+        last_starts = np.subtract(shape_of(op.operand), op.slice_sizes.data).tolist()
+        return [min(max(index, 0), last) for index, last in zip(indices, last_starts, strict=True)]
 
     def rewrite(self, op: hlo.DynamicSliceOp, found: list[int], build: Builder) -> Value:
         limit = [start + size for start, size in zip(found, op.slice_sizes.data, strict=True)]
@@ -175,28 +198,31 @@ class FixSliceStart(Pattern[hlo.DynamicSliceOp]):
 
 
 class MoveCastDown(Pattern[Op]):
-    """An elementwise op on static operands that were only cast to a dynamic type is static itself."""
+    """Make an elementwise op static if its operands were only cast to a dynamic type, and cast its result."""
 
     root = hlo.ElementwiseOp
 
     def match(self, op: Op) -> TensorType | Declined:
         declared = type_of(op.results[0])
-        if declared.is_static or _uncast(op.output) is not op.output:
+        if declared.is_static or _before_cast(op.output) is not op.output:
+            return _STATIC_ALREADY
+        operand_shapes = {shape_of(_before_cast(operand)) for operand in op.inputs} - {()}
+        if len(operand_shapes) != 1:
             return _NOT_KNOWN
-        sources = [_uncast(operand) for operand in op.inputs]
-        found = {shape_of(source) for source in sources} - {()}
-        if len(found) != 1 or DYNAMIC in (shape := found.pop()):
+        (shape,) = operand_shapes
+        if DYNAMIC in shape:
             return _NOT_KNOWN
         if any(size not in (DYNAMIC, static) for size, static in zip(declared.shape, shape, strict=True)):
             return _INVALID
         return _refined(declared, shape)
 
     def rewrite(self, op: Op, found: TensorType, build: Builder) -> Value:
-        static = build.like(op, [_uncast(operand) for operand in op.inputs], [found]).output
+        static = build.like(op, [_before_cast(operand) for operand in op.inputs], [found]).output
         return _cast(build, static, type_of(op.output))
 
 
 def _refined(declared: TensorType, shape: Shape) -> TensorType | Declined:
+    """The type `declared` with `shape`, which has fewer dynamic sizes, if a cast can lead back to `declared`."""
     if shape == declared.shape:
         return declared
     if declared.encoding is not None and DYNAMIC in shape:
@@ -212,13 +238,13 @@ def _refined(declared: TensorType, shape: Shape) -> TensorType | Declined:
 
 
 def _cast(build: Builder, value: Value, type: TensorType) -> Value:
-    """A convert changes what a type knows of the shape. For a quantized type, a quantize to itself does."""
+    """Change what the type of `value` says of its shape: by a convert, or by a quantize if it is quantized."""
     if value.type is type:
         return value
     return build.make(hlo.UniformQuantizeOp if type.has_quantized else hlo.ConvertOp, [value], type).value
 
 
-def _uncast(value: Value) -> Value:
+def _before_cast(value: Value) -> Value:
     """The static value behind a cast, or else `value`."""
     op = producer(value)
     if not isinstance(op, hlo.ConvertOp | hlo.UniformQuantizeOp):

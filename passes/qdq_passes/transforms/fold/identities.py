@@ -1,27 +1,31 @@
-"""Ops that do nothing, and pairs that are one op. Every rule here keeps every value bit for bit."""
+"""Algebraic simplification: ops that do nothing, and pairs that are one op. Values stay the same bit for bit."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from math import copysign
-from typing import Any
+from typing import Any, TypeVar
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.core.scalars import ScalarType, bf16, f16, f32, f64
+from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.ir import Op, Value, clone, ops_of, producer, shape_of, type_of
 from qdq_dialect.stablehlo.constant_values import constant_number
 from qdq_dialect.stablehlo.views import RESHAPES, broadcast_dimensions, keeps_quantization
+from qdq_passes.analysis.float_limits import converts_exactly
 from qdq_passes.rewriting import Builder, Declined, Pattern
 
-_DOES_SOMETHING = Declined("it is no identity")
+First = TypeVar("First", bound=Op)
+
 _NO_PAIR = Declined("the op before it is not of its kind")
+_REQUANTIZES = Declined("the quantization changes on the way")
+_VARIES = Declined("the condition is not a constant")
 
 
 def _is_in_order(dimensions: Sequence[int]) -> bool:
     return all(dim == index for index, dim in enumerate(dimensions))
 
 
-# When an op whose result has the type of its first operand gives just that operand.
+# For an op whose result has the type of its first operand: whether the result is just that operand.
 _DOES_NOTHING: dict[type[Op], Callable[[Any], bool]] = {
     hlo.ConvertOp: lambda op: not op.result.type.has_quantized,
     hlo.BitcastConvertOp: lambda op: True,
@@ -38,10 +42,13 @@ _DOES_NOTHING: dict[type[Op], Callable[[Any], bool]] = {
 
 
 class DropNoOp(Pattern[Op]):
+    """Remove a convert or a data movement that gives its operand as it is."""
+
     root = tuple(_DOES_NOTHING)
 
     def match(self, op: Op) -> Declined | None:
-        return None if op.inputs[0].type is op.results[0].type and _DOES_NOTHING[type(op)](op) else _DOES_SOMETHING
+        keeps_type = op.inputs[0].type is op.results[0].type
+        return None if keeps_type and _DOES_NOTHING[type(op)](op) else Declined("it is no identity")
 
     def rewrite(self, op: Op, found: None, build: Builder) -> Value:
         return op.inputs[0]
@@ -57,25 +64,36 @@ _NEUTRAL: dict[type[Op], tuple[float, bool]] = {
 
 
 class DropNeutralOperand(Pattern[hlo.BinaryOp]):
+    """Remove `x * 1`, `x / 1`, `x - 0.0` and `x + -0.0`, and the same on integers."""
+
     root = tuple(_NEUTRAL)
 
     def match(self, op: hlo.BinaryOp) -> Value | Declined:
         type = type_of(op.results[0])
         if type.has_quantized or type.stored.is_complex:
-            return _DOES_SOMETHING
-        (neutral, commutes), (lhs, rhs) = _NEUTRAL[op.__class__], op.inputs
-        for kept, other in ((lhs, rhs), (rhs, lhs))[: 1 + commutes]:
-            number = constant_number(other) if kept.type is type else None
-            if number == neutral and (not type.stored.is_float or copysign(1, number) == copysign(1, neutral)):
-                return kept
-        return _DOES_SOMETHING
+            return Declined("it is quantized or complex")
+        neutral, commutes = _NEUTRAL[op.__class__]
+        lhs, rhs = op.inputs
+        if lhs.type is type and _is_exactly(rhs, neutral):
+            return lhs
+        if commutes and rhs.type is type and _is_exactly(lhs, neutral):
+            return rhs
+        return Declined("no operand is the neutral element")
 
     def rewrite(self, op: hlo.BinaryOp, found: Value, build: Builder) -> Value:
         return found
 
 
+def _is_exactly(value: Value, number: float) -> bool:
+    """Whether each element of `value` is `number`. A float zero must also have its sign."""
+    found = constant_number(value)
+    if found != number:
+        return False
+    return not type_of(value).stored.is_float or copysign(1, found) == copysign(1, number)
+
+
 class DropRoundTrip(Pattern[Op]):
-    """A convert to a type that holds every value, or a bitcast, and back."""
+    """Remove a convert to a wider integer or float type and back, or a bitcast and back."""
 
     root = (hlo.ConvertOp, hlo.BitcastConvertOp)
 
@@ -83,47 +101,49 @@ class DropRoundTrip(Pattern[Op]):
         first = producer(op.inputs[0])
         if first is None or type(first) is not type(op) or first.inputs[0].type is not op.output.type:
             return _NO_PAIR
-        if isinstance(op, hlo.ConvertOp):
-            outer, inner = type_of(op.result), type_of(op.operand)
-            if outer.has_quantized or inner.has_quantized or not _holds(inner.stored, outer.stored):
-                return _DOES_SOMETHING
+        if isinstance(op, hlo.ConvertOp) and not _is_widening(type_of(op.result), type_of(op.operand)):
+            return Declined("the type in between is not a wider one of the same kind")
         return first.inputs[0]
 
     def rewrite(self, op: Op, found: Value, build: Builder) -> Value:
         return found
 
 
-def _holds(wide: ScalarType, narrow: ScalarType) -> bool:
-    if wide.is_integer and narrow.is_integer:
-        return wide.min <= narrow.min and narrow.max <= wide.max
-    return wide is narrow or (wide in (f32, f64) and narrow in (bf16, f16, f32))
+def _is_widening(narrow: TensorType, wide: TensorType) -> bool:
+    if narrow.has_quantized or wide.has_quantized:
+        return False
+    return narrow.stored.is_float == wide.stored.is_float and converts_exactly(narrow.stored, wide.stored)
 
 
-def _chained(op: Op, kinds: Any) -> Op | Declined:
+def _first_of_pair(op: Op, kinds: tuple[type[First], ...]) -> First | Declined:
     """The op of one of `kinds` that feeds `op`, if no scale changes along the two."""
     first = producer(op.inputs[0])
-    if first is None or not isinstance(first, kinds):
+    if not isinstance(first, kinds):
         return _NO_PAIR
     if keeps_quantization(first.inputs[0], first.output) and keeps_quantization(first.output, op.output):
         return first
-    return Declined("the quantization changes")
+    return _REQUANTIZES
 
 
 class JoinReshapes(Pattern[Op]):
+    """Replace a reshape of a reshape by one."""
+
     root = RESHAPES
 
     def match(self, op: Op) -> Op | Declined:
-        return _chained(op, RESHAPES)
+        return _first_of_pair(op, RESHAPES)
 
     def rewrite(self, op: Op, found: Op, build: Builder) -> Value:
         return build.like(op, [found.inputs[0], *op.inputs[1:]], [op.output.type]).output
 
 
 class JoinTransposes(Pattern[hlo.TransposeOp]):
+    """Replace a transpose of a transpose by one."""
+
     root = hlo.TransposeOp
 
-    def match(self, op: hlo.TransposeOp) -> Op | Declined:
-        return _chained(op, hlo.TransposeOp)
+    def match(self, op: hlo.TransposeOp) -> hlo.TransposeOp | Declined:
+        return _first_of_pair(op, (hlo.TransposeOp,))
 
     def rewrite(self, op: hlo.TransposeOp, found: hlo.TransposeOp, build: Builder) -> Value:
         order = [found.permutation.data[dim] for dim in op.permutation.data]
@@ -131,13 +151,16 @@ class JoinTransposes(Pattern[hlo.TransposeOp]):
 
 
 class JoinBroadcasts(Pattern[Op]):
+    """Replace a broadcast of a broadcast by one."""
+
     root = (hlo.BroadcastInDimOp, hlo.DynamicBroadcastInDimOp)
 
     def match(self, op: Op) -> Op | Declined:
-        first = _chained(op, (hlo.BroadcastInDimOp, hlo.BroadcastOp, type(op)))
+        first = _first_of_pair(op, (hlo.BroadcastInDimOp, hlo.BroadcastOp, type(op)))
         if isinstance(first, Declined) or type_of(first.inputs[0]).is_static:
             return first
-        return first if len(op.properties) == len(first.properties) == 1 else Declined("hints would be lost")
+        has_hints = len(op.properties) > 1 or len(first.properties) > 1
+        return Declined("the hints of which dimensions expand would be lost") if has_hints else first
 
     def rewrite(self, op: Op, found: Op, build: Builder) -> Value:
         dims = [broadcast_dimensions(op)[dim] for dim in broadcast_dimensions(found)]
@@ -146,20 +169,20 @@ class JoinBroadcasts(Pattern[Op]):
 
 
 class TakeFromConcatenation(Pattern[hlo.SliceOp]):
-    """A slice that is one of the parts."""
+    """Replace a slice of a concatenation by the operand that it cuts out."""
 
     root = hlo.SliceOp
 
     def match(self, op: hlo.SliceOp) -> Value | Declined:
         whole = producer(op.operand)
         if not isinstance(whole, hlo.ConcatenateOp) or not type_of(op.operand).is_static or set(op.strides.data) != {1}:
-            return _NO_PAIR
+            return Declined("it is not a contiguous slice of a static concatenation")
         dim, start = whole.dimension.data, 0
         for part in whole.inputs:
             if not type_of(part).is_static or start > op.start_indices.data[dim]:
                 break
             if start == op.start_indices.data[dim] and part.type is op.result.type:
-                return part if keeps_quantization(part, op.operand) else _DOES_SOMETHING
+                return part if keeps_quantization(part, op.operand) else _REQUANTIZES
             start += shape_of(part)[dim]
         return Declined("it is not one whole part")
 
@@ -168,49 +191,64 @@ class TakeFromConcatenation(Pattern[hlo.SliceOp]):
 
 
 class TakeFromTuple(Pattern[hlo.GetTupleElementOp]):
+    """Replace an element of a `tuple` op by that op's operand."""
+
     root = hlo.GetTupleElementOp
 
     def match(self, op: hlo.GetTupleElementOp) -> Value | Declined:
         whole = producer(op.operand)
         if isinstance(whole, hlo.TupleOp) and whole.inputs[op.index.data].type is op.result.type:
             return whole.inputs[op.index.data]
-        return _NO_PAIR
+        return Declined("no tuple op gives the element in this type")
 
     def rewrite(self, op: hlo.GetTupleElementOp, found: Value, build: Builder) -> Value:
         return found
 
 
 class TakeKnownChoice(Pattern[hlo.SelectOp]):
+    """Replace a `select` with a constant condition by the operand that it chooses."""
+
     root = hlo.SelectOp
 
     def match(self, op: hlo.SelectOp) -> Value | Declined:
         condition, on_true, on_false = op.inputs
-        if (taken := constant_number(condition)) is None:
-            return Declined("the condition varies")
+        taken = constant_number(condition)
+        if taken is None:
+            return _VARIES
         chosen = on_true if taken else on_false
-        return chosen if chosen.type is op.result.type else _DOES_SOMETHING
+        return chosen if chosen.type is op.result.type else Declined("the chosen operand has another type")
 
     def rewrite(self, op: hlo.SelectOp, found: Value, build: Builder) -> Value:
         return found
 
 
 class TakeKnownBranch(Pattern[Op]):
+    """Replace an `if` or a `case` with a constant condition by the ops of the branch that it takes."""
+
     root = (hlo.IfOp, hlo.CaseOp)
 
     def match(self, op: Op) -> list[Op] | Declined:
-        if (choice := constant_number(op.inputs[0])) is None:
-            return Declined("the condition varies")
-        index = int(not choice) if isinstance(op, hlo.IfOp) else choice if 0 <= choice < len(op.regions) else -1
-        ops = ops_of(op.regions[index].block)
+        choice = constant_number(op.inputs[0])
+        if choice is None:
+            return _VARIES
+        ops = ops_of(op.regions[_branch_index(op, choice)].block)
         if any(value.type is not result.type for value, result in zip(ops[-1].inputs, op.outputs, strict=True)):
             return Declined("the branch returns other types")
         return ops
 
     def rewrite(self, op: Op, found: list[Op], build: Builder) -> list[Value]:
+        *body, end = found
         copies: dict[Value, Value] = {}
-        for inner in found[:-1]:
+        for inner in body:
             build.insert(clone(inner, copies))
-        return [copies.get(value, value) for value in found[-1].inputs]
+        return [copies.get(value, value) for value in end.inputs]
+
+
+def _branch_index(op: Op, choice: int) -> int:
+    """Which region an `if` or a `case` runs. The last branch of a `case` is its default."""
+    if isinstance(op, hlo.IfOp):
+        return 0 if choice else 1
+    return choice if 0 <= choice < len(op.regions) else len(op.regions) - 1
 
 
 PATTERNS = (

@@ -17,7 +17,7 @@ from qdq_passes.rewriting.patterns import RuleSet
 from qdq_passes.transforms.cleanup import remove_unused_functions
 from qdq_passes.transforms.importer.composites import DropMark, ImportCall
 from qdq_passes.transforms.importer.litert import ImportLiteRtDequantize, ImportLiteRtQuantize
-from qdq_passes.transforms.importer.parameters import OTHER
+from qdq_passes.transforms.importer.parameters import NOT_QUANTIZATION
 from qdq_passes.transforms.importer.scaled_integers import ImportScaledIntegers
 
 __all__ = ["Import"]
@@ -38,9 +38,11 @@ class Import(Pass):
 
 
 def _warn_of_leftovers(module: ModuleOp, patterns: Sequence[Pattern[Any]]) -> None:
+    """Warn of each op that spells quantization and was not converted, with its pattern's reason."""
     rules = RuleSet(patterns)
     for op in walk(module):
         for rule in rules.for_root(type(op)):
-            if isinstance(found := rule.match(op), Declined) and found is not OTHER:
+            found = rule.match(op)
+            if isinstance(found, Declined) and found is not NOT_QUANTIZATION:
                 name = op.get("name") or op.get("call_target_name") or op.mnemonic
                 warnings.warn(QdqWarning(f"'{name}' stays as it is: {found.reason}", op.location), stacklevel=3)

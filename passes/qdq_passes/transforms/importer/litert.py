@@ -15,21 +15,22 @@ from qdq_dialect.core.errors import Error
 from qdq_dialect.ir import Op, Value, blocks_of, type_of, walk
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.syntax import parse_type
-from qdq_passes.analysis.calls import modules_in
+from qdq_passes.analysis.calls import is_entry, modules_in
 from qdq_passes.analysis.flow import passed_on
 from qdq_passes.analysis.graphs import reachable
 from qdq_passes.analysis.movement import data_operands
 from qdq_passes.rewriting import Builder, Declined, Pattern
-from qdq_passes.transforms.cleanup import is_entry
-from qdq_passes.transforms.importer.parameters import OTHER, checked
+from qdq_passes.transforms.importer.parameters import NOT_QUANTIZATION, checked
 
 
 class ImportLiteRtQuantize(Pattern[hlo.CustomCallOp]):
+    """Replace the quantize by a quantize and a dequantize, in the type that its `backend_config` names."""
+
     root = hlo.CustomCallOp
 
     def match(self, op: hlo.CustomCallOp) -> QuantizedType | Declined:
         if op.call_target_name.data != "odml_torch.uniform_quantize":
-            return OTHER
+            return NOT_QUANTIZATION
         if not _is_float_to_float(op):
             return Declined("it must take one float tensor and give one of the same type")
         config, real = op.get("backend_config"), type_of(op.output)
@@ -48,7 +49,7 @@ class ImportLiteRtQuantize(Pattern[hlo.CustomCallOp]):
 
 
 class ImportLiteRtDequantize(Pattern[hlo.CustomCallOp]):
-    """The quantize may lie behind data movement, calls and loops."""
+    """Remove a dequantize that only quantizes feed, directly or through data movement, calls and loops."""
 
     root = hlo.CustomCallOp
 
@@ -57,7 +58,7 @@ class ImportLiteRtDequantize(Pattern[hlo.CustomCallOp]):
 
     def match(self, op: hlo.CustomCallOp) -> Declined | None:
         if op.call_target_name.data != "odml_torch.uniform_dequantize":
-            return OTHER
+            return NOT_QUANTIZATION
         if _is_float_to_float(op) and op in self._fed_by_quantizes:
             return None
         return Declined("it has no parameters, and no quantize that could be converted feeds it")
@@ -69,32 +70,40 @@ class ImportLiteRtDequantize(Pattern[hlo.CustomCallOp]):
     def _fed_by_quantizes(self) -> set[Op]:
         """The custom calls whose operand nothing but a quantize leads to."""
         flows: dict[Value, list[Value]] = defaultdict(list)
-        others: list[Value] = []
+        unquantized_sources: list[Value] = []
         calls: list[Op] = []
         for module in modules_in(self._module):
             functions = module.functions
             for function in functions.values():
-                others.extend(arg for block in blocks_of(function) for arg in block.args if is_entry(function))
+                if is_entry(function):
+                    unquantized_sources.extend(_region_arguments(function))
                 for op in list(walk(function))[1:]:
-                    if (pairs := _copies(op) or passed_on(op, functions)) is not None:
+                    pairs = _copies(op) or passed_on(op, functions)
+                    if pairs is not None:
                         for source, target in pairs:
                             flows[source].append(target)
                     elif not _gives_quantized_reals(op):
-                        others.extend(op.outputs)
-                        others.extend(arg for block in blocks_of(op) for arg in block.args)
+                        unquantized_sources.extend(op.outputs)
+                        unquantized_sources.extend(_region_arguments(op))
                     if isinstance(op, hlo.CustomCallOp) and op.inputs:
                         calls.append(op)
-        unquantized = reachable(others, flows)
+        unquantized = reachable(unquantized_sources, flows)
         return {op for op in calls if op.inputs[0] not in unquantized}
 
 
+def _region_arguments(op: Op) -> list[Value]:
+    return [argument for block in blocks_of(op) for argument in block.args]
+
+
 def _copies(op: Op) -> list[tuple[Value, Value]]:
+    """Each operand whose elements `op` only moves, with the result that gets them."""
     if op.get("call_target_name") == "mark_tensor":
         return list(zip(op.inputs, op.outputs, strict=False))
     return [(operand, op.output) for operand in data_operands(op)]
 
 
 def _gives_quantized_reals(op: Op) -> bool:
+    """Whether `op` gives floats that lie on the steps of a quantized type, before or after it is imported."""
     if isinstance(op, hlo.CustomCallOp):
         return not isinstance(ImportLiteRtQuantize().match(op), Declined)
     return isinstance(op, hlo.UniformDequantizeOp)
