@@ -15,7 +15,7 @@ from qdq_passes.rewriting.journal import Journal
 from qdq_passes.rewriting.passes import Pass
 
 
-class SineOverCosine(Pattern[Op]):
+class SineOverCosine(Pattern[Op, None]):
     """Replace `tan` by `sine / cosine`, in at least f32 so that a narrow or quantized result is rounded once."""
 
     root = (hlo.TanOp, UnknownOp)

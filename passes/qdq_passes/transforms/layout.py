@@ -15,6 +15,7 @@ from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Op, Value, producer, shape_of, type_of
 from qdq_passes.rewriting import Builder, Declined, Expr, Pattern, apply_patterns
+from qdq_passes.rewriting.journal import Journal
 from qdq_passes.transforms.fold.identities import DropNoOp, JoinTransposes
 
 T = TypeVar("T")
@@ -69,7 +70,7 @@ def _build_channels_last(value: Value, build: Builder) -> Expr:
     return build.dense(DenseAttr(op.value.data, type.with_shape(shape)))
 
 
-class SinkTranspose(Pattern[Op]):
+class SinkTranspose(Pattern[Op, None]):
     """Apply an op with the channels last, and transpose its result in place of its operands."""
 
     root = (hlo.ElementwiseOp, hlo.PadOp, hlo.SliceOp, hlo.ConcatenateOp, hlo.ReduceWindowOp)
@@ -91,7 +92,7 @@ class SinkTranspose(Pattern[Op]):
         return build.expr(moved.output).transpose(_channels_first(type.rank))
 
 
-class SinkTransposeBelowLookup(Pattern[hlo.GatherOp]):
+class SinkTransposeBelowLookup(Pattern[hlo.GatherOp, Value]):
     """Sink the transpose below a lookup in a table, which is elementwise in its indices.
 
     A reshape gives those a last dimension of one, for the index vector.
@@ -126,6 +127,7 @@ def _permuted(key: str, value: Attribute, rank: int) -> Attribute:
     return value
 
 
-def keep_channels_last(module: ModuleOp) -> bool:
+def keep_channels_last(module: ModuleOp, journal: Journal | None = None) -> bool:
     """Sink the transposes after lowered convolutions, and cancel those that meet. Returns whether any moved."""
-    return apply_patterns(module, [SinkTranspose(), SinkTransposeBelowLookup(), JoinTransposes(), DropNoOp()])
+    patterns = (SinkTranspose(), SinkTransposeBelowLookup(), JoinTransposes(), DropNoOp())
+    return apply_patterns(module, patterns, journal)

@@ -93,7 +93,7 @@ class Sinking(NamedTuple):
         return [*data, *op.inputs[len(data) :]]
 
 
-class SinkBelowMovement(Pattern[Op]):
+class SinkBelowMovement(Pattern[Op, Sinking]):
     """Move data before it is dequantized.
 
     All data operands must be decoded alike, or be constants that the quantized type holds exactly, such as 0.
@@ -129,7 +129,7 @@ class SinkBelowMovement(Pattern[Op]):
         return found.decoding.apply(moved.output, result, build)
 
 
-class SinkBelowMaxPool(Pattern[Op]):
+class SinkBelowMaxPool(Pattern[Op, Sinking]):
     """Take a maximum before dequantizing. Decoding is monotonic, so the greatest integer is the greatest value."""
 
     root = (hlo.ReduceWindowOp, hlo.ReduceOp)
@@ -192,7 +192,7 @@ def _windows_have_data_along(op: hlo.ReduceWindowOp, dim: int, count: int) -> bo
     return bool(is_element.any(axis=1).all())
 
 
-class ReadSizeOfStored(Pattern[hlo.GetDimensionSizeOp]):
+class ReadSizeOfStored(Pattern[hlo.GetDimensionSizeOp, Value]):
     """Read a size from the quantized value. Reading it from the floats would keep the old dequantize alive."""
 
     root = hlo.GetDimensionSizeOp

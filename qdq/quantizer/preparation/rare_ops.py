@@ -17,7 +17,7 @@ def expand_rare_ops(module: ModuleOp) -> None:
     apply_patterns(module, [ExpandBatchNorm(), ExpandDynamicConv(), ExpandEinsum()])
 
 
-class ExpandBatchNorm(Pattern[hlo.BatchNormInferenceOp]):
+class ExpandBatchNorm(Pattern[hlo.BatchNormInferenceOp, None]):
     """Replace `batch_norm_inference` by a multiply and an add, with a factor and an offset for each channel."""
 
     root = hlo.BatchNormInferenceOp
@@ -33,7 +33,7 @@ class ExpandBatchNorm(Pattern[hlo.BatchNormInferenceOp]):
         return result.cast(op.output.type)
 
 
-class ExpandDynamicConv(Pattern[hlo.DynamicConvOp]):
+class ExpandDynamicConv(Pattern[hlo.DynamicConvOp, None]):
     """Replace `dynamic_conv` by a `dynamic_pad` and a convolution without padding."""
 
     root = hlo.DynamicConvOp
@@ -59,7 +59,7 @@ class ExpandDynamicConv(Pattern[hlo.DynamicConvOp]):
         return build.make(hlo.ConvolutionOp, [padded, op.rhs], op.output.type, **properties)
 
 
-class ExpandEinsum(Pattern[hlo.EinsumOp]):
+class ExpandEinsum(Pattern[hlo.EinsumOp, tuple[str, ...]]):
     """Replace `einsum` by a `dot_general` and a transpose."""
 
     root = hlo.EinsumOp

@@ -37,7 +37,7 @@ _UNDOES_QUANTIZATION = Declined("it would undo the quantization of a weight")
 _DUPLICATES = Declined("a large operand has other users, so it would be stored twice")
 
 
-class FoldView(Pattern[Op]):
+class FoldView(Pattern[Op, Array]):
     """Reshape, transpose, slice or reverse the data of a constant. A splat takes any shape."""
 
     root = VIEWS
@@ -62,7 +62,7 @@ class FoldView(Pattern[Op]):
         return build_constant(build, found, type_of(op.output))
 
 
-class FoldViewOfWeight(Pattern[Op]):
+class FoldViewOfWeight(Pattern[Op, tuple[Array, QuantizedType]]):
     """Fold a view of a dequantized constant into the stored integers, and dequantize the result.
 
     A slice or a reverse of the quantized dimension takes the scales with it.
@@ -106,7 +106,7 @@ def _viewed_element(op: Op, element: QuantizedType) -> QuantizedType | None:
     return element.replace(scales=element.scales[cut], zero_points=element.zero_points[cut])
 
 
-class FoldElementwise(Pattern[Op]):
+class FoldElementwise(Pattern[Op, tuple[Array, Value | None]]):
     """Compute an elementwise op on the data behind the broadcasts, and broadcast the result."""
 
     root = hlo.ElementwiseOp
@@ -132,7 +132,7 @@ class FoldElementwise(Pattern[Op]):
         return build_constant(build, array, type_of(op.output), sizes)
 
 
-class QuantizeWeight(Pattern[hlo.UniformQuantizeOp]):
+class QuantizeWeight(Pattern[hlo.UniformQuantizeOp, Array]):
     """Quantize a constant behind views, converts or a dequantize.
 
     Those may be too costly to fold alone, but a quantize leaves less data than it finds.
@@ -155,7 +155,7 @@ class QuantizeWeight(Pattern[hlo.UniformQuantizeOp]):
         return build_constant(build, found, type_of(op.result))
 
 
-class FoldWholeArrays(Pattern[Op]):
+class FoldWholeArrays(Pattern[Op, Sequence[Array]]):
     """Compute any other op on constants that has one meaning on every back end and is sure to end."""
 
     root = (*_WHOLE_ARRAY_OPS, UnknownOp)

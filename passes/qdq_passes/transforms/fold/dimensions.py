@@ -28,7 +28,7 @@ _STATIC_ALREADY = Declined("it is static already, or is a cast itself")
 _INVALID = Declined("the constant operands contradict the types")
 
 
-class FoldStaticSize(Pattern[hlo.GetDimensionSizeOp]):
+class FoldStaticSize(Pattern[hlo.GetDimensionSizeOp, int]):
     """Replace `get_dimension_size` by a constant, where the size is static."""
 
     root = hlo.GetDimensionSizeOp
@@ -41,7 +41,7 @@ class FoldStaticSize(Pattern[hlo.GetDimensionSizeOp]):
         return build_constant(build, np.array(found), type_of(op.result))
 
 
-class FoldStaticElements(Pattern[Op]):
+class FoldStaticElements(Pattern[Op, Array]):
     """Fold the static sizes that are read out of a shape tensor in which others are dynamic."""
 
     root = (hlo.SliceOp, hlo.DynamicSliceOp, hlo.GatherOp)
@@ -139,7 +139,7 @@ _STATIC_FORMS: dict[type[Op], tuple[int, Callable[..., StaticForm | None]]] = {
 _MAY_STAY_DYNAMIC = (hlo.PadOp, hlo.GatherOp, hlo.ConvolutionOp)
 
 
-class MakeStatic(Pattern[Op]):
+class MakeStatic(Pattern[Op, tuple[StaticForm, TensorType]]):
     """Make a dynamic op static if its shape operands are constants. A cast gives its users the type that they had."""
 
     root = tuple(_STATIC_FORMS)
@@ -178,7 +178,7 @@ def _agrees_with(form: StaticForm, declared: TensorType) -> bool:
     return all(a == b or DYNAMIC in (a, b) for a, b in zip(form.shape, declared.shape, strict=True))
 
 
-class FixSliceStart(Pattern[hlo.DynamicSliceOp]):
+class FixSliceStart(Pattern[hlo.DynamicSliceOp, list[int]]):
     """Replace a `dynamic_slice` from constant indices by a `slice`, with the indices clamped as it would clamp them."""
 
     root = hlo.DynamicSliceOp
@@ -197,7 +197,7 @@ class FixSliceStart(Pattern[hlo.DynamicSliceOp]):
         return build.make(hlo.SliceOp, [op.operand], type_of(op.result), **edges).value
 
 
-class MoveCastDown(Pattern[Op]):
+class MoveCastDown(Pattern[Op, TensorType]):
     """Make an elementwise op static if its operands were only cast to a dynamic type, and cast its result."""
 
     root = hlo.ElementwiseOp

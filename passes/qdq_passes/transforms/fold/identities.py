@@ -41,7 +41,7 @@ _DOES_NOTHING: dict[type[Op], Callable[[Any], bool]] = {
 }
 
 
-class DropNoOp(Pattern[Op]):
+class DropNoOp(Pattern[Op, None]):
     """Remove a convert or a data movement that gives its operand as it is."""
 
     root = tuple(_DOES_NOTHING)
@@ -63,7 +63,7 @@ _NEUTRAL: dict[type[Op], tuple[float, bool]] = {
 }
 
 
-class DropNeutralOperand(Pattern[hlo.BinaryOp]):
+class DropNeutralOperand(Pattern[hlo.BinaryOp, Value]):
     """Remove `x * 1`, `x / 1`, `x - 0.0` and `x + -0.0`, and the same on integers."""
 
     root = tuple(_NEUTRAL)
@@ -92,7 +92,7 @@ def _is_exactly(value: Value, number: float) -> bool:
     return not type_of(value).stored.is_float or copysign(1, found) == copysign(1, number)
 
 
-class DropRoundTrip(Pattern[Op]):
+class DropRoundTrip(Pattern[Op, Value]):
     """Remove a convert to a wider integer or float type and back, or a bitcast and back."""
 
     root = (hlo.ConvertOp, hlo.BitcastConvertOp)
@@ -125,7 +125,7 @@ def _first_of_pair(op: Op, kinds: tuple[type[First], ...]) -> First | Declined:
     return _REQUANTIZES
 
 
-class JoinReshapes(Pattern[Op]):
+class JoinReshapes(Pattern[Op, Op]):
     """Replace a reshape of a reshape by one."""
 
     root = RESHAPES
@@ -137,7 +137,7 @@ class JoinReshapes(Pattern[Op]):
         return build.like(op, [found.inputs[0], *op.inputs[1:]], [op.output.type]).output
 
 
-class JoinTransposes(Pattern[hlo.TransposeOp]):
+class JoinTransposes(Pattern[hlo.TransposeOp, hlo.TransposeOp]):
     """Replace a transpose of a transpose by one."""
 
     root = hlo.TransposeOp
@@ -150,7 +150,7 @@ class JoinTransposes(Pattern[hlo.TransposeOp]):
         return build.make(hlo.TransposeOp, [found.operand], type_of(op.result), permutation=order).value
 
 
-class JoinBroadcasts(Pattern[Op]):
+class JoinBroadcasts(Pattern[Op, Op]):
     """Replace a broadcast of a broadcast by one."""
 
     root = (hlo.BroadcastInDimOp, hlo.DynamicBroadcastInDimOp)
@@ -168,7 +168,7 @@ class JoinBroadcasts(Pattern[Op]):
         return build.make(type(op), operands, type_of(op.output), broadcast_dimensions=dims).value
 
 
-class TakeFromConcatenation(Pattern[hlo.SliceOp]):
+class TakeFromConcatenation(Pattern[hlo.SliceOp, Value]):
     """Replace a slice of a concatenation by the operand that it cuts out."""
 
     root = hlo.SliceOp
@@ -190,7 +190,7 @@ class TakeFromConcatenation(Pattern[hlo.SliceOp]):
         return found
 
 
-class TakeFromTuple(Pattern[hlo.GetTupleElementOp]):
+class TakeFromTuple(Pattern[hlo.GetTupleElementOp, Value]):
     """Replace an element of a `tuple` op by that op's operand."""
 
     root = hlo.GetTupleElementOp
@@ -205,7 +205,7 @@ class TakeFromTuple(Pattern[hlo.GetTupleElementOp]):
         return found
 
 
-class TakeKnownChoice(Pattern[hlo.SelectOp]):
+class TakeKnownChoice(Pattern[hlo.SelectOp, Value]):
     """Replace a `select` with a constant condition by the operand that it chooses."""
 
     root = hlo.SelectOp
@@ -222,7 +222,7 @@ class TakeKnownChoice(Pattern[hlo.SelectOp]):
         return found
 
 
-class TakeKnownBranch(Pattern[Op]):
+class TakeKnownBranch(Pattern[Op, list[Op]]):
     """Replace an `if` or a `case` with a constant condition by the ops of the branch that it takes."""
 
     root = (hlo.IfOp, hlo.CaseOp)

@@ -13,7 +13,7 @@ from qdq_dialect.ir import walk
 from qdq_passes.rewriting import Declined, Pattern, apply_patterns
 from qdq_passes.rewriting.journal import Journal
 from qdq_passes.rewriting.passes import Pass
-from qdq_passes.rewriting.patterns import RuleSet
+from qdq_passes.rewriting.patterns import AnyPattern, RuleSet
 from qdq_passes.transforms.cleanup import remove_unused_functions
 from qdq_passes.transforms.importer.composites import DropMark, ImportCall
 from qdq_passes.transforms.importer.litert import ImportLiteRtDequantize, ImportLiteRtQuantize
@@ -37,7 +37,7 @@ class Import(Pass):
         _warn_of_leftovers(module, patterns)
 
 
-def _warn_of_leftovers(module: ModuleOp, patterns: Sequence[Pattern[Any]]) -> None:
+def _warn_of_leftovers(module: ModuleOp, patterns: Sequence[AnyPattern]) -> None:
     """Warn of each op that spells quantization and was not converted, with its pattern's reason."""
     rules = RuleSet(patterns)
     for op in walk(module):

@@ -38,7 +38,7 @@ _SPELLINGS = {
 }
 
 
-class DropMark(Pattern[hlo.CustomCallOp]):
+class DropMark(Pattern[hlo.CustomCallOp, None]):
     """Remove `mark_tensor`, an identity with which litert-torch brackets what is to become a composite."""
 
     root = hlo.CustomCallOp
@@ -53,7 +53,7 @@ class DropMark(Pattern[hlo.CustomCallOp]):
         return op.inputs
 
 
-class ImportCall(Pattern[Op]):
+class ImportCall(Pattern[Op, QuantizedType]):
     """Replace one of the `_SPELLINGS` by a quantize, a dequantize or both.
 
     Where a producer holds plain integers, a bitcast joins them to the quantized type, so no signature changes.

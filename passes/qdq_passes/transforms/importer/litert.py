@@ -23,7 +23,7 @@ from qdq_passes.rewriting import Builder, Declined, Pattern
 from qdq_passes.transforms.importer.parameters import NOT_QUANTIZATION, checked
 
 
-class ImportLiteRtQuantize(Pattern[hlo.CustomCallOp]):
+class ImportLiteRtQuantize(Pattern[hlo.CustomCallOp, QuantizedType]):
     """Replace the quantize by a quantize and a dequantize, in the type that its `backend_config` names."""
 
     root = hlo.CustomCallOp
@@ -48,7 +48,7 @@ class ImportLiteRtQuantize(Pattern[hlo.CustomCallOp]):
         return build.make(hlo.UniformDequantizeOp, [stored], type_of(op.output)).value
 
 
-class ImportLiteRtDequantize(Pattern[hlo.CustomCallOp]):
+class ImportLiteRtDequantize(Pattern[hlo.CustomCallOp, None]):
     """Remove a dequantize that only quantizes feed, directly or through data movement, calls and loops."""
 
     root = hlo.CustomCallOp

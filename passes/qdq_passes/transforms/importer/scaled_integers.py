@@ -24,7 +24,7 @@ from qdq_passes.transforms.importer.parameters import (
 _MAX_BITS = 16  # wider integers are positions or counts, and save no room
 
 
-class ImportScaledIntegers(Pattern[hlo.MultiplyOp]):
+class ImportScaledIntegers(Pattern[hlo.MultiplyOp, tuple[Array, QuantizedType]]):
     """Read `convert(w) * scale` and `(convert(w) - zero_point) * scale` as a dequantize of the integer constant `w`.
 
     The zero point may also be subtracted in a wider integer type, before the convert.
