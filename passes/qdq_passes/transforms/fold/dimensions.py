@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -59,7 +59,7 @@ class StaticForm(NamedTuple):
 
     kind: type[Op]
     shape: Shape
-    properties: dict[str, Any]
+    properties: Mapping[str, object]
 
 
 def _shape_before_cast(value: Value) -> Shape:

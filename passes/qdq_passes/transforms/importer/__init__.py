@@ -5,12 +5,12 @@ from __future__ import annotations
 import warnings
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.ir import walk
-from qdq_passes.rewriting import Declined, Pattern, apply_patterns
+from qdq_passes.rewriting import Declined, apply_patterns
 from qdq_passes.rewriting.journal import Journal
 from qdq_passes.rewriting.passes import Pass
 from qdq_passes.rewriting.patterns import AnyPattern, RuleSet
