@@ -14,7 +14,6 @@ from qdq_dialect.builtin.types import Shape, TensorType
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.quant import QuantizedType
-from qdq_passes.analysis.float_limits import limits_of
 from qdq_passes.rewriting import Declined
 
 NOT_QUANTIZATION = Declined("it is no spelling of quantization")
@@ -87,9 +86,6 @@ def checked(element: QuantizedType, real: TensorType) -> QuantizedType:
     low, high = element.storage_min, element.storage_max
     if not low <= element.zero_points.min() <= element.zero_points.max() <= high:
         raise Unconvertible(f"a zero point lies outside its storage range, {low} to {high}")
-    limits = limits_of(element.expressed)
-    if not float(limits.smallest_subnormal) <= element.scales.min() <= element.scales.max() <= float(limits.max):
-        raise Unconvertible(f"a scale lies outside the range of {element.expressed}")
     return element
 
 
