@@ -2,6 +2,8 @@
 
 import os
 import re
+from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -12,7 +14,8 @@ from qdq_passes.pipelines.legalize import LegalizeQuantToMath
 from qdq_passes.pipelines.lower import Lower
 from qdq_passes.rewriting import LoweringError
 from support import iree, upstream, xla
-from support.families import FAMILIES, draw
+from support.families import FAMILIES, UNARY, draw
+from support.programs import Quant
 from support.reported import REPORTED
 
 SEED, COUNT = int(os.environ.get("QDQ_TEST_SEED", "0")), int(os.environ.get("QDQ_TEST_COUNT", "5"))
@@ -21,8 +24,40 @@ ROUTES = {
     "legalize": [LegalizeQuantToMath()],
     "xla-cpu": [Lower("xla-cpu")],
     "iree-cpu": [Lower("iree-cpu")],
-    "integer-only": [Lower(integer_only=True)],
 }
+
+
+class Refusal(NamedTuple):
+    """A kind of op that has no form without floats."""
+
+    manual: str
+    """The words in which the manual says so."""
+    message: str
+    """A regular expression for the error."""
+
+
+FLOAT_ACTIVATION = Refusal("With a float activation the layer is weight-only", "computes in b?f")
+SUM_PAST_I64 = Refusal("past `i64`, as with two 32-bit operands", "may not fit i64|computes in f32")
+LARGE_TABLE = Refusal("elementwise function of 16 bits or fewer", r"a table for \d+ bits is too large")
+
+CONTRACTIONS = ("dot_general", "convolution")
+# `abs` and `negate` have integer forms at any width.
+NEED_A_TABLE = {*UNARY, "tan", "remainder", "power", "atan2"} - {"abs", "negate"}
+
+
+def stated_refusal(program, op):
+    """The limit of `integer-only` that `op` meets in `program`, judged by its types alone; `None` if it must lower."""
+    elements = [program.types[name].element for name in program.inputs]
+    widths = [element.bits for element in elements if isinstance(element, Quant)]
+    if op in CONTRACTIONS and len(widths) < len(elements):
+        return FLOAT_ACTIVATION
+    if op in CONTRACTIONS and widths == [32, 32]:
+        return SUM_PAST_I64
+    if op in NEED_A_TABLE and sum(widths) > 16:
+        return LARGE_TABLE
+    if op == "divide" and widths == [32, 32]:  # narrower quotients are computed in fixed point
+        return LARGE_TABLE
+    return None
 
 
 def lowered(program, passes):
@@ -42,31 +77,51 @@ def has_float_interface(program):
     return any(FLOAT.search(str(program.types[name])) for name in (*program.arguments, "r"))
 
 
-def check_routes(program, may_refuse=False):
+def lowered_without_floats(program):
+    """The output of `integer-only`; `None` where it refuses, which it may only do as the manual states."""
+    try:
+        text = str(lowered(program, [Lower(integer_only=True)]))
+    except LoweringError as error:
+        assert error.faults
+        for _, message in error.faults:
+            refusal = stated_refusal(program, message.split()[0].removeprefix("stablehlo."))
+            assert refusal is not None and re.search(refusal.message, message), f"{message}\n{program.text()}"
+        return None
+    assert has_float_interface(program) or not FLOAT.search(text)
+    return text
+
+
+def check_routes(program):
     upstream.parse(program.text())
-    outputs = {}
-    for route, passes in ROUTES.items():
-        try:
-            outputs[route] = str(lowered(program, passes))
-        except LoweringError:
-            if not (route == "integer-only" and (may_refuse or has_float_interface(program))):
-                raise
-    if not has_float_interface(program):
-        assert not FLOAT.search(outputs.get("integer-only", ""))
-    for text in dict.fromkeys(outputs.values()):
-        assert_right(program, text)
+    outputs = [str(lowered(program, passes)) for passes in ROUTES.values()]
+    outputs.append(lowered_without_floats(program))
+    for text in dict.fromkeys(outputs):
+        if text is not None:
+            assert_right(program, text)
 
 
 @pytest.mark.parametrize("index", range(COUNT))
 @pytest.mark.parametrize("family", FAMILIES)
 def test_family_on_xla(family, index):
-    # Without floats, a function of two wide operands would need too large a table.
-    check_routes(draw(family, index, SEED), may_refuse=family in ("16-bit", "32-bit"))
+    check_routes(draw(family, index, SEED))
 
 
-@pytest.mark.parametrize("index", range(len(REPORTED)))
-def test_known_fault(index):
-    check_routes(REPORTED[index])
+@pytest.mark.parametrize("name", REPORTED)
+def test_a_fault_that_other_compilers_have_is_avoided(name):
+    check_routes(REPORTED[name])
+
+
+@pytest.mark.parametrize(("family", "least"), [("16-bit", 51), ("32-bit", 21), ("f16-bf16", 55)])
+def test_integer_only_lowers_enough_of_60_programs(family, least):
+    """The seed is fixed, since how many programs meet a stated limit is a matter of chance."""
+    outputs = [lowered_without_floats(draw(family, index, seed=0)) for index in range(60)]
+    assert len(outputs) - outputs.count(None) >= least
+
+
+@pytest.mark.parametrize("refusal", [FLOAT_ACTIVATION, SUM_PAST_I64, LARGE_TABLE], ids=lambda refusal: refusal.manual)
+def test_the_manual_states_each_refusal(refusal):
+    pages = (Path(__file__).parents[2] / "docs").glob("*.md")
+    assert any(refusal.manual in " ".join(page.read_text().split()) for page in pages)
 
 
 @pytest.mark.parametrize(
@@ -92,7 +147,8 @@ def test_on_iree(target):
         "one-row",
         "qdq-dot",
     )
-    programs = [draw(family, index, SEED) for family in chosen for index in range(COUNT)] + REPORTED[:5]
+    programs = [draw(family, index, SEED) for family in chosen for index in range(COUNT)]
+    programs += list(REPORTED.values())[:5]
     # IREE has no depthwise convolution of a dynamic batch, in any type.
     programs = [program for program in programs if not program.types["r"].dynamic]
     mains = [lowered(program, [Lower(target)]).main for program in programs]
