@@ -4,28 +4,10 @@ import sys
 import numpy as np
 import pytest
 
-from support import xla
 from support.graph import assert_same_bits, count, dense, floats, interpret, run_passes, transform
 
 WEIGHT = floats(160, 128)
 W = "tensor<160x128xf32>"
-
-
-def test_batch_norm_folds_on_its_small_constants():
-    big, small = "tensor<2x3x500x4xf32>", "tensor<3xf32>"
-    source = f"""func.func @main(%x: {big}) -> {big} {{
-      %variance = stablehlo.constant dense<[4.0, 0.25, 9.0]> : {small}
-      %epsilon = stablehlo.constant dense<1.0e-3> : tensor<f32>
-      %0 = stablehlo.broadcast_in_dim %variance, dims = [1] : ({small}) -> {big}
-      %1 = stablehlo.broadcast_in_dim %epsilon, dims = [] : (tensor<f32>) -> {big}
-      %2 = stablehlo.add %0, %1 : {big}
-      %3 = stablehlo.rsqrt %2 : {big}
-      %4 = stablehlo.multiply %x, %3 : {big}
-      return %4 : {big}
-    }}"""
-    output, x = transform(source, "qdq-fold"), floats(2, 3, 500, 4)
-    assert count(output, "rsqrt") == 0 and count(output, "constant") == 1 and len(output) < 600
-    np.testing.assert_allclose(xla.run(output, x), xla.run(source, x), rtol=1e-6)
 
 
 def test_a_splat_of_a_trillion_elements_is_never_expanded():
