@@ -23,9 +23,17 @@ def _other_processes(op: Op) -> str | None:
     return _SEVERAL if processes is None or (processes > 0).any() else None
 
 
-@structural("all_gather all_reduce all_to_all reduce_scatter cross-replica-sum", _other_processes)
+@structural("all_gather all_to_all cross-replica-sum", _other_processes)
 def among_one(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
     return list(map(recast, operands, map(type_of, op.inputs), map(type_of, op.outputs)))
+
+
+@structural("all_reduce reduce_scatter", _other_processes)
+def reduced_among_one(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
+    """The body has nothing to combine, but the operands are converted to its type all the same."""
+    body_type = type_of(op.regions[0].block.args[0])
+    converted = [recast(x, type_of(value), body_type) for x, value in zip(operands, op.inputs, strict=True)]
+    return [recast(x, body_type, type_of(value)) for x, value in zip(converted, op.outputs, strict=True)]
 
 
 @structural("collective_broadcast collective_permute", _other_processes)

@@ -95,19 +95,21 @@ def scatter(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
 def scatter_flat(
     scope: Scope, op: Op, body: Region, data: Sequence[Array], types: Sequence[TensorType], places: Array, chosen: Array
 ) -> list[Array]:
-    """`data` is the inputs and then the updates. The `chosen` updates go to `places` of the flattened inputs."""
+    """Combine the `chosen` updates into `places` of the flattened inputs, in the types of `body`.
+
+    `data` is the inputs and then the updates, and `types` are theirs.
+    """
     count, shape = len(op.outputs), data[0].shape
-    inner = [type_of(value) for value in body.block.args]
-    reducer = known_reducer(body)
-    rounds_once = reducer is not None and inner[0].has_quantized
-    data = list(map(load, data, types) if rounds_once else map(recast, data, types, inner))
+    body_types = [type_of(value) for value in body.block.args]
+    data = list(map(recast, data, types, body_types))
     targets, updates = [x.flatten() for x in data[:count]], [x.reshape(-1)[chosen] for x in data[count:]]
-    if reducer and is_native(targets[0].dtype) and (rounds_once or inner[0].stored.bits % 8 == 0):
+    reducer, type = known_reducer(body), body_types[0]
+    if reducer is not None and type.has_quantized:
+        reals = load(targets[0], type).copy()
+        reducer.ufunc.at(reals, places, load(updates[0], type))
+        targets = [store(reals, type)]
+    elif reducer is not None and is_native(targets[0].dtype) and type.stored.bits % 8 == 0:
         reducer.ufunc.at(targets[0], places, updates[0])
     else:
         fold_at(scope, body, targets, places, updates)
-    if rounds_once:
-        return [store(targets[0].reshape(shape), type_of(op.output))]
-    return [
-        recast(x.reshape(shape), t, type_of(value)) for x, t, value in zip(targets, inner, op.outputs, strict=False)
-    ]
+    return list(map(recast, (x.reshape(shape) for x in targets), body_types, map(type_of, op.outputs)))

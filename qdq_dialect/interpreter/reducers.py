@@ -11,7 +11,7 @@ from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.elements import expand
 from qdq_dialect.interpreter.elementwise import FUNCTIONS, Function
 from qdq_dialect.interpreter.scope import Scope
-from qdq_dialect.ir import ops_of
+from qdq_dialect.ir import ops_of, type_of
 
 _UFUNCS = {
     "add": np.add,
@@ -32,16 +32,28 @@ class Reducer(NamedTuple):
 
 
 def known_reducer(body: Region) -> Reducer | None:
-    """For a region that is one associative op on its two arguments."""
+    """The ufunc that folds as `body` does, if `body` is one associative op on its two arguments.
+
+    A body that rounds has none unless NumPy rounds alike at each step, as it does in `f32` and `f64`. A quantized sum
+    does not round, since its terms are whole steps of one scale. It saturates once, at the end, so that the order
+    of the terms does not matter.
+    """
     ops, arguments = ops_of(body.block), tuple(body.block.args)
-    if len(ops) != 2 or not ops[0].name.startswith("stablehlo.") or (name := ops[0].mnemonic) not in _UFUNCS:
+    if len(ops) != 2 or not ops[0].name.startswith("stablehlo.") or ops[0].mnemonic not in _UFUNCS:
         return None
-    if ops[0].inputs not in (arguments, arguments[::-1]) or ops[1].inputs != ops[0].outputs:
+    op, end = ops
+    if op.inputs not in (arguments, arguments[::-1]) or end.inputs != op.outputs:
         return None
-    return Reducer(FUNCTIONS[name], _UFUNCS[name])
+    type = type_of(op.output)
+    if type.has_quantized and op.mnemonic == "multiply":
+        return None
+    if type.stored.is_float and type.stored.bits < 32 and op.mnemonic in ("add", "multiply"):
+        return None
+    return Reducer(FUNCTIONS[op.mnemonic], _UFUNCS[op.mnemonic])
 
 
 def fold_known(reducer: Reducer, operand: Array, initial: Array, axes: Sequence[int]) -> Array:
+    """Fold numbers over `axes`, starting from `initial`."""
     sizes = [operand.shape[axis] for axis in axes]
     if prod(sizes) > SHORT:
         return np.asarray(reducer.combine(initial, reducer.ufunc.reduce(operand, tuple(axes), operand.dtype)))
@@ -53,12 +65,17 @@ def fold_known(reducer: Reducer, operand: Array, initial: Array, axes: Sequence[
 
 
 def fold(scope: Scope, body: Region, inputs: Sequence[Array], initial: Sequence[Array], axes: Sequence[int]) -> Any:
-    """Neighbours are combined in pairs, so the order of the elements is kept."""
+    """Fold over `axes` by running `body`, in the order of the elements.
+
+    A short fold goes from left to right. A long one combines neighbours in pairs, which takes few calls, and keeps
+    the rounding errors of a sum from piling up.
+    """
     count = prod(inputs[0].shape[axis] for axis in axes)
     rows = [np.moveaxis(x, axes, range(len(axes))) for x in inputs]
     shape = rows[0].shape[len(axes) :]
     rows = [x.reshape(count, *shape) for x in rows]
-    while count > SHORT:
+    in_pairs = count > SHORT
+    while in_pairs and count > 1:
         even = count - count % 2
         pairs = scope.apply(body, [x[0:even:2] for x in rows] + [x[1:even:2] for x in rows])
         rows = [np.concatenate([pair, x[even:]]) for pair, x in zip(pairs, rows, strict=True)]

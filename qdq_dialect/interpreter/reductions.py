@@ -12,7 +12,7 @@ from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.elements import load, recast, store
 from qdq_dialect.interpreter.indexing import scatter_flat
 from qdq_dialect.interpreter.kernels import callees_of, integers, structural
-from qdq_dialect.interpreter.reducers import SHORT, fold, fold_known, known_reducer
+from qdq_dialect.interpreter.reducers import fold, fold_known, known_reducer
 from qdq_dialect.interpreter.scope import Scope
 from qdq_dialect.interpreter.windows import windows
 from qdq_dialect.ir import Op, type_of
@@ -22,41 +22,33 @@ View = Callable[[Array, Array], Array]
 
 
 def _reduce(
-    scope: Scope, op: Op, body: Region, operands: Sequence[Array], view: View, axes: Sequence[int], terms: int
+    scope: Scope, op: Op, body: Region, operands: Sequence[Array], view: View, axes: Sequence[int]
 ) -> list[Array]:
-    """Fold `view(input, init_value)` over `axes`, which hold `terms` elements.
-
-    A known reducer over quantized values works on the real ones and rounds once: the specification leaves the order
-    open, and no partial sum should saturate.
-    """
+    """Convert the operands to the types of `body`, and fold `view(input, init_value)` over `axes`."""
     count = len(op.outputs)
-    types = [type_of(value) for value in op.inputs[: 2 * count]]
-    inner = [type_of(value) for value in body.block.args[:count]] * 2
-    # A short fold of narrow floats rounds at each step, as its region says. A long one would drown in those errors.
-    rounds_each_step = inner[0].stored.is_float and inner[0].stored.bits < 32 and terms <= SHORT
-    if not rounds_each_step and (reducer := known_reducer(body)):
-        if not inner[0].has_quantized:
-            operands, types = list(map(recast, operands, types, inner)), inner
-        operand, initial = map(load, operands, types)
-        return [store(fold_known(reducer, view(operand, initial), initial, axes), type_of(op.output))]
-    operands = list(map(recast, operands, types, inner))
-    inputs, initials = operands[:count], operands[count:]
-    results = fold(scope, body, list(map(view, inputs, initials)), initials, axes)
-    return list(map(recast, results, inner, map(type_of, op.outputs)))
+    body_types = [type_of(value) for value in body.block.args[:count]]
+    operands = list(map(recast, operands, map(type_of, op.inputs), body_types * 2))
+    reducer = known_reducer(body)
+    if reducer is not None:
+        operand, initial = (load(x, body_types[0]) for x in operands)
+        results = [store(fold_known(reducer, view(operand, initial), initial, axes), body_types[0])]
+    else:
+        inputs, initials = operands[:count], operands[count:]
+        results = fold(scope, body, list(map(view, inputs, initials)), initials, axes)
+    return list(map(recast, results, body_types, map(type_of, op.outputs)))
 
 
 @structural("reduce")
 def reduce(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
     axes = sorted(op.get("dimensions"))
-    terms = prod(operands[0].shape[d] for d in axes)
-    return _reduce(scope, op, op.regions[0], operands, lambda operand, _: operand, axes, terms)
+    return _reduce(scope, op, op.regions[0], operands, lambda operand, _: operand, axes)
 
 
 def _reduce_windows(
     scope: Scope, op: Op, body: Region, operands: Sequence[Array], sizes: Shape, window: Window
 ) -> list[Array]:
     offsets = range(len(sizes), 2 * len(sizes))
-    return _reduce(scope, op, body, operands, lambda x, init: windows(x, init, sizes, window), offsets, prod(sizes))
+    return _reduce(scope, op, body, operands, lambda x, init: windows(x, init, sizes, window), offsets)
 
 
 @structural("reduce_window")

@@ -56,16 +56,6 @@ def test_hybrid_dot_dequantizes_each_channel():
     assert run(text, [[1, 10]], [[-8, 7], [1, -2]]).tolist() == [[1, -26]]
 
 
-def test_a_quantized_sum_is_exact():
-    wide = q("", ", 1.0", "i32")
-    body = f""" %r = "stablehlo.reduce"(%a, %b) ({{
-      ^bb0(%x: {wide}, %y: {wide}):
-        %z = stablehlo.add %x, %y : {wide}
-        stablehlo.return %z : {wide}
-    }}) {{dimensions = array<i64: 0>}} $"""
-    assert run(program(body, wide, q(1000, ", 0.25:2"), q("", ", 0.25:2")), [3] * 1000, 2) == 250
-
-
 def test_a_reducer_may_use_outer_values_and_any_op():
     body = """%r = "stablehlo.map"(%a) ({
       ^bb0(%x: tensor<i32>):
