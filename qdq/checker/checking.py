@@ -11,7 +11,7 @@ import numpy as np
 from qdq.checker import inputs
 from qdq.checker.comparing import differences
 from qdq.checker.contract import ContractCheck, Side
-from qdq.checker.depth import is_bounded, rounds_once
+from qdq.checker.depth import is_bounded, keeps_order, rounds_once
 from qdq.checker.dynamic_sizes import observed_examples, working_example
 from qdq.checker.units import Unit, cut_out, sink_constants, units_of
 from qdq.checker.verdicts import Verdict, Verdicts
@@ -77,11 +77,15 @@ def check(
 
         ops = tqdm(ops, "checking", leave=False, unit=" ops", disable=None, delay=0.5)
     legalize, examples = LegalizeQuantToMath(**options), cache(lambda: observed_examples(module))
-    return Verdicts([_check_unit(cut_out(op), legalize, examples, [seed, i]) for i, op in enumerate(ops)])
+    return Verdicts([_check_unit(cut_out(op), legalize, examples, [seed, i], min_sqnr) for i, op in enumerate(ops)])
 
 
 def _check_unit(
-    unit: Unit, legalize: LegalizeQuantToMath, examples: Callable[[], dict[Value, Array]], seed: Sequence[int]
+    unit: Unit,
+    legalize: LegalizeQuantToMath,
+    examples: Callable[[], dict[Value, Array]],
+    seed: Sequence[int],
+    min_sqnr: float,
 ) -> Verdict:
     name, location = unit.op.name, unit.op.location
     lowered = load(unit.module)
@@ -94,7 +98,8 @@ def _check_unit(
     sink_constants(source.function)
     types = [v.type for op in walk(unit.module) for v in op.inputs + op.outputs if isinstance(v.type, TensorType)]
     try:
-        if (size := max((type.size for type in types), default=0)) > _MOST_ELEMENTS:
+        size = max((type.size for type in types), default=0)
+        if size > _MOST_ELEMENTS:
             raise Error(f"a tensor of {size:,} elements is over the checker's limit of {_MOST_ELEMENTS:,}")
         seen = [] if all(type.is_static for type in types) else [examples().get(value) for value in unit.sources]
         example = working_example(unit.module, "main", [x for x in seen if x is not None] if seen else None)
@@ -104,8 +109,10 @@ def _check_unit(
         return Verdict(name, location, "skipped", f"because {error.message}")
     steps = 0 if legalize.resolved_target.has_float else getattr(unit.op, "SLACK_STEPS", 0)
     try:
-        contract = ContractCheck(source, Side(lowered, "main"), example, steps=steps)
-        return Verdict(name, location, *contract.run(np.random.default_rng(seed)))
+        other, rng = Side(lowered, "main"), np.random.default_rng(seed)
+        if keeps_order(source.function, other.function):
+            return Verdict(name, location, *ContractCheck(source, other, example, steps=steps).run(rng))
+        return _compare(name, source, other, _usual_inputs(source, example, rng), min_sqnr)
     except RunError as error:
         return Verdict(name, location, "failed", f"is lowered to a program that does not run: {error.message}")
 
@@ -132,11 +139,11 @@ def _check_functions(
         example = working_example(program.module, name, next(iter(given)) if given else None)
         rng = np.random.default_rng(seed)
         try:
-            if rounds_once(source.function):
+            if rounds_once(source.function) and keeps_order(source.function, other.function):
                 alike = (x for x in given or () if [a.shape for a in x] == [a.shape for a in example])
                 yield Verdict(title, location, *ContractCheck(source, other, example, lenient=True).run(rng, alike))
             else:
-                yield _compare(source, other, given or _usual_inputs(source, example, rng), min_sqnr)
+                yield _compare(title, source, other, given or _usual_inputs(source, example, rng), min_sqnr)
         except UnsupportedError:
             raise
         except RunError as error:
@@ -144,21 +151,22 @@ def _check_functions(
 
 
 def _usual_inputs(source: Side, example: Sequence[Array], rng: np.random.Generator) -> Iterator[list[Array]]:
-    """Plain integers are 0 or 1, which suits both masks and indices."""
+    """Random inputs of a usual size. Plain integers are 0 or 1, which suits both masks and indices."""
     domains = inputs.domains_of(source.function, example, indices=(0, 1))
     count = min(max(_COMPARED_ELEMENTS // max(1, sum(x.size for x in example)), _LEAST_COMPARED), _MOST_COMPARED)
     for index in range(count if domains else 1):
         yield [domain.random(rng, 1 / (1 + index % 2)) for domain in domains]
 
 
-def _compare(source: Side, lowered: Side, samples: Iterable[list[Array]], min_sqnr: float) -> Verdict:
+def _compare(title: str, source: Side, lowered: Side, samples: Iterable[list[Array]], min_sqnr: float) -> Verdict:
+    """The verdict on a function that the contract does not bind element by element, by its SQNR."""
     found = differences(source, lowered, samples)
     sqnr = min((difference.sqnr for difference in found.values()), default=np.inf)
     lines = "".join(f"\n  {name}: {difference}" for name, difference in found.items())
-    title, location = f"@{source.name}", source.function.location
+    location = source.function.location
     if not sqnr >= min_sqnr:
         return Verdict(title, location, "failed", f"has an SQNR of {sqnr:.1f} dB, below {min_sqnr:g}{lines}", sqnr=sqnr)
-    return Verdict(title, location, "compared", f"as a whole, since it is more than one layer{lines}", sqnr=sqnr)
+    return Verdict(title, location, "compared", f"as a whole, since it rounds more than once{lines}", sqnr=sqnr)
 
 
 def _signature_fault(source: Side, lowered: Side) -> str | None:
@@ -175,7 +183,7 @@ def _signature_fault(source: Side, lowered: Side) -> str | None:
 
 
 def _stores(type: Type, lowered: Type) -> bool:
-    """A quantized type becomes its storage type, of either sign."""
+    """Whether `lowered` can stand for `type`. A quantized type becomes its storage type, of either sign."""
     if isinstance(type, TupleType) and isinstance(lowered, TupleType):
         return len(type.types) == len(lowered.types) and all(map(_stores, type.types, lowered.types))
     if not (isinstance(type, TensorType) and isinstance(lowered, TensorType) and lowered.rank == type.rank):

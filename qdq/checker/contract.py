@@ -10,9 +10,10 @@ from itertools import chain
 import numpy as np
 
 from qdq.checker import inputs
+from qdq.checker.bounds import Bounds
 from qdq.checker.exhaustive import acts_pointwise, every_input, run_batched
 from qdq.checker.largest_sums import largest_sums
-from qdq.checker.oracle import Bounds, Oracle
+from qdq.checker.oracle import Oracle
 from qdq.checker.shrinking import describe, shrink
 from qdq.checker.verdicts import Counterexample, Status
 from qdq_dialect.builtin.func import FuncOp
@@ -64,8 +65,10 @@ class ContractCheck:
         return bool(varying and self._types) and len(shapes) == 1 and acts_pointwise(function, list(varying))
 
     def run(self, rng: np.random.Generator, samples: Iterator[list[Array]] | None = None) -> Finding:
+        """Try every input if there are few, and else `samples` and made-up inputs. Stop at the first wrong result."""
         can_batch = self._is_pointwise and all(map(can_evaluate, ops_of(self._lowered.function.block)[:-1]))
-        if self._is_pointwise and (every := every_input(self._domains, self._at_zero)):
+        every = every_input(self._domains, self._at_zero) if self._is_pointwise else None
+        if every is not None:
             count, batches = every
             self._wrong([domain.filled(domain.zero) for domain in self._domains])  # a batch would hide wrong shapes
             for batch in batches:
@@ -110,14 +113,15 @@ class ContractCheck:
         return tuple(map(int, np.unravel_index(np.argmin(np.where(wrong, sizes, np.inf)), np.shape(sizes))))
 
     def _as_stored(self, results: Sequence[Array]) -> list[Array]:
-        """Another compiler may give unsigned storage as signed integers."""
+        """The results in the source's storage types. Another compiler may give unsigned storage as signed."""
         return [widen(convert(x, type.stored)) for x, type in zip(results, self._types, strict=True)]
 
     def _outside(self, allowed: Sequence[Bounds], actual: Sequence[Array]) -> list[Array]:
+        """For each result, a mask of the elements that are out of bounds."""
         masks = []
         for (_, low, high), x, type in zip(allowed, actual, self._types, strict=True):
             low, high = (low - self._steps, high + self._steps) if type.has_quantized else (widen(low), widen(high))
-            masks.append(np.asarray(~((low <= x) & (x <= high)) & (low == low) & (high == high)))
+            masks.append(np.asarray(~((low <= x) & (x <= high)) & ~np.isnan(low) & ~np.isnan(high)))
         return masks
 
     def _wrong(self, arguments: Sequence[Array]) -> tuple[list[Bounds], list[Array], list[Array]]:
@@ -144,7 +148,7 @@ class ContractCheck:
         else:
             index, text = tuple(np.argwhere(wrong[result])[0].tolist()), describe(arguments, self._domains)
         number = float if self._types[result].stored.is_float else int
-        steps = self._steps * self._types[result].has_quantized
+        steps = self._steps if self._types[result].has_quantized else 0
         _, low, high = allowed[result]
         least, greatest = number(low[index]) - steps, number(high[index]) + steps
         found = Counterexample(arguments, text, result, index, least, greatest, number(actual[result][index]))

@@ -28,6 +28,12 @@ def rounds_once(function: FuncOp) -> bool:
     return is_bounded(function) and all(max(depth) <= 1 for depth in _depths(function.block, {}))
 
 
+def keeps_order(source: FuncOp, lowered: FuncOp) -> bool:
+    """Whether each op of `source` whose body rounds is still there, and so combines its elements in the same order."""
+    kept = {op.name for op in walk(lowered)}
+    return all(op.name in kept for op in walk(source) if op_kinds.rounds_each_step(op))
+
+
 def _depths(block: Block, known: dict[Value, Depth]) -> list[Depth]:
     *ops, end = ops_of(block)
     for op in ops:

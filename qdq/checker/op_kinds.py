@@ -3,10 +3,10 @@
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin.types import Element
+from qdq_dialect.builtin.types import Element, TensorType
 from qdq_dialect.builtin.value_kinds import is_real
 from qdq_dialect.fused import FusedOp
-from qdq_dialect.ir import Op, element_of, walk
+from qdq_dialect.ir import Op, Value, element_of, ops_of, producer, quantized, type_of, walk
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.traits import SumsProducts
 
@@ -30,6 +30,9 @@ _MOVES = _names(
 _EXTREMES = _names("maximum minimum clamp")
 _CHOICES = _EXTREMES | _names("select compare sort and or not")
 _FOLDS = _names("reduce reduce_window scatter")
+_COLLECTIVES = _names("all_reduce reduce_scatter")
+_COMBINING = _FOLDS | _COLLECTIVES | _names("select_and_scatter")
+_REARRANGEMENTS = _names("broadcast broadcast_in_dim reshape reverse slice transpose")
 _RING = _names("add subtract multiply negate abs")
 
 
@@ -37,13 +40,61 @@ def _folds_with(op: Op, names: frozenset[str]) -> bool:
     return op.name in _FOLDS and all(inner.name in names or inner.IS_TERMINATOR for inner in list(walk(op))[1:])
 
 
+def _body_is_one_add(op: Op) -> bool:
+    block = op.regions[-1].block
+    *ops, end = ops_of(block)
+    return (
+        len(ops) == 1
+        and ops[0].name == "stablehlo.add"
+        and set(ops[0].inputs) == set(block.args)
+        and end.inputs == ops[0].outputs
+    )
+
+
 def is_sum(op: Op) -> bool:
-    return _folds_with(op, _names("add"))
+    return op.name in _FOLDS and _body_is_one_add(op)
+
+
+def combined_operands(op: Op) -> dict[int, int]:
+    """For each operand whose elements a body combines, the index of the result that it goes into."""
+    if op.name not in _COMBINING:
+        return {}
+    count, positions = len(op.outputs), range(len(op.inputs))
+    if op.name == "stablehlo.scatter":
+        return {position: position % (count + 1) for position in positions if position != count}
+    if op.name == "stablehlo.select_and_scatter":
+        return {1: 0, 2: 0}
+    return {position: position % count for position in positions}
+
+
+def body_types(op: Op) -> list[TensorType]:
+    """For each result of an op that combines elements, the type in which its body does so."""
+    if op.name not in _COMBINING:
+        return []
+    arguments = op.regions[-1].block.args
+    return [type_of(arguments[0 if op.name in _COLLECTIVES else index]) for index in range(len(op.outputs))]
+
+
+def rounds_each_step(op: Op) -> bool:
+    """Whether it combines elements with an elementwise body that quantizes, so that their order matters."""
+    if op.name not in _COMBINING - _COLLECTIVES or _body_is_one_add(op):
+        return False
+    *ops, _ = ops_of(op.regions[-1].block)
+    rounds = any(not is_exact(inner) and any(result.type.has_quantized for result in inner.outputs) for inner in ops)
+    return rounds and all(is_pointwise(inner) or inner.name == "stablehlo.constant" for inner in ops)
+
+
+def dequantized_from(value: Value) -> QuantizedType | None:
+    """The quantized type that `value` was dequantized from, if it has only been moved since."""
+    op = producer(value)
+    while op is not None and op.name in _REARRANGEMENTS:
+        op = producer(op.inputs[0])
+    return quantized(op.inputs[0]) if op is not None and op.name == "stablehlo.uniform_dequantize" else None
 
 
 def is_increasing(op: Op) -> bool:
     """Whether no result falls when a real operand rises."""
-    return op.name in _MOVES | _EXTREMES | CONVERSIONS | _names("add") or _folds_with(op, _EXTREMES)
+    return op.name in _MOVES | _EXTREMES | CONVERSIONS | _COLLECTIVES | _names("add") or _folds_with(op, _EXTREMES)
 
 
 def is_exact(op: Op) -> bool:
@@ -52,12 +103,18 @@ def is_exact(op: Op) -> bool:
         return False
     if op.name == "stablehlo.sort":
         return all(element_of(x) is element_of(y) for x, y in zip(op.inputs, op.outputs, strict=True))
+    if op.name in _FOLDS:
+        types = body_types(op)
+        pairs = [(op.inputs[position], index) for position, index in combined_operands(op).items()]
+        pairs += [(result, index) for index, result in enumerate(op.outputs)]
+        is_converted = any(is_real(value) and element_of(value) is not types[index].element for value, index in pairs)
+        return not is_converted and all(map(is_exact, ops_of(op.regions[0].block)[:-1]))
     elements = [element_of(value) for value in (*op.inputs, *op.outputs) if is_real(value)]
     return all(element is elements[0] or (op.name in _MOVES and _holds(elements[0], element)) for element in elements)
 
 
 def _holds(source: Element, result: Element) -> bool:
-    """Movement may reorder, repeat or drop the channels of a per-axis type."""
+    """Whether `result` has only channels of `source`. Movement may reorder, repeat or drop them."""
     if not (isinstance(source, QuantizedType) and isinstance(result, QuantizedType)):
         return False
     pairs = [set(zip(t.scales.tolist(), t.zero_points.tolist(), strict=True)) for t in (source, result)]

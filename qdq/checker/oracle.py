@@ -7,21 +7,23 @@ the last place. No lowering takes part.
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
+from functools import partial
 from itertools import product
-from typing import NamedTuple
 
 import numpy as np
 from xdsl.ir import Block
 
 from qdq.checker import op_kinds
-from qdq_dialect.builtin.dense import DenseAttr, compact
+from qdq.checker.bounds import Bounds
+from qdq.checker.stepwise import fold_bounds
+from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.builtin.value_kinds import is_real
-from qdq_dialect.core.scalars import Array, f64
+from qdq_dialect.core.scalars import Array, ScalarType, f32, f64
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.interpreter import evaluate
-from qdq_dialect.interpreter.elements import load, store
+from qdq_dialect.interpreter.elements import convert, load, store
 from qdq_dialect.ir import Op, Value, blocks_of, clone, element_of, ops_of, set_type, type_of, walk
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.traits import SumsProducts
@@ -33,43 +35,13 @@ _GENERAL_TERMS = 8
 """An op whose terms are not known may be off by this many times the slack of its greatest result."""
 
 
-class Bounds(NamedTuple):
-    """`low` or `high` is NaN where any answer is right."""
-
-    exact: Array
-    low: Array
-    high: Array
-
-    @staticmethod
-    def at(value: Array) -> Bounds:
-        return Bounds(value, value, value)
-
-    @staticmethod
-    def around(exact: Array, samples: Iterable[Array]) -> Bounds:
-        low = high = exact
-        for sample in samples:
-            low, high = np.minimum(low, sample), np.maximum(high, sample)
-        return Bounds(exact, np.asarray(low), np.asarray(high))
-
-    @property
-    def is_point(self) -> bool:
-        return self.low is self.high
-
-    def widened(self, slack: float) -> Bounds:
-        if not slack or self.exact.dtype.kind != "f":
-            return self
-        low, high = compact(self.low), compact(self.high)
-        low, high = low * (1 - np.copysign(slack, low)), high * (1 + np.copysign(slack, high))
-        return Bounds(self.exact, np.broadcast_to(low, self.low.shape), np.broadcast_to(high, self.high.shape))
-
-
 class Oracle:
     """For a function without calls. If `lenient`, an op need only be as accurate as its expressed type."""
 
     def __init__(self, function: FuncOp, lenient: bool = False) -> None:
         self._block, self._lenient = function.block, lenient
         self._is_dyadic = op_kinds.is_dyadic(function)
-        self._twins: dict[Op, Op] = {}
+        self._copies_in_f64: dict[Op, Op] = {}
         self._on_constants = _ops_on_constants(function)
         self._constants: dict[Op, list[Bounds]] = {}
 
@@ -103,6 +75,8 @@ class Oracle:
             while self._run(op.regions[0].block, values, operands)[0].exact:
                 operands = self._run(op.regions[1].block, values, operands)
             return operands
+        if op.name == "stablehlo.compare":
+            operands = _as_compared(op, operands)
         if op not in self._on_constants:
             return self._bounds(op, operands)
         if op not in self._constants:
@@ -119,11 +93,41 @@ class Oracle:
                 Bounds.around(x.exact, (end[i].exact for end in ends)) if ends else x for i, x in enumerate(specified)
             ]
         slack = 0 if op_kinds.is_exact(op) else self._slack(op)
+        if not slack:
+            return self._unrounded(op, operands, slack)
+        if op_kinds.combined_operands(op):
+            return self._combined(op, operands, slack)
         results = self._unrounded(op, operands, slack)
-        return [self._rounded(x, type_of(v), slack) if slack else x for x, v in zip(results, op.outputs, strict=True)]
+        return [self._rounded(x, type_of(v), slack) for x, v in zip(results, op.outputs, strict=True)]
+
+    def _combined(self, op: Op, operands: list[Bounds], slack: float) -> list[Bounds]:
+        """The results of an op that combines elements with a body. They pass through the types of the body."""
+        body_types, converted = op_kinds.body_types(op), list(operands)
+        for position, index in op_kinds.combined_operands(op).items():
+            converted[position] = self._recast(
+                operands[position], type_of(op.inputs[position]), body_types[index], slack
+            )
+        if op_kinds.rounds_each_step(op):
+            results = fold_bounds(op, converted, partial(self._run, op.regions[-1].block, {}))
+        else:
+            unrounded = zip(self._unrounded(op, converted, slack, before_conversion=operands), body_types, strict=True)
+            results = [self._rounded(x, type, slack) for x, type in unrounded]
+        return [
+            self._recast(x, type, type_of(result), slack)
+            for x, type, result in zip(results, body_types, op.outputs, strict=True)
+        ]
+
+    def _recast(self, bounds: Bounds, source: TensorType, destination: TensorType, slack: float) -> Bounds:
+        if source.element is destination.element:
+            return bounds
+        if not (destination.has_quantized or destination.stored.is_float):
+            return Bounds(*(store(x, destination) for x in bounds))
+        return self._rounded(bounds, destination, slack)
 
     def _slack(self, op: Op) -> float:
-        elements = [element_of(value) for value in op.inputs + op.outputs if is_real(value)]
+        """How far, as a part of their size, the operands and the results of `op` may be moved."""
+        values = (*op.inputs, *op.outputs, *(argument for block in blocks_of(op) for argument in block.args))
+        elements = [element_of(value) for value in values if is_real(value)]
         floats = [getattr(e, "expressed", e) for e in elements if self._lenient or not e.has_quantized]
         return max((_SLACK.get(str(element), _SLACK_OF_F8) for element in floats), default=_SLACK_OF_F32)
 
@@ -132,11 +136,14 @@ class Oracle:
         return [Bounds.at(_real(x, value)) for x, value in zip(results, op.outputs, strict=True)]
 
     def _compute(self, op: Op, operands: Iterable[Array]) -> list[Array]:
-        if op not in self._twins:
-            self._twins[op] = _twin(op)
-        return evaluate(self._twins[op], list(operands))
+        if op not in self._copies_in_f64:
+            self._copies_in_f64[op] = _copy_in_f64(op)
+        return evaluate(self._copies_in_f64[op], list(operands))
 
-    def _unrounded(self, op: Op, operands: list[Bounds], slack: float) -> list[Bounds]:
+    def _unrounded(
+        self, op: Op, operands: list[Bounds], slack: float, before_conversion: list[Bounds] | None = None
+    ) -> list[Bounds]:
+        """The bounds of the results before they are rounded to their types."""
         exact = self._compute(op, (x.exact for x in operands))
         if not slack and _are_points(operands):
             return list(map(Bounds.at, exact))
@@ -153,12 +160,14 @@ class Oracle:
         samples = [
             self._compute(op, (x[end if x is chosen else 0] for x in moved)) for chosen in moved for end in (1, 2)
         ]
+        samples += [self._compute(op, (x[end] for x in moved)) for end in (1, 2)]
         # Ops inside a region may each round.
-        samples.append([x.exact for x in self._as_specified(op, [x.exact for x in operands])])
+        samples.append([x.exact for x in self._as_specified(op, [x.exact for x in before_conversion or operands])])
         results = [Bounds.around(x, (sample[i] for sample in samples)) for i, x in enumerate(exact)]
         return [_within(x, _GENERAL_TERMS * slack * np.abs(x.exact).max(initial=0)) for x in results]
 
     def _corners(self, op: Op, operands: Sequence[Bounds]) -> Iterable[Array]:
+        """The results of an elementwise op wherever they can be extreme, within the bounds of its operands."""
         for corner in product(*[(x.exact,) if x.is_point else (x.low, x.high) for x in operands]):
             yield self._compute(op, corner)[0]
         # Functions turn or leap at zero, and a remainder wherever it comes back to zero.
@@ -166,6 +175,10 @@ class Oracle:
         for zero in (0.0, -0.0) if any(mask.any() for mask in crossing) else ():
             at_zero = [np.where(mask, zero, x.exact) for mask, x in zip(crossing, operands, strict=True)]
             yield self._compute(op, at_zero)[0]
+        if op.name == "stablehlo.compare":
+            lhs, rhs = operands
+            can_be_equal = (lhs.low <= rhs.high) & (rhs.low <= lhs.high)
+            yield self._compute(op, (np.where(can_be_equal, rhs.exact, lhs.exact), rhs.exact))[0]
         if op.name == "stablehlo.remainder":
             lhs, rhs = operands
             quotients = [np.trunc(a / b) for a in lhs[1:] for b in rhs[1:]]
@@ -173,19 +186,20 @@ class Oracle:
             yield from (np.where(wraps, end, exact) for end in (0, np.copysign(rhs.exact, lhs.exact)))
 
     def _sum(self, op: Op, exact: Array, operands: Sequence[Bounds], slack: float) -> Bounds:
-        """The error of a sum is relative to the magnitudes of its terms."""
+        """The bounds of a sum, whose error is relative to the magnitudes of its terms."""
         pairs = list(zip(operands, map(is_real, op.inputs), strict=True))
         (size,) = self._compute(op, (np.abs(x.exact) if real else x.exact for x, real in pairs))
         greatest = size
         if not _are_points(operands):
-            reach = (
+            magnitudes = (
                 np.abs(x.exact) + np.maximum(x.high - x.exact, x.exact - x.low) if real else x.exact
                 for x, real in pairs
             )
-            (greatest,) = self._compute(op, reach)
+            (greatest,) = self._compute(op, magnitudes)
         return _within(Bounds.at(exact), greatest * (1 + slack) - size)
 
     def _rounded(self, bounds: Bounds, type: TensorType, slack: float) -> Bounds:
+        """The bounds once they are moved by `slack` and rounded to `type`."""
         element = type.element
         if not isinstance(element, QuantizedType):
             if not element.is_float:
@@ -213,7 +227,34 @@ class Oracle:
         return Bounds(exact, low, high)
 
 
+def _as_compared(op: Op, operands: list[Bounds]) -> list[Bounds]:
+    """The operands of a comparison, with no slack on a dequantized value that is held against an exact one.
+
+    A mask that was quantized is compared with 1, and there a last place decides the whole answer.
+    """
+    compared = list(operands)
+    for side, value in enumerate(op.inputs):
+        source = op_kinds.dequantized_from(value)
+        if source is not None and not source.is_per_axis and operands[1 - side].is_point:
+            steps = [np.rint(x / source.scale) for x in operands[side]]
+            floats = [x for each in steps for x in _dequantized(each, source.scale, type_of(value))]
+            compared[side] = Bounds.around(floats[0], floats)
+    return compared
+
+
+def _dequantized(steps: Array, scale: float, type: TensorType) -> list[Array]:
+    """What `steps * scale` can be in `type`: with the scale as it is written, in `f32`, or in `type` itself."""
+
+    def rounded(x: Array | float, element: ScalarType) -> Array:
+        return convert(np.asarray(x), element).astype(np.float64)
+
+    elements = [f64] if type.stored is f64 else [f64, f32, type.stored]
+    products = (rounded(rounded(steps, e) * rounded(scale, e), e) for e in elements)
+    return [rounded(product, type.stored) for product in products]
+
+
 def _ops_on_constants(function: FuncOp) -> set[Op]:
+    """The ops whose results do not depend on the arguments."""
     found: set[Op] = set()
     constants: set[Value] = set()
     for op in walk(function):
@@ -236,6 +277,7 @@ def _within(bounds: Bounds, error: Array | float) -> Bounds:
 
 
 def _real(stored: Array, value: Value) -> Array:
+    """What the elements of `value` stand for, in `f64` if they are real numbers."""
     if not is_real(value):
         return stored
     return store(load(stored, type_of(value)), type_of(value).with_element(f64))
@@ -247,14 +289,14 @@ def _steps(real: Array, type: TensorType) -> Array:
     return np.asarray(real / scales + zero_points)
 
 
-def _twin(op: Op) -> Op:
+def _copy_in_f64(op: Op) -> Op:
     """A copy with `f64` for every real type."""
     operands = Block(arg_types=[value.type for value in op.inputs]).args
-    twin = clone(op, dict(zip(op.inputs, operands, strict=True)))
-    for inner in walk(twin):
+    copy = clone(op, dict(zip(op.inputs, operands, strict=True)))
+    for inner in walk(copy):
         if inner.name == "stablehlo.constant" and is_real(inner.output):
             inner.properties["value"] = DenseAttr.of(_real(evaluate(inner, ())[0], inner.output))
         defined = (*inner.outputs, *(argument for block in blocks_of(inner) for argument in block.args))
-        for value in filter(is_real, (*defined, *(operands if inner is twin else ()))):
+        for value in filter(is_real, (*defined, *(operands if inner is copy else ()))):
             set_type(value, type_of(value).with_element(f64))
-    return twin
+    return copy
