@@ -144,11 +144,14 @@ class SinkBelowMaxPool(Pattern[Op, Sinking]):
             return Declined("it is not a max pooling")
         if element.is_per_axis or not survives_round_trip(element):
             return Declined("a quantized maximum of this type is not valid, or not exact")
+        least = decoding.decode(element.storage_min)
+        if np.isnan(least):
+            return Declined("a convert makes NaN of the least values, which would then be the maximum")
         initial = constant_number(op.inputs[1])
         if initial is None:
             return Declined("the initial value is not a constant")
         integer = decoding.encode(initial)
-        if integer is None and initial <= decoding.decode(element.storage_min) and _every_window_has_data(op):
+        if integer is None and initial <= least and _every_window_has_data(op):
             integer = element.storage_min
         if integer is None:
             return Declined("the initial value could be a result, and the quantized type does not hold it")

@@ -90,6 +90,18 @@ func.func @reductions_that_stay(%q: !q, %p: !per_axis, %initial: !s) -> (!s, !s,
   return %0, %1, %2 : !s, !s, !s
 }
 
+// CHECK-LABEL: @an_overflow_to_nan_stays_above_the_maximum
+func.func @an_overflow_to_nan_stays_above_the_maximum(%q: tensor<4x!quant.uniform<i8:f32, 10.0>>) -> tensor<f8E4M3FN> {
+  %zero = stablehlo.constant dense<0.0> : tensor<f8E4M3FN>
+  %x = stablehlo.uniform_dequantize %q : (tensor<4x!quant.uniform<i8:f32, 10.0>>) -> !f
+  %y = stablehlo.convert %x : (!f) -> tensor<4xf8E4M3FN>
+  // WHY: :[[# @LINE + 2]]:{{.*}}: left as it is
+  // WHY: sink-below-max-pool declined: a convert makes NaN of the least values, which would then be the maximum
+  %0 = stablehlo.reduce(%y init: %zero) applies stablehlo.maximum across dimensions = [0]
+    : (tensor<4xf8E4M3FN>, tensor<f8E4M3FN>) -> tensor<f8E4M3FN>
+  return %0 : tensor<f8E4M3FN>
+}
+
 // CHECK-LABEL: @read_size_of_stored
 // CHECK-NEXT:    stablehlo.get_dimension_size %arg0
 // CHECK-NEXT:    return

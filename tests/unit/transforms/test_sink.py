@@ -49,3 +49,20 @@ def test_max_pooling(source, sinks):
     output = transform(source, "qdq-sink-dequantize")
     assert (output.index("uniform_dequantize") > output.index("reduce_window")) is sinks
     assert_same_bits(source, output, STORED)
+
+
+def test_a_maximum_stays_after_a_convert_that_overflows_to_nan():
+    """-1000 is NaN in this type, and so is the maximum, though its integer is the least."""
+    source = """
+    !q = tensor<2x!quant.uniform<i8:f32, 10.0>>
+    !narrow = tensor<2xf8E4M3FN>
+    !scalar = tensor<f8E4M3FN>
+    func.func @main(%q: !q) -> !scalar {
+      %zero = stablehlo.constant dense<0.0> : !scalar
+      %0 = stablehlo.uniform_dequantize %q : (!q) -> tensor<2xf32>
+      %1 = stablehlo.convert %0 : (tensor<2xf32>) -> !narrow
+      %2 = stablehlo.reduce(%1 init: %zero) applies stablehlo.maximum across dimensions = [0]
+        : (!narrow, !scalar) -> !scalar
+      return %2 : !scalar
+    }"""
+    assert_same_bits(source, transform(source, "qdq-sink-dequantize"), np.array([-100, 1], np.int8))
