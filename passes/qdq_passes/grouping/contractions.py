@@ -14,6 +14,7 @@ from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.scalars import Array, f64
 from qdq_dialect.fused import ContractOp
+from qdq_dialect.fused.affine import Affine, after, loses_precision, may_be_affine
 from qdq_dialect.ir import Op, Value, element_of, producer, quantized, replace_uses, set_operand, type_of, users
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.constant_values import is_constant, real_constant
@@ -23,7 +24,6 @@ from qdq_passes.analysis.movement import reducer_of
 from qdq_passes.analysis.values import before_converts, element_like, range_magnitude, real_variables, sole_user
 from qdq_passes.grouping.exact import Exact, is_whole, type_holding
 from qdq_passes.grouping.outline import Input, Outline, real_value
-from qdq_passes.layers.affine import Affine, after, loses_precision, may_be_affine
 from qdq_passes.rewriting import Builder
 from qdq_passes.rewriting.greedy import erase_with_feeders
 from qdq_passes.rewriting.journal import Journal

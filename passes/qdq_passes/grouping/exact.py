@@ -15,6 +15,7 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.value_kinds import is_discrete, is_float
 from qdq_dialect.core.scalars import Array, ScalarType, f32, f64, i8, i16, i32
 from qdq_dialect.fused import MixedOp, PoolOp, SumOp
+from qdq_dialect.fused.affine import Affine, after, may_be_affine
 from qdq_dialect.ir import Op, Value, producer, quantized, shape_of, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.constant_values import is_constant, real_number
@@ -22,7 +23,6 @@ from qdq_dialect.stablehlo.views import is_float_convert
 from qdq_passes.analysis.movement import moved_element, moves_data
 from qdq_passes.analysis.values import centered_range, element_like, summed_count, variables
 from qdq_passes.grouping.outline import Input, Outline
-from qdq_passes.layers.affine import Affine, after, may_be_affine
 from qdq_passes.rewriting import Builder, intervals
 from qdq_passes.rewriting.constants import quantized_constant
 

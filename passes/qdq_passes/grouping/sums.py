@@ -5,12 +5,12 @@ from __future__ import annotations
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.fused import SumOp
+from qdq_dialect.fused.affine import Affine, after, loses_precision, may_be_affine
 from qdq_dialect.ir import Op, Value, type_of
 from qdq_dialect.stablehlo.views import dequantized
 from qdq_passes.analysis.values import is_shared, ops_behind, variables
 from qdq_passes.grouping.exact import Exact
 from qdq_passes.grouping.outline import Outline
-from qdq_passes.layers.affine import Affine, after, loses_precision, may_be_affine
 
 _MOST_TERMS = 64
 

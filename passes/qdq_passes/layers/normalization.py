@@ -16,14 +16,14 @@ from qdq_dialect.builtin.dense import align, squeezed
 from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.scalars import Array, f64
 from qdq_dialect.fused import NormOp
+from qdq_dialect.fused.affine import Affine, after, may_be_affine
 from qdq_dialect.ir import Op, Value, producer, shape_of, type_of
 from qdq_dialect.stablehlo.constant_values import real_constant, real_number
 from qdq_dialect.stablehlo.views import BROADCASTS, RESHAPES, is_float_convert
 from qdq_passes.analysis.values import before_converts, ops_behind, real_variables, summed_count, variables
 from qdq_passes.grouping.exact import Exact
 from qdq_passes.grouping.outline import Outline
-from qdq_passes.layers.affine import Affine, after, may_be_affine
-from qdq_passes.layers.rows import Places, own_places, places_before, reduced_places
+from qdq_passes.layers.layouts import Places, own_places, places_before, reduced_places
 
 _REACH = 96  # values in one normalization
 _ROOTS = (hlo.SqrtOp, hlo.RsqrtOp)

@@ -15,7 +15,7 @@ from qdq_passes.analysis.movement import reducer_of
 from qdq_passes.analysis.values import before_converts, is_constant_mask, ops_behind, real_variables, variables
 from qdq_passes.grouping.exact import Exact
 from qdq_passes.grouping.outline import Input, Outline
-from qdq_passes.layers.rows import own_places, places_before, reduced_places
+from qdq_passes.layers.layouts import own_places, places_before, reduced_places
 
 _REACH = 64  # ops between a statistic and its use, and between the scores and the logits
 _VIEWS = (*BROADCASTS, *RESHAPES, hlo.TransposeOp)
