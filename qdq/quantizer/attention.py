@@ -5,57 +5,68 @@ greatest of each row is one, at any length.
 """
 
 from collections.abc import Iterable
+from math import inf
 
-from qdq.quantizer.contractions import Edge, Layer, is_layer, only_user, source_of, uses_of
+from qdq.quantizer.contractions import Edge, is_layer, uses_of
 from qdq.quantizer.editing import after, broadcast_to, replace_operand
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.ir import Op, producer, set_operand, type_of
-from qdq_passes.analysis.movement import reducer_of
-from qdq_passes.layers.softmax import match_softmax
+from qdq_dialect.ir import Op, Value, clone, producer, set_operand, type_of
+from qdq_dialect.stablehlo.constant_values import real_number
+from qdq_passes.layers.attention import Attention, match_attention, passed_weights
+from qdq_passes.rewriting import Builder
 
 
 def divide_after(ops: Iterable[Op]) -> list[Op]:
-    """Move the division behind each dot among `ops` that sums over the axis of a softmax, and return those dots.
+    """Move the division behind each dot among `ops` that is attention's second, and return those dots.
 
     The float model computes the same as before.
     """
-    changed = []
-    for layer in map(Layer, filter(is_layer, ops)):
-        for edge in layer.activations:
-            if (total := _softmax_sum(layer, edge)) is not None:
-                _move_division(layer.op, edge, total)
-                changed.append(layer.op)
-                break
+    changed: list[Op] = []
+    for op in filter(is_layer, ops):
+        attention = match_attention(op)
+        if attention is not None and _can_divide_after(attention):
+            _move_division(attention)
+            changed.append(op)
     return changed
 
 
-def _softmax_sum(layer: Layer, edge: Edge) -> Op | None:
-    division = producer(edge.value)
-    if layer.is_convolution or layer.weight_side is not None or only_user(edge.value) is not layer.op:
-        return None
-    if not isinstance(division, hlo.DivideOp) or not match_softmax(division):
-        return None
-    total = producer(source_of(division.rhs))
-    if not isinstance(total, hlo.ReduceOp) or reducer_of(total) is not hlo.AddOp or total.inputs[0] is not division.lhs:
-        return None
-    # Without the subtraction of the greatest score, the exponentials have no bound.
-    exponential = producer(division.lhs)
-    is_bounded = isinstance(exponential, hlo.ExponentialOp) and isinstance(
-        producer(exponential.operand), hlo.SubtractOp
-    )
-    return total if is_bounded and total.dimensions.data == layer.contracted(edge.side) else None
+def _can_divide_after(attention: Attention) -> bool:
+    softmax = attention.softmax
+    if softmax is None or not softmax.is_shifted:  # then the exponentials have no bound
+        return False
+    is_rounded = any(step.output.type.has_quantized for step in attention.steps)
+    is_one_type = type_of(softmax.exponentials).element is type_of(softmax.ops[-1].output).element
+    return is_one_type and not is_rounded and all(_only_zeroes_masked(step, softmax.logits) for step in attention.steps)
 
 
-def _move_division(dot: Op, edge: Edge, total: Op) -> None:
-    assert isinstance(dot, hlo.DotGeneralOp | hlo.DotOp)
-    batch, summed = dot.dimensions[edge.side], dot.dimensions[2 + edge.side]
-    kept = [dim for dim in range(type_of(edge.value).rank) if dim not in summed]
-    free = [dim for dim in kept if dim not in batch]
-    first = type_of(dot.output).rank - len(free) if edge.side else len(batch)
-    dims = [batch.index(dim) if dim in batch else first + free.index(dim) for dim in kept]
+def _only_zeroes_masked(step: Op, logits: Value) -> bool:
+    """Whether `step` leaves the sum of a row as it is. A select that drops weights, as dropout does, would not."""
+    if not isinstance(step, hlo.SelectOp):
+        return True
+    mask = producer(logits)
+    is_same_mask = isinstance(mask, hlo.SelectOp) and mask.pred is step.pred and real_number(mask.on_false) == -inf
+    return is_same_mask and passed_weights(step) is step.on_true
 
-    replace_operand(edge, total.inputs[0])
+
+def _move_division(attention: Attention) -> None:
+    dot, softmax = attention.values_dot, attention.softmax
+    assert softmax is not None
+    build, last = Builder(dot), softmax.ops[-1]
+    weights = softmax.exponentials
+    if isinstance(last, hlo.SelectOp):  # it sets the rows that are masked throughout to zero
+        weights = build.insert(clone(last, {last.on_false: weights})).output
+    for step in attention.steps:
+        source = passed_weights(step)
+        assert source is not None
+        weights = build.insert(clone(step, {source: weights})).output
+
+    operand = dot.geometry.operands[attention.side]
+    total = build.expr(weights).sum(operand.summed)
+    if any(isinstance(op, hlo.SelectOp) for op in (last, *attention.steps)):
+        total = total.maximum(1)  # only a row of zeros has less, and it stays zeros
+    replace_operand(Edge(dot, attention.side), weights)
+
     readers, build = uses_of(dot.output), after(dot.output)
-    result = build.expr(dot.output) / broadcast_to(build.expr(total.output), dims, dot.output)
+    result = build.expr(dot.output) / broadcast_to(build.expr(total.value), list(operand.kept.values()), dot.output)
     for reader in readers:
         set_operand(*reader, result.value)

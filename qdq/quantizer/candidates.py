@@ -39,7 +39,7 @@ def find_targets(module: ModuleOp, scheme: Precision) -> dict[Op, Precision]:
 
 def _is_quantizable(layer: Layer, scheme: Precision) -> bool:
     op = layer.op
-    if all(map(_is_discrete, op.inputs)) or _scales_indices(layer):
+    if works_on_indices(layer):
         return False
     if layer.weight_side is None:
         return scheme.activations is not None
@@ -48,6 +48,11 @@ def _is_quantizable(layer: Layer, scheme: Precision) -> bool:
         warnings.warn(QdqWarning(message, op.location), stacklevel=2)
         return False
     return True
+
+
+def works_on_indices(layer: Layer) -> bool:
+    """Whether it counts masks or scales indices, which eight bits would spoil."""
+    return all(map(_is_discrete, layer.op.inputs)) or _scales_indices(layer)
 
 
 def _scales_indices(layer: Layer) -> bool:

@@ -7,7 +7,6 @@ from qdq_dialect.core.scalars import Array, i32
 from qdq_dialect.ir import Op, Value, producer, replace_uses, set_operand, shape_of, type_of
 from qdq_passes.rewriting import Builder, Expr
 from qdq_passes.rewriting.greedy import erase_with_feeders
-from qdq_passes.transforms import hoist as hoisting
 
 _SHAPED = (hlo.DynamicBroadcastInDimOp, hlo.DynamicReshapeOp)
 
@@ -98,13 +97,6 @@ def after(value: Value) -> Builder:
     if source is not None:
         build.cursor = build.cursor._replace(location=source.location)
     return build
-
-
-def pull_back(op: Op, array: Array) -> Array | None:
-    """An array that broadcasts against the result of a transpose or a reshape, laid out against its operand."""
-    if array.size == 1:  # this much holds for dynamic shapes too
-        return array.reshape((1,) * type_of(op.inputs[0]).rank)
-    return hoisting.pull_back(array, op)
 
 
 def bypass(op: Op, value: Value) -> None:

@@ -1,15 +1,15 @@
 """Which operands read quantized values, and which of those share a type."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from qdq.quantizer.contractions import REARRANGEMENTS, Edge, Layer, only_user, source_of, uses_of
-from qdq.quantizer.preparation.weight_folding import affine_step
+from qdq.quantizer.contractions import REARRANGEMENTS, Edge, Layer, source_of, uses_of
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Op, Value, producer, walk
-from qdq_dialect.stablehlo.constant_values import constant_array, constant_number
-from qdq_passes.analysis.movement import data_operands, is_max_pool
+from qdq_dialect.stablehlo.constant_values import constant_array
+from qdq_passes.analysis.movement import is_max_pool
+from qdq_passes.layers.epilogue import follow_epilogue
 
 
 class Site(NamedTuple):
@@ -35,49 +35,18 @@ def layer_reads(activation_bits: Mapping[Op, int]) -> Reads:
     widest = {site.value: site for site in sorted(reads.values(), key=lambda site: site.bits)}
     for op in activation_bits:
         if Layer(op).is_convolution:
-            for edge in tail(op):
-                if (residual := residual_of(edge)) is not None and residual.value in widest:
-                    reads[residual] = widest[residual.value]
+            for stage in follow_epilogue(op.output, widest.__contains__):
+                sides = [side for side, operand in enumerate(stage.op.inputs) if operand in stage.residuals]
+                reads |= {Edge(stage.op, side): widest[stage.op.inputs[side]] for side in sides}
     return reads
-
-
-def tail(op: Op) -> list[Edge]:
-    """The way of a result through constant factors and biases, one residual and a clamp, all rescaled at once."""
-    edges: list[Edge] = []
-    has_residual = is_clamped = False
-    while (user := only_user(op.output)) is not None:
-        edge = Edge(user, user.inputs.index(op.output))
-        if _is_clamp(edge):
-            is_clamped = True
-        elif is_clamped:
-            break
-        elif residual_of(edge) is not None and not has_residual:
-            has_residual = True
-        elif affine_step(user, edge.value) is None:
-            break
-        edges.append(edge)
-        op = user
-    return edges
-
-
-def residual_of(edge: Edge) -> Edge | None:
-    """The other operand of an add, unless it is constant."""
-    if not isinstance(edge.op, hlo.AddOp):
-        return None
-    other = Edge(edge.op, 1 - edge.side)
-    return other if constant_array(other.value) is None else None
-
-
-def _is_clamp(edge: Edge) -> bool:
-    if not isinstance(edge.op, hlo.MaximumOp | hlo.MinimumOp | hlo.ClampOp):
-        return False
-    return all(constant_number(bound) is not None for bound in edge.op.inputs if bound is not edge.value)
 
 
 def extend_through_movement(module: ModuleOp, reads: Reads) -> None:
     """Data that is moved only to be quantized is quantized first, in the same type. That changes no value."""
     for op in reversed(list(walk(module))):
-        if not (sides := _moved_sides(op)) or not (uses := uses_of(op.output)) or any(u not in reads for u in uses):
+        sides = _moved_sides(op)
+        uses = uses_of(op.output) if sides else []
+        if not uses or any(use not in reads for use in uses):
             continue
         site = max((reads[use] for use in uses), key=lambda site: site.bits)
         edges = [Edge(op, side) for side in sides if constant_array(op.inputs[side]) is None]
@@ -85,9 +54,9 @@ def extend_through_movement(module: ModuleOp, reads: Reads) -> None:
             reads.update(dict.fromkeys(edges, site))
 
 
-def _moved_sides(op: Op) -> range:
-    """Slices are not among these: what they leave out may need another range, or hold a mask."""
+def _moved_sides(op: Op) -> Sequence[int]:
+    """The operands that reach the result whole. What a slice leaves out may need another range, or be a mask."""
     if isinstance(op, hlo.ConcatenateOp):
-        return range(len(data_operands(op)))
-    is_pool = isinstance(op, hlo.ReduceWindowOp) and is_max_pool(op)
-    return range(is_pool or isinstance(op, (*REARRANGEMENTS, hlo.PadOp, hlo.DynamicPadOp)))
+        return range(len(op.inputs))
+    is_max_pooling = isinstance(op, hlo.ReduceWindowOp) and is_max_pool(op)
+    return [0] if is_max_pooling or isinstance(op, (*REARRANGEMENTS, hlo.PadOp, hlo.DynamicPadOp)) else []

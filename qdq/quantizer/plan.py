@@ -14,8 +14,9 @@ from qdq.quantizer.algorithms.ranges import Histogram, RangeRule
 from qdq.quantizer.algorithms.smoothquant import Smoother, apply_factors
 from qdq.quantizer.algorithms.weight_rounding import StoredWeights, quantize_layer, quantize_table
 from qdq.quantizer.calibration import Calibrator, Watcher
+from qdq.quantizer.candidates import works_on_indices
 from qdq.quantizer.contractions import Edge, Layer, is_layer, source_of
-from qdq.quantizer.islands import CONTROL_FLOW, crossings
+from qdq.quantizer.integer_only import edges_between_layers
 from qdq.quantizer.placement import Reads, Site, extend_through_movement, layer_reads
 from qdq.quantizer.schemes import Precision
 from qdq_dialect import stablehlo as hlo
@@ -24,6 +25,7 @@ from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, parent_of, producer, type_of, users
 from qdq_dialect.quant import QuantizedType
+from qdq_passes.layers.partition import CONTROL_FLOW
 
 Precisions = Mapping[Op, Precision]
 """For layers and for the ops that read a table. One that is not listed stays float."""
@@ -39,7 +41,7 @@ class Plan:
     corrections: dict[tuple[Op, Precision], Array] = field(default_factory=dict)
     _histograms: dict[Value, Histogram] = field(default_factory=dict)
     _fed_back: dict[Op, StoredWeights] = field(default_factory=dict)
-    _crossings: Reads = field(default_factory=dict)
+    _between_layers: Reads = field(default_factory=dict)
     _types: dict[Site, QuantizedType] = field(default_factory=dict)
 
     def smooth(self, calibrator: Calibrator, bits: int) -> None:
@@ -50,7 +52,7 @@ class Plan:
             apply_factors(smoother.choose(self.rule, bits, calibrator.run("outliers", watchers).reached))
 
     def measure_ranges(self, calibrator: Calibrator) -> None:
-        edges = crossings(self.module) if self.is_integer_only else {}
+        edges = self._edges_between_layers() if self.is_integer_only else {}
         values = [site.value for site in layer_reads(_activation_bits(self.precisions)).values()]
         histograms = {value: Histogram() for value in (*values, *map(_calibrated_value, edges))}
         covariances = {layer: WindowCovariance(layer) for layer in self._layers_with_feedback()}
@@ -67,8 +69,14 @@ class Plan:
                 warnings.warn(QdqWarning(message, op.location), stacklevel=2)
                 del self.precisions[op]
         for edge, bits in edges.items():
-            if (value := _calibrated_value(edge)) in reached and not is_layer(edge.op):
-                self._crossings[edge] = Site(value, bits or self.rule.bits_for(histograms[value]))
+            if (value := _calibrated_value(edge)) in reached:
+                self._between_layers[edge] = Site(value, bits or self.rule.bits_for(histograms[value]))
+
+    def _edges_between_layers(self) -> dict[Edge, int | None]:
+        """The operands of a contraction get their bits from its precision. One that works on indices has none."""
+        edges = edges_between_layers(self.module)
+        on_indices = {edge: 16 for edge in edges if is_layer(edge.op) and works_on_indices(Layer(edge.op))}
+        return {edge: bits for edge, bits in edges.items() if not is_layer(edge.op)} | on_indices
 
     def _layers_with_feedback(self) -> list[Layer]:
         """Shared weights are rounded plainly, so that they stay shared."""
@@ -96,7 +104,7 @@ class Plan:
     def reads(self, precisions: Precisions) -> Reads:
         """The operands that are quantized when the layers have `precisions`."""
         # A table is stored as weights are, so it is not quantized as an operand too.
-        reads = {edge: site for edge, site in self._crossings.items() if edge.side or edge.op not in precisions}
+        reads = {edge: site for edge, site in self._between_layers.items() if edge.side or edge.op not in precisions}
         reads |= layer_reads(_activation_bits(precisions))
         extend_through_movement(self.module, reads)
         return reads

@@ -22,7 +22,7 @@ from qdq.quantizer.calibration import Calibrator
 from qdq.quantizer.candidates import find_targets
 from qdq.quantizer.contractions import find_layers, is_layer
 from qdq.quantizer.emission import emit
-from qdq.quantizer.islands import read_sizes_at_origins
+from qdq.quantizer.integer_only import read_sizes_at_origins, warn_of_floats
 from qdq.quantizer.plan import Plan
 from qdq.quantizer.preparation.constant_operands import precompute_operands
 from qdq.quantizer.preparation.steps import prepare
@@ -125,7 +125,10 @@ def quantize(
                 chosen, sqnr = widen(plan, calibrator, min_sqnr)
     ops = [layer.op for layer in layers] + [op for op in chosen if not is_layer(op)]
     choices = tuple(_choice(op, plan.precisions.get(op, FLOAT), chosen.get(op, FLOAT)) for op in ops)
-    return QuantizedProgram(emit(plan, chosen), bound.program.jax, choices, sqnr)
+    quantized = emit(plan, chosen)
+    if integer_only:
+        warn_of_floats(quantized)
+    return QuantizedProgram(quantized, bound.program.jax, choices, sqnr)
 
 
 def _check_options(

@@ -2,7 +2,23 @@
 
 from qdq_dialect.fused.base import FusedOp
 from qdq_dialect.fused.contraction import ContractOp
-from qdq_dialect.fused.elementwise import ChainOp, MixedOp, NormOp, SoftmaxOp
-from qdq_dialect.fused.sums import AffineOp, PoolOp, SumOp
+from qdq_dialect.fused.elementwise import ChainOp, MixedOp
+from qdq_dialect.fused.epilogue import Epilogue, EpilogueOp
+from qdq_dialect.fused.normalization import NormOp
+from qdq_dialect.fused.softmax import Condition, Mask, SoftmaxOp
+from qdq_dialect.fused.sums import PoolOp, SumOp
 
-__all__ = ["AffineOp", "ChainOp", "ContractOp", "FusedOp", "MixedOp", "NormOp", "PoolOp", "SoftmaxOp", "SumOp"]
+__all__ = [
+    "ChainOp",
+    "Condition",
+    "ContractOp",
+    "Epilogue",
+    "EpilogueOp",
+    "FusedOp",
+    "Mask",
+    "MixedOp",
+    "NormOp",
+    "PoolOp",
+    "SoftmaxOp",
+    "SumOp",
+]

@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin.attributes import ArrayAttr
-from qdq_dialect.builtin.dense import DenseAttr, align, squeezed
+from qdq_dialect.builtin.dense import align, squeezed
 from qdq_dialect.builtin.value_kinds import is_float
-from qdq_dialect.core.scalars import Array, f64
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, quantized, type_of
-from qdq_dialect.stablehlo.constant_values import real_constant
+from qdq_dialect.stablehlo.constant_values import is_constant, real_constant
 from qdq_dialect.stablehlo.views import is_float_convert
 
 _ZERO: Any = np.float64(0)
@@ -41,6 +40,7 @@ class Affine(NamedTuple):
         return self.low is not _LEAST or self.high is not _GREATEST
 
     def times(self, other: Affine) -> Affine | None:
+        """The product, if one of the two is a constant. A negative factor turns a clamp around."""
         if other.terms:
             return None if self.terms else other.times(self)
         factor = other.bias
@@ -56,6 +56,7 @@ class Affine(NamedTuple):
         return None if other.terms or not other.bias.all() else self.times(Affine({}, 1 / other.bias))
 
     def plus(self, other: Affine | None) -> Affine | None:
+        """The sum. Only a constant can be added to a clamped form, and it moves the limits."""
         if other is None or not (np.isfinite(self.bias).all() and np.isfinite(other.bias).all()):
             return None
         bias = self.bias + other.bias
@@ -80,12 +81,6 @@ class Affine(NamedTuple):
         if np.isnan(other.bias).any():
             return None
         return Affine(self.terms, self.bias, choose(self.low, other.bias), choose(self.high, other.bias))
-
-    def properties(self, factors: Sequence[Array] | None = None) -> dict[str, Any]:
-        """Those of an `AffineOp`."""
-        arrays = {"bias": self.bias, "low": self.low, "high": self.high}
-        found: dict[str, Any] = {name: DenseAttr.of(array, f64) for name, array in arrays.items()}
-        return found | {"factors": ArrayAttr(DenseAttr.of(factor, f64) for factor in factors or self.terms.values())}
 
 
 def _clamp(low: Affine, x: Affine, high: Affine) -> Affine | None:
@@ -117,14 +112,17 @@ _RULES: dict[type[Op], Callable[..., Affine | None]] = {
 }
 
 
+AFFINE_OPS = tuple(_RULES)
+
+
 def may_be_affine(op: Op) -> bool:
-    """Whether `op` is of a kind that `after` knows, and works on real values."""
+    """Whether `op` is of a kind that `affine_result` knows, and works on real values."""
     if isinstance(op, hlo.ConvertOp):
         return is_float_convert(op)
     return type(op) in _RULES and (is_float(op.output) or quantized(op.output) is not None)
 
 
-def after(op: Op, operands: Sequence[Affine]) -> Affine | None:
+def affine_result(op: Op, operands: Sequence[Affine]) -> Affine | None:
     """The real result of an op that `may_be_affine`, before it is rounded to its type."""
     if isinstance(op, hlo.ClampOp) and (operands[0].terms or operands[2].terms):
         return None  # a limit may be a scalar, which no term may be
@@ -137,3 +135,25 @@ def loses_precision(op: Op) -> bool:
         return False
     source, result = type_of(op.operand).stored, type_of(op.result).stored
     return result.bits < 32 and result is not source
+
+
+def affine_form(result: Value, ops: Iterable[Op], terms: Iterable[Value] = ()) -> Affine | None:
+    """`result` as a form over `terms` and over whatever else `ops` read. Each op comes after those that feed it.
+
+    A clamp cannot be opened up, so a clamped value that is added to another becomes a term itself.
+    """
+    forms = {term: Affine({term: _ONE}) for term in terms}
+    for op in ops:
+        if isinstance(op, hlo.ConvertOp) and op.operand in forms and is_float(op.result):  # integers may be a term
+            forms[op.output] = forms[op.operand]
+        if op.output in forms or not may_be_affine(op) or is_constant(op.output):
+            continue
+        operands = [forms.get(x) or Affine.of(x) for x in op.inputs]
+        form = affine_result(op, operands)
+        if form is None:
+            pairs = zip(op.inputs, operands, strict=True)
+            form = affine_result(op, [Affine.of(x) if known.is_clamped else known for x, known in pairs])
+        if form is None:
+            return None
+        forms[op.output] = form
+    return forms.get(result) or Affine.of(result)

@@ -1,31 +1,36 @@
 """A dot or a convolution with everything up to the next rounding."""
 
-from xdsl.irdl import irdl_op_definition, opt_prop_def
+from xdsl.irdl import irdl_op_definition
 
-from qdq_dialect.builtin.attributes import FloatAttr
-from qdq_dialect.builtin.dense import DenseAttr
-from qdq_dialect.fused.base import FusedOp
-from qdq_dialect.ir import ops_of
+from qdq_dialect.builtin.value_kinds import is_real
+from qdq_dialect.fused.epilogue import EpilogueOp
+from qdq_dialect.ir import quantized
 from qdq_dialect.stablehlo.traits import Contraction
 
 
 @irdl_op_definition
-class ContractOp(FusedOp):
-    """`clamp(low, factor * product(lhs, rhs) + bias + addend, high)` on real values, rounded once to the result type.
+class ContractOp(EpilogueOp):
+    """The terms of the epilogue are the contraction of the first two operands, and perhaps a third, the residual.
 
-    The operands are lhs, rhs and perhaps an addend of the result's shape. Each operand and the result is quantized,
-    with its parameters in its type, or is a float.
+    Each operand and the result is quantized, with its parameters in its type, or is a float.
     """
 
     name = "qdq.contract"
 
-    # f64, of the result's rank, with size one along each dimension in which they do not vary.
-    factor = opt_prop_def(DenseAttr)
-    bias = opt_prop_def(DenseAttr)
-    low = opt_prop_def(FloatAttr)
-    high = opt_prop_def(FloatAttr)
-
     @property
     def product(self) -> Contraction:
         """The dot or convolution in the region. Its operands have the shapes of lhs and rhs."""
-        return next(op for op in ops_of(self.body.block) if isinstance(op, Contraction))
+        return next(op for op in self.source_ops if isinstance(op, Contraction))
+
+    def _check_layer(self) -> None:
+        if len(self.inputs) not in (2, 3) or not all(map(is_real, (*self.inputs, self.output))):
+            raise self.fault("", "it takes lhs, rhs and perhaps a residual; each, like the result, quantized or float")
+        if not any(map(quantized, self.inputs[:2])):
+            raise self.fault("", "the lhs or the rhs must be quantized")
+        contractions = [op for op in self.source_ops if isinstance(op, Contraction)]
+        if len(contractions) != 1 or list(map(self._argument_behind, contractions[0].inputs)) != [0, 1]:
+            raise self.fault("", "its region must hold one dot or convolution, of the lhs and the rhs")
+        for residual in self.inputs[2:]:
+            self._check_result_shape("the residual", residual)
+        self._check_epilogue()
+        self._check_epilogue_against_region([self.product.output, *self.body.block.args[2:]])

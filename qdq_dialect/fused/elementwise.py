@@ -1,21 +1,34 @@
-"""Layers that are not linear."""
+"""Elementwise layers that are not linear."""
 
-from typing import ClassVar
+from xdsl.irdl import irdl_op_definition
 
-from xdsl.irdl import irdl_op_definition, prop_def
-
-from qdq_dialect.builtin.attributes import BoolAttr, FloatAttr, I64Array, IntAttr
+from qdq_dialect.builtin.value_kinds import is_discrete, is_float
 from qdq_dialect.fused.base import FusedOp
-from qdq_dialect.fused.sums import AffineOp
-from qdq_dialect.ir import Op, ops_of
+from qdq_dialect.ir import Op, quantized
 from qdq_dialect.stablehlo import BinaryOp
+from qdq_dialect.stablehlo.traits import SumsProducts
 
 
 @irdl_op_definition
 class ChainOp(FusedOp):
-    """Elementwise ops on one or two quantized operands and constants, with few enough inputs for a table."""
+    """Elementwise ops on one or two quantized operands and constants, with few enough inputs for a lookup table.
+
+    Any further operands are integers, which give constants their dynamic shapes.
+    """
 
     name = "qdq.chain"
+
+    def _check_layer(self) -> None:
+        count = sum(quantized(x) is not None for x in self.inputs)
+        if count not in (1, 2) or not all(map(is_discrete, self.inputs[count:])):
+            raise self.fault("", "it takes one or two quantized operands, and then only shapes")
+        for index, operand in enumerate(self.inputs[:count]):
+            self._check_result_shape(f"operand {index}", operand)
+        if is_float(self.output, least_bits=0):
+            raise self.fault("", "the result cannot be a float")
+        for op in self.source_ops:
+            if op.regions or isinstance(op, SumsProducts):
+                raise self.fault("", f"{op.name} in its region is not elementwise")
 
 
 @irdl_op_definition
@@ -26,32 +39,11 @@ class MixedOp(FusedOp):
 
     @property
     def binary(self) -> Op:
-        return next(op for op in ops_of(self.body.block) if isinstance(op, BinaryOp))
+        return next(op for op in self.source_ops if isinstance(op, BinaryOp))
 
-
-@irdl_op_definition
-class SoftmaxOp(FusedOp):
-    """The operands are quantized scores and biases, then the integers or booleans that its masks are made of."""
-
-    name = "qdq.softmax"
-    SLACK_STEPS: ClassVar[int] = 1
-
-    dimensions = prop_def(I64Array)
-    # The position in the region of the op that gives the scaled and masked scores.
-    logits = prop_def(IntAttr)
-
-
-@irdl_op_definition
-class NormOp(AffineOp):
-    """The one term is `d / sqrt(max(mean(d * d) + epsilon, floor))`, with means along `dimensions`.
-
-    `d` is the first operand, less its mean if `centered`. So this is a layer, an RMS or an L2 normalization.
-    """
-
-    name = "qdq.norm"
-    SLACK_STEPS: ClassVar[int] = 1
-
-    dimensions = prop_def(I64Array)
-    centered = prop_def(BoolAttr)
-    epsilon = prop_def(FloatAttr)
-    floor = prop_def(FloatAttr)
+    def _check_layer(self) -> None:
+        binaries = [op for op in self.source_ops if isinstance(op, BinaryOp)]
+        if len(self.inputs) != 2 or len(binaries) != 1 or None in map(self._argument_behind, binaries[0].inputs):
+            raise self.fault("", "its region must hold one binary op, of its two operands")
+        for index, operand in enumerate(self.inputs):
+            self._check_quantized(f"operand {index}", operand)

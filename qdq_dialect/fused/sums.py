@@ -1,35 +1,74 @@
-"""Sums of tensors, and sums within one."""
+"""Sums of tensors, and sums and products within one."""
 
-from xdsl.irdl import irdl_op_definition, prop_def
+import numpy as np
+from xdsl.irdl import irdl_op_definition
 
-from qdq_dialect.builtin.attributes import ArrayAttr
-from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.value_kinds import is_discrete
 from qdq_dialect.fused.base import FusedOp
-from qdq_dialect.ir import Op, ops_of
+from qdq_dialect.fused.epilogue import EpilogueOp
+from qdq_dialect.ir import Op, ops_of, quantized
+from qdq_dialect.stablehlo.constant_values import real_number
 
-
-class AffineOp(FusedOp):
-    """Ends in `clamp(low, sum(factor * term) + bias, high)`, rounded once. The arrays are f64, and broadcast."""
-
-    factors = prop_def(ArrayAttr)
-    bias = prop_def(DenseAttr)
-    low = prop_def(DenseAttr)
-    high = prop_def(DenseAttr)
+POOLING = (hlo.ReduceOp, hlo.ReduceWindowOp, hlo.ScatterOp)
+NEUTRAL_ELEMENTS: dict[type[Op], int] = {hlo.AddOp: 0, hlo.MultiplyOp: 1}
 
 
 @irdl_op_definition
-class SumOp(AffineOp):
-    """The terms are the leading operands, quantized or integer: a residual add, or the division that ends a mean."""
+class SumOp(EpilogueOp):
+    """The terms of the epilogue are the operands, quantized or integer: a residual add, or the division of a mean."""
 
     name = "qdq.sum"
+
+    def _check_layer(self) -> None:
+        self._check_quantized("the result", self.output)
+        self._check_epilogue()
+        count = len(self.epilogue.factors)
+        for index, term in enumerate(self.inputs[:count]):
+            self._check_result_shape(f"term {index}", term)
+            if not is_discrete(term):
+                self._check_quantized(f"term {index}", term)
+        self._check_epilogue_against_region(self.body.block.args[:count])
 
 
 @irdl_op_definition
 class PoolOp(FusedOp):
-    """The sums of the windows, or along dimensions, of one operand, in a type so wide that nothing is rounded."""
+    """A `reduce`, `reduce_window` or `scatter` that adds or multiplies quantized elements, and rounds once.
+
+    The operands are the data, or those of the scatter. A reduction starts from zero, or from one if it multiplies.
+    """
 
     name = "qdq.pool"
 
     @property
     def reduction(self) -> Op:
-        return next(op for op in ops_of(self.body.block) if op.regions)
+        return next(op for op in self.source_ops if isinstance(op, POOLING))
+
+    @property
+    def combiner(self) -> type[Op]:
+        """`AddOp` or `MultiplyOp`."""
+        return type(ops_of(self.reduction.regions[0].block)[0])
+
+    @property
+    def SLACK_STEPS(self) -> int:
+        """A product goes through logarithms."""
+        return 1 if self.combiner is hlo.MultiplyOp else 0
+
+    def _check_layer(self) -> None:
+        if sum(isinstance(op, POOLING) for op in self.source_ops) != 1:
+            raise self.fault("", "its region must hold one reduce, reduce_window or scatter")
+        reduction = self.reduction
+        if len(ops_of(reduction.regions[0].block)) != 2 or self.combiner not in NEUTRAL_ELEMENTS:
+            raise self.fault("", f"its {reduction.mnemonic} must add or multiply")
+        is_scatter = isinstance(reduction, hlo.ScatterOp)
+        read = reduction.inputs if is_scatter else reduction.inputs[:1]
+        if list(map(self._argument_behind, read)) != list(range(len(self.inputs))):
+            raise self.fault("", f"its {reduction.mnemonic} must read the operands, in order")
+        if not is_scatter and real_number(reduction.inputs[1]) != NEUTRAL_ELEMENTS[self.combiner]:
+            raise self.fault("", f"its {reduction.mnemonic} must start from {NEUTRAL_ELEMENTS[self.combiner]}")
+        for data in self.inputs[::2]:
+            self._check_quantized("the data", data, per_tensor=is_scatter)
+        self._check_quantized("the result", self.output)
+        source, result = quantized(self.inputs[-1]), quantized(self.output)
+        if source and result and source.is_per_axis and not np.array_equal(source.scales, result.scales):
+            raise self.fault("", "the result must keep the scales of data that is quantized per axis")

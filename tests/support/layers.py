@@ -81,6 +81,7 @@ class Layer:
         """The names of the fused ops, in order."""
         module = parse(self.text)
         Lower(**options).prepare(module)
+        module = parse(to_text(module))  # which verifies each fused op against its region
         return [op.mnemonic for op in walk(module) if isinstance(op, FusedOp)]
 
     def lowered(self, **options):

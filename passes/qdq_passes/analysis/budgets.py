@@ -53,3 +53,7 @@ INLINED_OPS = 500_000
 
 INLINED_NESTING = 32
 """Regions around a call that is still inlined. A program that nests much deeper could not be read back."""
+
+
+CENTERED_ROW = 2**15
+"""Elements in a row of a layer norm whose 16-bit squares add up within i64. A longer one is several layers."""

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
 from math import prod
 
+import numpy as np
 from xdsl.ir import Block
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import DYNAMIC, Shape
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, ops_of, shape_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.views import BROADCASTS, RESHAPES, broadcast_dimensions, with_repeated_parameters
@@ -107,3 +110,36 @@ def combiner_of(body: Block) -> type[Op] | None:
 def is_max_pool(op: Op) -> bool:
     """Whether `op` takes the greatest element of each window, or of whole dimensions."""
     return reducer_of(op) is hlo.MaximumOp
+
+
+def pull_back(op: Op, array: Array) -> Array | None:
+    """The compact array that a transpose or a reshape would turn into `array`."""
+    if not array.ndim:
+        return array
+    if array.size == 1:  # this much holds for dynamic shapes too
+        return array.reshape((1,) * len(shape_of(op.inputs[0])))
+    if isinstance(op, hlo.TransposeOp):
+        return array.transpose(np.argsort(op.permutation.data))
+    old, new = shape_of(op.inputs[0]), shape_of(op.output)
+    if DYNAMIC in old + new or 0 in old:
+        return None
+    expanded: list[int] = []
+    compact: list[int] = []
+    for before, after in _equal_runs(old, new):
+        varies = prod(array.shape[after]) > 1
+        expanded += new[after] if varies else array.shape[after]
+        compact += old[before] if varies else (1,) * len(old[before])
+    array = np.broadcast_to(array, expanded).reshape(compact)
+    for axis in range(array.ndim):
+        first = array.take([0], axis)
+        if (array == first).all():
+            array = first
+    return array
+
+
+def _equal_runs(old: Shape, new: Shape) -> list[tuple[slice, slice]]:
+    """Both shapes cut into as many runs of dimensions as can be, so that the runs of a pair have equal sizes."""
+    cuts = {prod(old[:i]): i for i in range(len(old) + 1)}
+    ends = {prod(new[:j]): j for j in range(len(new) + 1)}
+    bounds = [(0, 0), *((cuts[size], j) for size, j in ends.items() if size in cuts)]
+    return [(slice(i, k), slice(j, m)) for (i, j), (k, m) in pairwise(bounds)]

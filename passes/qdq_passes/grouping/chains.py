@@ -1,138 +1,147 @@
-"""Elementwise ops whose inputs have few bits become a `qdq.chain`, which is lowered to one table."""
+"""Elementwise ops whose inputs have few bits become a `qdq.chain`, which is lowered to one lookup table."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
 from math import prod
+from typing import NamedTuple
 
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import UnknownOp
 from qdq_dialect.builtin.types import Shape
-from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.fused import ChainOp
-from qdq_dialect.ir import Op, Value, producer, quantized, shape_of, type_of
+from qdq_dialect.ir import Op, Value, producer, quantized, shape_of, type_of, users
 from qdq_dialect.stablehlo.constant_values import is_constant, real_constant
 from qdq_dialect.stablehlo.views import dequantized
-from qdq_passes.analysis.values import ops_behind, variables
-from qdq_passes.grouping.exact import Exact
+from qdq_passes.analysis import budgets
+from qdq_passes.grouping.exact import ExactValues, why_inexact
 from qdq_passes.grouping.outline import Outline
-from qdq_passes.lowering.tables import SmallTable
+from qdq_passes.grouping.rules import Edits, Ending, GroupingRule, Site
+from qdq_passes.layers.chains import COSTLY_FUNCTIONS, is_elementwise, match_chain
+from qdq_passes.rewriting import Declined
 
-_MOST_ENTRIES = 2**20
-_MOST_DETOURS = 4  # roundings crossed in a row without coming back to one input
+_ELEMENTWISE = (hlo.ElementwiseOp, hlo.CustomCallOp, UnknownOp)
 
 
-@dataclass
-class Chain:
-    result: Value
+class Chain(NamedTuple):
+    ops: list[Op]
     inputs: list[Value]
     bits: int
     """Of all inputs together."""
-    ops: list[Op] = field(default_factory=list)
-
-    @property
-    def is_costly(self) -> bool:
-        return any(isinstance(op, (*SmallTable.root, UnknownOp, hlo.CustomCallOp)) for op in self.ops)
-
-    def group(self, exact: Exact) -> None:
-        Outline(self.result, [exact.input(x) for x in self.inputs]).replace(ChainOp)
 
 
-def is_elementwise(op: Op) -> bool:
-    if isinstance(op, hlo.ElementwiseOp):
-        return True
-    is_function = op.name.startswith("chlo.") or op.get("call_target_name", "").startswith("mhlo.")
-    if not is_function or len(op.inputs) != 1 or len(op.outputs) != 1:
-        return False
-    from qdq_dialect.interpreter import can_evaluate  # slow to load, and few programs have such ops
+class _ChainRule(GroupingRule[Chain]):
+    root = _ELEMENTWISE
 
-    return can_evaluate(op)
+    def rewrite(self, site: Site, found: Chain, build: Edits) -> Value:
+        return Outline(site.result, [site.facts.exact.input(x) for x in found.inputs]).replace(ChainOp)
 
 
-def find_chain(root: Op, exact: Exact, most_bits: int, most_inputs: int = 1, by_channel: bool = False) -> Chain | None:
-    """The longest chain that ends at `root`. It goes on through a rounding that nothing outside it reads.
+class FunctionTable(_ChainRule):
+    """A function of one value of up to `most_bits`, where a table is the best form for it.
+
+    That is so if it has a costly op, or if it has several ops and an input of up to `cheap_bits`.
+    """
+
+    endings = Ending.QUANTIZE | Ending.QUANTIZED_OP
+
+    def __init__(self, most_bits: int, cheap_bits: int = 0, benefit: int = 14) -> None:
+        self.most_bits, self.cheap_bits, self.benefit = most_bits, cheap_bits, benefit
+
+    def match(self, site: Site) -> Chain | Declined:
+        if site.last not in site.facts.in_cheap_chains:
+            chain = find_chain(site.last, site.facts.exact, self.most_bits)
+            if isinstance(chain, Declined):
+                return chain
+            is_costly = any(isinstance(op, (*COSTLY_FUNCTIONS, UnknownOp, hlo.CustomCallOp)) for op in chain.ops)
+            if len(chain.ops) > 1 and (is_costly or chain.bits <= self.cheap_bits):  # one op has its own patterns
+                return chain
+            site.facts.in_cheap_chains.update(chain.ops)
+        return Declined("a table would save nothing")
+
+
+class AnyFunctionTable(_ChainRule):
+    """Any function of one or two values that a table can hold, with a row for each channel if constants vary."""
+
+    endings = Ending.QUANTIZE | Ending.DISCRETE
+    benefit = 8
+
+    def match(self, site: Site) -> Chain | Declined:
+        chain = find_chain(site.last, site.facts.exact, budgets.TABLE_BITS, by_channel=True)
+        if isinstance(chain, Declined):
+            return find_chain(site.last, site.facts.exact, budgets.TABLE_BITS, most_inputs=2, by_channel=True)
+        return chain
+
+
+def find_chain(
+    last: Op, exact: ExactValues, most_bits: int, most_inputs: int = 1, by_channel: bool = False
+) -> Chain | Declined:
+    """The longest chain that ends at `last`. It goes on through a rounding that nothing outside it reads.
 
     Constants and parameters may vary only `by_channel`, which takes a table for each channel.
     """
-    best: Chain | None = None
+    best: tuple[int, list[Value], int] | None = None
+    reasons: list[str] = []
     inputs: list[Value] = []
     inside: dict[Op, None] = {}
-    channels: Shape = ()
-    following: Op | None = root
-    detours = best_length = 0
-    while following is not None and detours < _MOST_DETOURS and (found := _stretch(following)) is not None:
-        inside |= dict.fromkeys(found[0])
-        inputs = list(dict.fromkeys(x for x in (*inputs, *found[1]) if x is not following.output))
-        elements = [exact.element(x) if shape_of(x) == shape_of(root.output) else None for x in inputs]
-        if not 1 <= len(inputs) <= 2 or None in elements or (varying := _channels(found[0], channels)) is None:
+    channels: Shape | None = ()
+    following: Op | None = last
+    failures = 0
+    while following is not None and channels is not None and failures < budgets.ROUNDINGS_IN_A_CHAIN:
+        found = match_chain(following) if is_elementwise(following) else None
+        if found is None:
             break
-        channels, detours = varying, detours + 1
-        rank = type_of(root.output).rank
-        shape = np.broadcast_shapes(channels, *(e.parameters(rank)[0].shape for e in elements if e))
-        bits = sum(element.bits for element in elements if element)
-        most_channels = _MOST_ENTRIES >> bits if by_channel else 1
-        if len(inputs) <= most_inputs and bits <= most_bits and prod(shape) <= most_channels:
-            best, best_length, detours = Chain(root.output, inputs, bits), len(inside), 0
+        inside |= dict.fromkeys(found.ops)
+        inputs = list(dict.fromkeys(x for x in (*inputs, *found.inputs) if x is not following.output))
+        channels = _varying_shape(found.ops, channels)
+        if not inputs or channels is None or any(shape_of(x) != shape_of(last.output) for x in inputs):
+            break
+        inexact = [x for x in inputs if exact.element(x) is None]
+        if inexact or len(inputs) > 2:
+            reasons.append(why_inexact(inexact[0]) if inexact else f"it depends on {len(inputs)} values")
+            break
+        elements = list(filter(None, map(exact.element, inputs)))
+        bits, rank = sum(element.bits for element in elements), type_of(last.output).rank
+        rows = prod(np.broadcast_shapes(channels, *(element.parameters(rank)[0].shape for element in elements)))
+        failures += 1
+        if bits > most_bits:
+            reasons.append(f"it depends on {bits} bits, and a table takes at most {most_bits}")
+        elif len(inputs) > most_inputs:
+            reasons.append(f"it depends on {len(inputs)} values")
+        elif rows > (budgets.TABLE_ENTRIES >> bits if by_channel else 1):
+            reasons.append(f"it would need a table for each of {rows} channels")
+        else:
+            best, failures = (len(inside), inputs, bits), 0
         following = next(filter(None, (_private_producer(x, inside) for x in inputs)), None)
-    if best is not None:
-        best.ops = list(inside)[:best_length]
-    return best
+    if best is None:
+        return Declined(reasons[0] if reasons else "it is no elementwise function of quantized values")
+    return Chain(list(inside)[: best[0]], best[1], best[2])
 
 
-def why_no_table(root: Op, exact: Exact) -> str:
-    """For a `root` at which no chain ends."""
-    if (found := _stretch(root)) is None or not found[1]:
-        return "it is no function of quantized values"
-    for value in found[1]:
-        if exact.element(value) is None:
-            source = "an argument" if (op := producer(value)) is None else f"the result of {op.name}"
-            return f"it depends on {source}, whose values no quantized type holds"
-    bits = sum(element.bits for element in map(exact.element, found[1]) if element)
-    return f"it depends on {bits} bits" + (", and a table takes at most 16" if bits > 16 else " in too many channels")
-
-
-def _stretch(last: Op) -> tuple[list[Op], list[Value]] | None:
-    """The ops from `last` back to the nearest roundings."""
-
-    def sources(op: Op) -> list[Value] | None:
-        if op is not last and (quantized(op.outputs[0]) or not is_elementwise(op)):
-            return None
-        operands = variables(op)
-        is_entry = isinstance(op, hlo.ConvertOp) and is_float(op.output) and not is_float(op.operand)
-        return None if is_entry and operands and not _is_computed(operands[0]) else operands
-
-    return ops_behind(last.output, sources)
-
-
-def _is_computed(value: Value) -> bool:
-    """Whether integers or booleans come from real values, as those of a comparison do."""
-    op = producer(value)
-    return isinstance(op, hlo.ElementwiseOp) and any(is_float(x) or quantized(x) for x in op.inputs)
-
-
-def _channels(ops: list[Op], shape: Shape) -> Shape | None:
+def _varying_shape(ops: list[Op], shape: Shape) -> Shape | None:
+    """`shape`, broadcast with those of the constants and per-axis parameters of `ops`; `None` if one is unknown."""
     for op in ops:
-        if (element := quantized(op.output)) and element.is_per_axis:
-            shape = np.broadcast_shapes(shape, element.parameters(type_of(op.output).rank)[0].shape)
-        for constant in filter(is_constant, op.inputs):
-            if (array := real_constant(constant)) is None:
+        constants = list(filter(is_constant, op.inputs))
+        for value in (op.output, *(dequantized(x) or x for x in constants)):
+            element = quantized(value)
+            if element is not None and element.is_per_axis:
+                shape = np.broadcast_shapes(shape, element.parameters(type_of(value).rank)[0].shape)
+        for array in map(real_constant, constants):
+            if array is None:
                 return None
-            if (stored := quantized(dequantized(constant) or constant)) and stored.is_per_axis:
-                shape = np.broadcast_shapes(shape, stored.parameters(type_of(constant).rank)[0].shape)
-            shape = np.broadcast_shapes(shape, array.shape) if array.ndim else shape
+            shape = np.broadcast_shapes(shape, array.shape)
     return shape
 
 
 def _private_producer(value: Value, inside: dict[Op, None]) -> Op | None:
+    """The elementwise op that gives the quantized `value`, if only ops `inside` the chain read it."""
     op = producer(value)
     if op is None or not quantized(value) or not is_elementwise(op):
         return None
-    for use in value.uses:
-        user = use.operation
+    for user in users(value):
         if user not in inside or user.parent is not op.parent:
             return None
-        if isinstance(user, hlo.UniformDequantizeOp) and any(u.operation not in inside for u in user.result.uses):
+        if isinstance(user, hlo.UniformDequantizeOp) and any(reader not in inside for reader in users(user.result)):
             return None
     return op

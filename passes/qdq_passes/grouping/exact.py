@@ -14,19 +14,20 @@ import numpy as np
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.value_kinds import is_discrete, is_float
 from qdq_dialect.core.scalars import Array, ScalarType, f32, f64, i8, i16, i32
-from qdq_dialect.fused import MixedOp, PoolOp, SumOp
-from qdq_dialect.fused.affine import Affine, after, may_be_affine
+from qdq_dialect.fused import Epilogue, MixedOp, PoolOp, SumOp
+from qdq_dialect.fused.affine import Affine, affine_result, may_be_affine
 from qdq_dialect.ir import Op, Value, producer, quantized, shape_of, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.constant_values import is_constant, real_number
 from qdq_dialect.stablehlo.views import is_float_convert
+from qdq_passes.analysis import budgets
 from qdq_passes.analysis.movement import moved_element, moves_data
-from qdq_passes.analysis.values import centered_range, element_like, summed_count, variables
+from qdq_passes.analysis.values import centered_range, element_like, variables
 from qdq_passes.grouping.outline import Input, Outline
+from qdq_passes.layers.pools import summed_count
 from qdq_passes.rewriting import Builder, intervals
 from qdq_passes.rewriting.constants import quantized_constant
 
-_DEPTH = 24  # ops looked through
 _NEAR = 2.0**-23  # a product of two scales, rounded to f32, is half as far from the true one
 
 
@@ -35,6 +36,12 @@ def is_whole(steps: Array | float) -> bool:
     nearest = np.rint(steps)
     with np.errstate(invalid="ignore"):
         return bool((np.isinf(nearest) | (np.abs(steps - nearest) <= _NEAR * np.abs(nearest))).all())
+
+
+def why_inexact(value: Value) -> str:
+    """The reason to decline a layer that reads `value`, for which there is no `ExactValues.element`."""
+    op = producer(value)
+    return f"it reads {'an argument' if op is None else f'the result of {op.name}'}, which no quantized type holds"
 
 
 def type_holding(
@@ -67,11 +74,11 @@ class _Plan(NamedTuple):
     make: Callable[[], Value]
 
 
-class Exact:
+class ExactValues:
     """`element` only reads. `input` makes the ops that it planned, once for each value."""
 
-    def __init__(self, integer_only: bool) -> None:
-        self._integer_only = integer_only
+    def __init__(self, has_float: bool) -> None:
+        self._has_float = has_float
         self._plans: dict[Value, _Plan | None] = {}
         self._heights: dict[Value, int] = {}
         """How many plans lie under each, which bounds the recursion in making them."""
@@ -82,17 +89,17 @@ class Exact:
         op = producer(value)
         if isinstance(op, hlo.UniformDequantizeOp):
             return quantized(op.operand)
-        if op is None or depth > _DEPTH or not is_float(value):
+        if op is None or depth > budgets.EXACT_OPS or not is_float(value):
             return quantized(value)
         if value not in self._plans:
             plan = self._plan(op, depth + 1)
             self._heights[value] = height = 1 + max((self._heights.get(x, 0) for x in op.inputs), default=0)
-            self._plans[value] = plan if height <= _DEPTH else None
+            self._plans[value] = plan if height <= budgets.EXACT_OPS else None
         plan = self._plans[value]
         return plan and plan.element
 
     def input(self, value: Value) -> Input:
-        """`value` with its quantized twin. It must have an `element`."""
+        """`value` with a quantized value that holds the same numbers. It must have an `element`."""
         op = producer(value)
         if isinstance(op, hlo.UniformDequantizeOp):
             return Input(value, op.operand)
@@ -109,7 +116,7 @@ class Exact:
             element = self.element(op.inputs[0], depth)
             return None if element is None else _Plan(element, lambda: self.input(op.inputs[0]).operand)
         if isinstance(op, hlo.ConvertOp):
-            return self._integers(op) if self._integer_only and is_discrete(op.operand) else None
+            return self._integers(op) if not self._has_float and is_discrete(op.operand) else None
         if moves_data(op):
             return self._moved(op, depth)
         if (count := summed_count(op)) is not None:
@@ -119,17 +126,14 @@ class Exact:
         sources = variables(op)
         if len(sources) == 1:
             return self._rescaled(op, sources[0], depth)
-        return self._multiplied(op, depth) if self._integer_only and isinstance(op, hlo.MultiplyOp) else None
+        return self._multiplied(op, depth) if not self._has_float and isinstance(op, hlo.MultiplyOp) else None
 
     def _integers(self, op: hlo.ConvertOp) -> _Plan | None:
         source = type_of(op.operand).stored
         element = type_holding((source.min, source.max), 1.0, type_of(op.result).stored)
         if element is None:
             return None
-        properties = Affine({op.operand: np.ones(())}).properties()
-        return _Plan(
-            element, lambda: Outline(op.result, [Input(op.operand, op.operand)]).beside(SumOp, element, **properties)
-        )
+        return _Plan(element, lambda: Outline(op.result, [Input(op.operand, op.operand)]).beside(SumOp, element))
 
     def _moved(self, op: Op, depth: int) -> _Plan | None:
         data = [x for x in op.inputs if is_float(x)]
@@ -168,7 +172,7 @@ class Exact:
     def _rescaled(self, op: Op, operand: Value, depth: int) -> _Plan | None:
         """A constant factor changes only the scale. A bias or a clamp must be a whole number of steps."""
         source = self.element(operand, depth)
-        form = after(op, [Affine.of(x) for x in op.inputs]) if source else None
+        form = affine_result(op, [Affine.of(x) for x in op.inputs]) if source else None
         if source is None or form is None or list(form.terms) != [operand]:
             return None
         factor, *ends = numbers = form.terms[operand], form.bias, form.low, form.high
@@ -188,9 +192,10 @@ class Exact:
             return None
         if factor > 0 and not bias and not form.is_clamped:  # the stored integers stay as they are
             element = source.replace(scales=scales, expressed=element.expressed)
-        properties, index = form.properties(), op.inputs.index(operand)
+        epilogue, index = Epilogue.of(form).attribute, op.inputs.index(operand)
         return _Plan(
-            element, lambda: Outline(op.output, [self.input(op.inputs[index])]).beside(SumOp, element, **properties)
+            element,
+            lambda: Outline(op.output, [self.input(op.inputs[index])]).beside(SumOp, element, epilogue=epilogue),
         )
 
     def _multiplied(self, op: Op, depth: int) -> _Plan | None:

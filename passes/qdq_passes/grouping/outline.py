@@ -6,11 +6,25 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.types import Shape
 from qdq_dialect.builtin.value_kinds import is_discrete
 from qdq_dialect.core.location import Location
 from qdq_dialect.core.scalars import ScalarType
 from qdq_dialect.fused import FusedOp
-from qdq_dialect.ir import Op, Value, clone, erase, insert, producer, quantized, region_of, replace_uses, type_of
+from qdq_dialect.ir import (
+    Op,
+    Value,
+    clone,
+    erase,
+    insert,
+    producer,
+    quantized,
+    region_of,
+    replace_uses,
+    set_operand,
+    shape_of,
+    type_of,
+)
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.constant_values import constant_array, is_constant
 from qdq_dialect.stablehlo.views import dequantized
@@ -47,10 +61,24 @@ class Outline:
         self._copy_ops()
 
     def _enter(self, argument: Value, given: Input) -> Value:
-        element = quantized(argument)
-        if element is None or quantized(given.source):
+        """`argument` in the type and the shape of the value that it stands for."""
+        source = type_of(given.source)
+        argument = reshaped(self._build, argument, source.shape)
+        if quantized(given.source):
             return argument
-        return real_value(self._build, argument, type_of(given.source).stored)
+        return (
+            real_value(self._build, argument, source.stored)
+            if quantized(argument)
+            else self._build.expr(argument).to(source.stored).value
+        )
+
+    def read_in_order(self, op: Op) -> None:
+        """Let the copy of `op` read each input by its own argument, also where one value is given twice."""
+        copy = producer(self.copies[op.output])
+        assert copy is not None
+        for index, (entry, operand) in enumerate(zip(self.entries, op.inputs, strict=False)):
+            if operand is self._inputs[index].source:
+                set_operand(copy, index, entry)
 
     def _copy_ops(self) -> None:
         stack = [self._root]
@@ -92,21 +120,28 @@ class Outline:
         result = self._build.make(hlo.UniformQuantizeOp, [real], real.type.with_element(element))
         return self._close(kind, result.value, self._root.location, properties).output
 
-    def replace(self, kind: type[Fused], location: Location | None = None, **properties: Any) -> Fused:
-        """Put a fused op in the place of the result, and erase the ops that nothing else uses."""
+    def replace(
+        self, kind: type[Fused], location: Location | None = None, shape: Shape | None = None, **properties: Any
+    ) -> Value:
+        """Put a fused op in the place of the result, and erase the ops that nothing else uses.
+
+        With a `shape`, the op gives its result in that shape, and a reshape follows it.
+        """
         root = self._root
-        fused = self._close(kind, self.copies[root.output], location or root.location, properties)
+        shape = shape_of(root.output) if shape is None else shape
+        inner = reshaped(self._build, self.copies[root.output], shape)
+        fused = self._close(kind, inner, location or root.location, properties)
         for op in self._originals:  # the last op's sharding wins, and one of another shape would not fit
-            if op.attributes and type_of(op.output).shape == type_of(root.output).shape and not is_constant(op.output):
+            if op.attributes and shape_of(op.output) == shape and not is_constant(op.output):
                 fused.attributes |= op.attributes
-        replace_uses(root.output, fused.output)
+        replace_uses(root.output, reshaped(Builder(root), fused.output, shape_of(root.output)))
         for op in reversed(self._originals):
             if op.parent is not None and op.output.first_use is None:
                 erase(op)
         for given in self._inputs:
             if given.source.first_use is None and (unused := producer(given.source)) and unused.parent is not None:
                 erase_with_feeders(unused)
-        return fused
+        return fused.output
 
     def _close(self, kind: type[Fused], result: Value, location: Location, properties: dict[str, Any]) -> Fused:
         self._build.op(hlo.ReturnOp, [result], ())
@@ -120,6 +155,13 @@ def _sibling(constant: Value, user: Op) -> Value | None:
     if not isinstance(user, hlo.ElementwiseOp) or constant_array(dequantized(constant) or constant) is None:
         return None
     return next((x for x in user.inputs if type_of(x).rank and not is_constant(x)), None)
+
+
+def reshaped(build: Builder, value: Value, shape: Shape) -> Value:
+    """`value`, which may be quantized per tensor, in `shape`."""
+    if shape_of(value) == shape:
+        return value
+    return build.op(hlo.ReshapeOp, [value], [type_of(value).with_shape(shape)]).output
 
 
 def real_value(build: Builder, value: Value, real: ScalarType) -> Value:

@@ -1,51 +1,84 @@
-"""Adds, constant factors and clamps of quantized values, up to a quantize, become a `qdq.sum`."""
+"""Sums of quantized values become a `qdq.sum`, and sums or products within one a `qdq.pool`."""
 
 from __future__ import annotations
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin.value_kinds import is_float
-from qdq_dialect.fused import SumOp
-from qdq_dialect.fused.affine import Affine, after, loses_precision, may_be_affine
-from qdq_dialect.ir import Op, Value, type_of
+from qdq_dialect.builtin.value_kinds import is_discrete
+from qdq_dialect.core.scalars import i32, i64
+from qdq_dialect.fused import Epilogue, PoolOp, SumOp
+from qdq_dialect.fused.affine import AFFINE_OPS, Affine, loses_precision
+from qdq_dialect.fused.sums import POOLING
+from qdq_dialect.ir import Op, Value, producer, shape_of, type_of
 from qdq_dialect.stablehlo.views import dequantized
-from qdq_passes.analysis.values import is_shared, ops_behind, variables
-from qdq_passes.grouping.exact import Exact
-from qdq_passes.grouping.outline import Outline
-
-_MOST_TERMS = 64
-
-
-def group_sum(quantize: Op, exact: Exact, integer_only: bool) -> bool:
-    """In float a shared value is there anyway. Without floats, each user computes it for itself."""
-
-    def sources(op: Op) -> list[Value] | None:
-        if not may_be_affine(op) or not is_float(op.output) or isinstance(op, hlo.UniformDequantizeOp):
-            return None
-        if loses_precision(op) and dequantized(op.inputs[0]) is None and not integer_only:
-            return None
-        operands = variables(op)
-        is_linear = len(operands) < 2 or isinstance(op, hlo.AddOp | hlo.SubtractOp)
-        return operands if is_linear and (integer_only or not is_shared(op.output)) else None
-
-    found = ops_behind(quantize.inputs[0], sources)
-    form = found and _form_of(quantize.inputs[0], found[0])
-    if not form or not form.terms:
-        return False
-    if not all(exact.element(x) and type_of(x).shape == type_of(quantize.output).shape for x in form.terms):
-        return False
-    Outline(quantize.output, [exact.input(x) for x in form.terms]).replace(SumOp, **form.properties())
-    return True
+from qdq_passes.analysis.movement import MOVEMENTS
+from qdq_passes.analysis.values import is_shared, storage_magnitude
+from qdq_passes.grouping.exact import why_inexact
+from qdq_passes.grouping.outline import Input, Outline
+from qdq_passes.grouping.rules import Edits, Facts, GroupingRule, Site
+from qdq_passes.layers.pools import Pool, match_pool
+from qdq_passes.layers.sums import match_sum
+from qdq_passes.rewriting import Declined
 
 
-def _form_of(result: Value, ops: list[Op]) -> Affine | None:
-    forms: dict[Value, Affine] = {}
-    for op in ops:
-        operands = [forms.get(x) or Affine.of(x) for x in op.inputs]
-        form = after(op, operands)
-        if form is None:  # a clamp cannot be opened up, but the clamped value may do as a term
-            pairs = zip(op.inputs, operands, strict=True)
-            form = after(op, [Affine.of(x) if known.is_clamped else known for x, known in pairs])
-        if form is None or len(form.terms) > _MOST_TERMS:
-            return None
-        forms[op.output] = form
-    return forms.get(result) or Affine.of(result)
+class Sum(GroupingRule[Affine]):
+    """Adds, constant factors and clamps of values that are integers times a scale, up to a quantize."""
+
+    root = (*AFFINE_OPS, *POOLING, *MOVEMENTS)
+    benefit = 16
+
+    def match(self, site: Site) -> Affine | Declined:
+        facts = site.facts
+
+        def may_be_inside(op: Op) -> bool:
+            """With floats a shared value is computed anyway. Without them, each user computes it for itself."""
+            rounds = loses_precision(op) and dequantized(op.inputs[0]) is None
+            return not (facts.has_float and (rounds or is_shared(op.output)))
+
+        form = match_sum(site.last.inputs[0], may_be_inside)
+        if form is None or any(shape_of(term) != shape_of(site.result) for term in form.terms):
+            return Declined("it is no sum of tensors with finite factors")
+        for term in form.terms:
+            if _integers_behind(term, facts) is None and facts.exact.element(term) is None:
+                return Declined(why_inexact(term))
+        return form
+
+    def rewrite(self, site: Site, found: Affine, build: Edits) -> Value:
+        integers = {term: _integers_behind(term, site.facts) for term in found.terms}
+        inputs = [site.facts.exact.input(term) if x is None else Input(term, x) for term, x in integers.items()]
+        return Outline(site.result, inputs).replace(SumOp, epilogue=Epilogue.of(found).attribute)
+
+
+def _integers_behind(term: Value, facts: Facts) -> Value | None:
+    """The integers that are converted to `term`, where the target cannot convert them."""
+    op = producer(term)
+    if facts.has_float or not isinstance(op, hlo.ConvertOp) or not is_discrete(op.operand):
+        return None
+    return op.operand if type_of(op.operand).stored.max <= i64.max else None
+
+
+class WidePool(GroupingRule[Pool]):
+    """A sum that needs 64 bits, a scatter that adds values of different types, or a product."""
+
+    root = POOLING
+    benefit = 9
+
+    def match(self, site: Site) -> Pool | Declined:
+        pool = match_pool(site.op)
+        if pool is None:
+            return Declined("it does not add to zero or multiply by one")
+        for data in pool.data:
+            element = site.facts.exact.element(data)
+            if element is None:
+                return Declined(why_inexact(data))
+            if element.is_per_axis:
+                return Declined("its data is quantized per axis")
+            if (pool.count or i32.max) * storage_magnitude(element) > i64.max:
+                return Declined("the sum may not fit i64")
+        return pool
+
+    def rewrite(self, site: Site, found: Pool, build: Edits) -> Value:
+        operands = site.op.inputs if isinstance(site.op, hlo.ScatterOp) else found.data
+        inputs = [Input(x, x) if is_discrete(x) else site.facts.exact.input(x) for x in operands]
+        outline = Outline(site.result, inputs)
+        outline.read_in_order(site.op)
+        return outline.replace(PoolOp, site.op.location)

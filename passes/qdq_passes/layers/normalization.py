@@ -1,4 +1,4 @@
-"""Finds layer, RMS and L2 normalizations by algebra, since each framework spells them in its own way.
+"""Finds layer, group, RMS and L2 normalizations by algebra, since each framework spells them in its own way.
 
 Each value is read as a polynomial in four things: the data, its mean, its mean square, and the reciprocal of a root.
 """
@@ -6,26 +6,36 @@ Each value is read as a polynomial in four things: the data, its mean, its mean 
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import chain
+from math import prod
 from typing import NamedTuple
 
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin.attributes import FloatAttr
-from qdq_dialect.builtin.dense import align, squeezed
+from qdq_dialect.builtin.dense import squeezed
+from qdq_dialect.builtin.types import DYNAMIC, Shape
 from qdq_dialect.builtin.value_kinds import is_float
-from qdq_dialect.core.scalars import Array, f64
-from qdq_dialect.fused import NormOp
-from qdq_dialect.fused.affine import Affine, after, may_be_affine
-from qdq_dialect.ir import Op, Value, producer, shape_of, type_of
+from qdq_dialect.core.scalars import Array
+from qdq_dialect.fused import Epilogue
+from qdq_dialect.fused.affine import Affine, affine_result, may_be_affine
+from qdq_dialect.ir import Op, Value, producer, shape_of
 from qdq_dialect.stablehlo.constant_values import real_constant, real_number
-from qdq_dialect.stablehlo.views import BROADCASTS, RESHAPES, is_float_convert
-from qdq_passes.analysis.values import before_converts, ops_behind, real_variables, summed_count, variables
-from qdq_passes.grouping.exact import Exact
-from qdq_passes.grouping.outline import Outline
-from qdq_passes.layers.layouts import Places, own_places, places_before, reduced_places
+from qdq_dialect.stablehlo.views import BROADCASTS, RESHAPES, is_float_convert, keeps_quantization
+from qdq_passes.analysis import budgets
+from qdq_passes.analysis.values import before_converts, ops_behind, real_variables, variables
+from qdq_passes.layers.layouts import (
+    Axis,
+    Layout,
+    axes_of,
+    laid_out,
+    layout_before,
+    layout_inside,
+    own_layout,
+    reduced_axes,
+)
+from qdq_passes.layers.pools import summed_count
 
-_REACH = 96  # values in one normalization
 _ROOTS = (hlo.SqrtOp, hlo.RsqrtOp)
 _ARITHMETIC = (hlo.AddOp, hlo.SubtractOp, hlo.MultiplyOp, hlo.DivideOp, hlo.NegateOp, hlo.MaximumOp, hlo.PowerOp)
 
@@ -43,17 +53,24 @@ _ONE, _ROOT = Powers(), Powers(inverse_root=-1)
 
 @dataclass(frozen=True)
 class Norm:
-    """`form` has one term, which stands for `d / sqrt(max(mean(d * d) + epsilon, floor))`."""
+    """The one term of `epilogue` is `d / sqrt(max(mean(d * d) + epsilon, floor))`, with means along `dimensions`."""
 
     source: Value
+    shape: Shape
+    """In which the source and the result are read: that of the result, with a dimension for any groups of channels."""
     dimensions: tuple[int, ...]
     centered: bool
     """Whether `d` is the source less its mean."""
     epsilon: float
     floor: float
-    form: Affine
+    epilogue: Epilogue
     ops: list[Op]
     """All that it is made of, but for constants."""
+
+    @property
+    def count(self) -> int:
+        """The elements of one row."""
+        return prod(self.shape[dim] for dim in self.dimensions)
 
 
 class _MismatchError(Exception):
@@ -90,55 +107,59 @@ def _cancels(a: Array | float, b: Array | float) -> bool:
 
 
 class _Reader:
-    def __init__(self, source: Value) -> None:
-        self.source = source
-        self.dimensions: tuple[int, ...] | None = None
+    """Reads values as polynomials in the elements of `origin`, with coefficients laid out as the result is."""
+
+    def __init__(self, origin: Value, shape: Shape) -> None:
+        self._origin, self._shape = origin, shape
+        self.entries: list[Value] = []
+        """The forms of the origin, reshaped or in other types, that the ops read."""
+        self.row_axes: tuple[Axis, ...] | None = None
         self.root: tuple[bool, float] | None = None
         """Whether it is of the variance, and its epsilon."""
         self.floor = 0.0
-        self._read: dict[tuple[Value, Places], Polynomial] = {}
-        self._budget = _REACH
+        self._read: dict[tuple[Value, Layout], Polynomial] = {}
+        self._budget = budgets.VALUES_IN_A_NORM
 
-    def read(self, value: Value, places: Places) -> Polynomial:
-        if (value, places) not in self._read:
+    def read(self, value: Value, layout: Layout) -> Polynomial:
+        if (value, layout) not in self._read:
             self._budget -= 1
             _require(self._budget >= 0)
-            self._read[value, places] = self._read_anew(before_converts(value), places)
-        return self._read[value, places]
+            self._read[value, layout] = self._read_anew(before_converts(value), layout)
+        return self._read[value, layout]
 
-    def _read_anew(self, value: Value, places: Places) -> Polynomial:
-        if value is self.source:
-            _require(places == own_places(value))
+    def _read_anew(self, value: Value, layout: Layout) -> Polynomial:
+        if _forms_of(value)[-1] is self._origin:
+            _require(axes_of(layout) == axes_of(own_layout(self._shape)))
+            self.entries.append(value)
             return {Powers(data=1): np.ones(())}
         if (array := real_constant(value)) is not None:
             _require(np.isfinite(array).all())
-            dims = [place for place, size in zip(places, array.shape, strict=False) if size != 1 and place is not None]
-            return {_ONE: align(array.squeeze(), dims, type_of(self.source).rank) if dims else array.reshape(())}
+            return {_ONE: laid_out(array, layout, self._shape)}
         op = producer(value)
         if op is None:
             raise _MismatchError
-        if (moved := places_before(op, places)) is not None:
+        if (moved := layout_before(op, layout)) is not None:
             return self.read(op.inputs[0], moved)
         if isinstance(op, hlo.ReduceOp):
-            return self._summed(op, places)
+            return self._summed(op, layout)
         if isinstance(op, hlo.SelectOp) and (choice := real_number(op.pred)) is not None:
-            return self.read(op.on_true if choice else op.on_false, places)
+            return self.read(op.on_true if choice else op.on_false, layout)
         _require(_is_arithmetic(op))
-        return self._computed(op, places)
+        return self._computed(op, layout)
 
-    def _computed(self, op: Op, places: Places) -> Polynomial:
+    def _computed(self, op: Op, layout: Layout) -> Polynomial:
         if isinstance(op, hlo.MaximumOp):
-            return self._at_least(op, places)
+            return self._at_least(op, layout)
         if (exponent := _exponent(op)) in (0.5, -0.5):
-            return self._root(op.inputs[0], places, exponent)
-        a = self.read(op.inputs[0], places)
+            return self._root(op.inputs[0], layout, exponent)
+        a = self.read(op.inputs[0], layout)
         if exponent is not None:
             _require(exponent == 2)
             return _product(a, a)
         if isinstance(op, hlo.NegateOp):
             return _sum({}, a, -1)
         _require(not isinstance(op, hlo.PowerOp))
-        b = self.read(op.inputs[1], places)
+        b = self.read(op.inputs[1], layout)
         if isinstance(op, hlo.DivideOp):
             _require(len(b) == 1 and all(factor.all() for factor in b.values()))
             b = {Powers(*(-power for power in powers)): 1 / factor for powers, factor in b.items()}
@@ -146,16 +167,17 @@ class _Reader:
             return _product(a, b)
         return _sum(a, b, 1 if isinstance(op, hlo.AddOp) else -1)
 
-    def _summed(self, op: hlo.ReduceOp, places: Places) -> Polynomial:
-        count, dimensions = summed_count(op) or 0, tuple(sorted(op.dimensions.data))
-        _require(count and shape_of(op.inputs[0]) == shape_of(self.source) and places == reduced_places(op))
-        _require(self.dimensions in (None, dimensions))
-        self.dimensions = dimensions
+    def _summed(self, op: hlo.ReduceOp, layout: Layout) -> Polynomial:
+        count, inside = summed_count(op), layout_inside(op, layout, self._shape)
+        if not count or inside is None:
+            raise _MismatchError
+        row_axes = reduced_axes(layout, self._shape)
+        _require(self.row_axes in (None, row_axes))
+        self.row_axes = row_axes
         total: Polynomial = {}
-        for powers, factor in self.read(op.inputs[0], own_places(self.source)).items():
+        for powers, factor in self.read(op.inputs[0], inside).items():
             _require(0 <= powers.data <= 2)
-            mean, mean_square = powers.mean + (powers.data == 1), powers.mean_square + (powers.data == 2)
-            total = _sum(total, {Powers(0, mean, mean_square, powers.inverse_root): np.array(count * _number(factor))})
+            total = _sum(total, {_averaged(powers): np.array(count * _number(factor))})
         return total
 
     def _spread(self, polynomial: Polynomial) -> tuple[float, bool, float]:
@@ -165,20 +187,20 @@ class _Reader:
         _require(not parts and scale > 0 and offset >= 0 and (not of_mean or _cancels(scale, of_mean)))
         return scale, bool(of_mean), offset / scale
 
-    def _root(self, operand: Value, places: Places, exponent: float) -> Polynomial:
+    def _root(self, operand: Value, layout: Layout, exponent: float) -> Polynomial:
         _require(self.root is None)
         floor, op = 0.0, producer(before_converts(operand))
         if isinstance(op, hlo.MaximumOp):
             operand, floor = _floored(op)
-        scale, centered, epsilon = self._spread(self.read(operand, places))
+        scale, centered, epsilon = self._spread(self.read(operand, layout))
         _require(self.root is None)
         self.root, self.floor = (centered, epsilon), floor / scale
         return {Powers(inverse_root=-int(2 * exponent)): np.array(scale**exponent)}
 
-    def _at_least(self, op: Op, places: Places) -> Polynomial:
+    def _at_least(self, op: Op, layout: Layout) -> Polynomial:
         operand, floor = _floored(op)
         is_first_root = self.root is None
-        polynomial = self.read(operand, places)
+        polynomial = self.read(operand, layout)
         if list(polynomial) == [_ROOT] and is_first_root and operand.has_one_use():
             _require((scale := _number(polynomial[_ROOT])) > 0)
             self.floor = max(self.floor, (floor / scale) ** 2)
@@ -186,6 +208,24 @@ class _Reader:
             self._spread(polynomial)
             _require(floor == 0)
         return polynomial
+
+
+def _averaged(powers: Powers) -> Powers:
+    """The mean of a monomial along a row, in which only the data varies."""
+    if powers.data == 1:
+        return powers._replace(data=0, mean=powers.mean + 1)
+    return powers._replace(data=0, mean_square=powers.mean_square + 1) if powers.data == 2 else powers
+
+
+def _forms_of(value: Value) -> list[Value]:
+    """`value`, then each earlier one that holds the same numbers in the same order."""
+    forms = [value]
+    while len(forms) < budgets.MOVES_IN_A_LAYER and (op := producer(forms[-1])) is not None:
+        is_reshape = isinstance(op, RESHAPES) and keeps_quantization(op.inputs[0], op.output)
+        if not (is_reshape or is_float_convert(op) or isinstance(op, hlo.UniformDequantizeOp)):
+            break
+        forms.append(op.inputs[0])
+    return forms
 
 
 def _floored(op: Op) -> tuple[Value, float]:
@@ -212,9 +252,13 @@ def _nearest_squares(result: Value) -> Value | None:
         op = producer(value)
         if isinstance(op, hlo.ReduceOp) and is_under_root:
             return before_converts(op.inputs[0])
-        if op is None or len(queue) > _REACH:
+        if op is None or len(queue) > budgets.VALUES_IN_A_NORM:
             continue
-        if _is_arithmetic(op) or is_float_convert(op) or isinstance(op, (*BROADCASTS, *RESHAPES, hlo.SelectOp)):
+        if (
+            _is_arithmetic(op)
+            or is_float_convert(op)
+            or isinstance(op, (*BROADCASTS, *RESHAPES, hlo.TransposeOp, hlo.SelectOp))
+        ):
             step = [(x, is_under_root or _exponent(op) in (0.5, -0.5)) for x in real_variables(op)]
             queue += [item for item in dict.fromkeys(step) if item not in queue]
     return None
@@ -222,27 +266,28 @@ def _nearest_squares(result: Value) -> Value | None:
 
 def _possible_sources(result: Value) -> list[Value]:
     """What is summed under the root is the source, its square, or the square of the source less its mean."""
-    found = [] if (value := _nearest_squares(result)) is None else [value]
+    squares = _nearest_squares(result)
+    found = [] if squares is None else [_forms_of(squares)[-1]]
     while found and len(found) < 3 and (op := producer(found[-1])) is not None:
         is_square = _exponent(op) == 2 or (isinstance(op, hlo.MultiplyOp) and op.lhs is op.rhs)
         if not is_square and not isinstance(op, hlo.SubtractOp):
             break
-        found.append(before_converts(op.inputs[0]))
+        found.append(_forms_of(op.inputs[0])[-1])
     return found[::-1]
 
 
 def match_norm(op: Op) -> Norm | None:
     """The normalization that ends at `op`, with its scale, its bias and any clamp after them."""
-    if len(op.outputs) != 1 or not is_float(op.output):
+    if len(op.outputs) != 1 or not is_float(op.output) or not may_be_affine(op):
         return None
-    tail: list[Op] = []
+    epilogue: list[Op] = []
     core = op.output
-    while (last := producer(core)) and len(tail) < _REACH and _is_epilogue(last):
-        tail.append(last)
+    while (last := producer(core)) and len(epilogue) < budgets.VALUES_IN_A_NORM and _is_epilogue(last):
+        epilogue.append(last)
         (core,) = variables(last)
-    for source in _possible_sources(core):
+    for origin in _possible_sources(core):
         try:
-            return _read_norm(source, core, tail[::-1])
+            return _read_norm(origin, core, epilogue[::-1])
         except _MismatchError:
             continue
     return None
@@ -253,38 +298,54 @@ def _is_epilogue(op: Op) -> bool:
     return may_be_affine(op) and not is_rounding and len(variables(op)) == 1
 
 
-def _read_norm(source: Value, core: Value, tail: list[Op]) -> Norm:
-    _require(shape_of(source) == shape_of(core))
-    reader = _Reader(source)
-    parts = dict(reader.read(core, own_places(core)))
-    if reader.root is None or reader.dimensions is None:
+def _read_norm(origin: Value, core: Value, epilogue: list[Op]) -> Norm:
+    shape = shape_of(core)
+    reader = _Reader(origin, shape)
+    parts = dict(reader.read(core, own_layout(shape)))
+    if reader.root is None or reader.row_axes is None:
         raise _MismatchError
     centered, epsilon = reader.root
     keys = Powers(data=1, inverse_root=1), Powers(mean=1, inverse_root=1), _ONE
     factor, of_mean, bias = (parts.pop(key, np.zeros(())) for key in keys)
     _require(not parts and factor.any() and _cancels(factor if centered else 0, of_mean))
-    form, value = Affine({core: factor}, bias), core
-    for op in tail:
-        following = after(op, [form if x is value else Affine.of(x) for x in op.inputs])
+
+    form, result = Affine({core: factor}, bias), core
+    for op in epilogue:
+        following = affine_result(op, [form if x is result else Affine.of(x) for x in op.inputs])
         if following is None or len(following.terms) != 1:
             raise _MismatchError
-        form, value = following, op.output
-    if (behind := ops_behind(value, lambda op: None if source in op.outputs else real_variables(op))) is None:
+        form, result = following, op.output
+
+    source = next(x for x in _forms_of(reader.entries[0]) if all(x in _forms_of(entry) for entry in reader.entries))
+    behind = ops_behind(result, lambda op: None if source in op.outputs else real_variables(op))
+    if behind is None:
         raise _MismatchError
-    return Norm(source, reader.dimensions, centered, epsilon, reader.floor, form, behind[0])
-
-
-def group_norm(quantize: Op, exact: Exact) -> bool:
-    root = producer(quantize.inputs[0])
-    found = root and match_norm(root)
-    if not found or (element := exact.element(found.source)) is None or element.is_per_axis:
-        return False
-    Outline(quantize.output, [exact.input(found.source)]).replace(
-        NormOp,
-        dimensions=found.dimensions,
-        centered=found.centered,
-        epsilon=FloatAttr(found.epsilon, f64),
-        floor=FloatAttr(found.floor, f64),
-        **found.form.properties(),
+    factors, dimensions = _factored(shape, reader.row_axes)
+    grouped = tuple(chain.from_iterable(factors))
+    _require(DYNAMIC not in grouped or grouped == shape == shape_of(source))
+    laid = Epilogue.of(form)
+    arrays = [_split(array, factors) for array in (laid.factors[0], laid.bias, laid.low, laid.high)]
+    return Norm(
+        source, grouped, dimensions, centered, epsilon, reader.floor, Epilogue((arrays[0],), *arrays[1:]), behind.ops
     )
-    return True
+
+
+def _factored(shape: Shape, row_axes: tuple[Axis, ...]) -> tuple[list[Shape], tuple[int, ...]]:
+    """Each dimension, as factors such that a row is made of whole ones; and the positions of those among them all."""
+    others = reduced_axes((row_axes,), shape) or ()
+    factors: list[Shape] = []
+    dimensions: list[int] = []
+    for dim in range(len(shape)):
+        axes = sorted((axis for axis in row_axes + others if axis.dim == dim), key=lambda axis: -axis.stride)
+        first = sum(map(len, factors))
+        dimensions += [first + index for index, axis in enumerate(axes) if axis in row_axes]
+        factors.append(tuple(axis.size for axis in axes) or (1,))
+    return factors, tuple(dimensions)
+
+
+def _split(array: Array, factors: list[Shape]) -> Array:
+    """A compact array, with each dimension cut into its factors."""
+    if not array.ndim:
+        return array
+    parts = (sizes if size > 1 else (1,) * len(sizes) for size, sizes in zip(array.shape, factors, strict=True))
+    return array.reshape(tuple(chain.from_iterable(parts)))

@@ -1,91 +1,238 @@
-"""Finds a softmax, with the scale and the masks of its scores."""
+"""Softmax and log-softmax, with or without the subtraction of each row's maximum."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf
+from typing import NamedTuple
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.value_kinds import is_discrete, is_float
-from qdq_dialect.fused import SoftmaxOp
-from qdq_dialect.ir import Op, Value, ops_of, producer, quantized
-from qdq_dialect.stablehlo.constant_values import constant_number, is_constant, real_constant, real_number
-from qdq_dialect.stablehlo.views import BROADCASTS, RESHAPES, dequantized, is_float_convert
+from qdq_dialect.ir import Op, Value, producer, quantized, shape_of
+from qdq_dialect.stablehlo.constant_values import constant_number, real_number
+from qdq_dialect.stablehlo.views import dequantized, is_float_convert
+from qdq_passes.analysis import budgets
 from qdq_passes.analysis.movement import reducer_of
-from qdq_passes.analysis.values import before_converts, is_constant_mask, ops_behind, real_variables, variables
-from qdq_passes.grouping.exact import Exact
-from qdq_passes.grouping.outline import Input, Outline
-from qdq_passes.layers.layouts import own_places, places_before, reduced_places
+from qdq_passes.analysis.values import before_converts, ops_behind, real_variables, variables
+from qdq_passes.layers.layouts import Layout, layout_before, own_layout
+from qdq_passes.layers.logits import REARRANGING, linear_operands, scores_of
 
-_REACH = 64  # ops between a statistic and its use, and between the scores and the logits
-_VIEWS = (*BROADCASTS, *RESHAPES, hlo.TransposeOp)
+SOFTMAX_ENDS = (hlo.DivideOp, hlo.MultiplyOp, hlo.SubtractOp, hlo.LogOp, hlo.SelectOp)
+"""The ops in which a softmax may end."""
+
+_NEUTRAL: dict[type[Op], float] = {hlo.AddOp: 0, hlo.MaximumOp: -inf, hlo.AndOp: 1}
 
 
 @dataclass(frozen=True)
 class Softmax:
-    source: Value
-    """The scores, before their factor and their masks."""
+    scores: Value
+    """Before their scale and their masks."""
     logits: Value
+    exponentials: Value
     dimensions: tuple[int, ...]
+    is_shifted: bool
+    """Whether each row's maximum is subtracted first, so that its greatest exponential is one."""
+    is_log: bool
+    zeroes_masked_rows: bool
+    """Whether a row of minus infinity gives zeros."""
     ops: list[Op]
-    """All that it is made of, but for constants."""
+    """All that it is made of, but for constants and for the ops that give its masks as integers or booleans."""
+
+
+class _Rows(NamedTuple):
+    """`sum(exp(logits - maximum))` along each row."""
+
+    logits: Value
+    exponential: hlo.ExponentialOp
+    maximum: hlo.ReduceOp | None
+    total: hlo.ReduceOp
 
 
 def match_softmax(op: Op) -> Softmax | None:
-    """The softmax that ends at `op`: `e / sum(e)`, where `e` is `exp(logits)` or `exp(logits - max(logits))`."""
-    if not isinstance(op, hlo.DivideOp | hlo.MultiplyOp) or not is_float(op.output):
+    """The softmax or log-softmax that ends at `op`."""
+    if not isinstance(op, SOFTMAX_ENDS) or not is_float(op.output):
         return None
-    for powers, other in (op.inputs, op.inputs[::-1])[: 1 + isinstance(op, hlo.MultiplyOp)]:
-        exponential = producer(before_converts(powers))
-        if isinstance(exponential, hlo.ExponentialOp):
-            total = _statistic(other, hlo.AddOp, 0, inverted=isinstance(op, hlo.MultiplyOp))
-            return _match_rows(op, exponential, total) if total else None
+    is_log = isinstance(op, hlo.SubtractOp | hlo.LogOp)
+    if isinstance(op, hlo.SubtractOp):
+        rows = _rows_of_difference(op)
+    elif isinstance(op, hlo.SelectOp):
+        rows = _rows_of_guarded_quotient(op)
+    else:
+        rows = _rows_of_quotient(producer(before_converts(op.inputs[0])) if is_log else op)
+    scores = None if rows is None else scores_of(rows.logits)
+    if rows is None or scores is None:
+        return None
+    ops = _members(op, rows.logits, scores)
+    if ops is None:
+        return None
+    dimensions, is_shifted = rows.total.dimensions.data, rows.maximum is not None
+    is_guarded = isinstance(op, hlo.SelectOp)
+    return Softmax(scores, rows.logits, rows.exponential.result, dimensions, is_shifted, is_log, is_guarded, ops)
+
+
+def match_exponentials(value: Value) -> tuple[Value, hlo.ReduceOp] | None:
+    """The logits and their maximum, if `value` is `exp(logits - maximum)`: a softmax that is yet to be divided."""
+    exponential = producer(value)
+    if not isinstance(exponential, hlo.ExponentialOp):
+        return None
+    shift = producer(before_converts(exponential.operand))
+    maximum = _statistic(shift.rhs, hlo.MaximumOp) if isinstance(shift, hlo.SubtractOp) else None
+    if shift is None or maximum is None:
+        return None
+    logits = before_converts(shift.inputs[0])
+    return (logits, maximum) if _covers(maximum.inputs[0], logits, logits, -inf) else None
+
+
+def _members(last: Op, logits: Value, scores: Value) -> list[Op] | None:
+    """The ops from the scores to the logits, and from those to the result."""
+    starts = (logits, dequantized(logits))
+
+    def after_logits(op: Op) -> list[Value] | None:
+        if op.outputs[0] in starts:
+            return None
+        # Only the predicates of `_tests_for_masked_rows` and of `_same_statistic` are computed from the logits.
+        is_own_predicate = isinstance(op, hlo.SelectOp) and (op is last or _replaces_infinity(op))
+        if is_own_predicate or is_discrete(op.outputs[0]):
+            return variables(op)[:1] if isinstance(op, REARRANGING) else variables(op)
+        return real_variables(op)
+
+    before = ops_behind(logits, lambda op: None if op.outputs[0] is scores else linear_operands(op))
+    after = ops_behind(last.output, after_logits)
+    return None if before is None or after is None else before.ops + after.ops
+
+
+def _rows_of_quotient(op: Op | None) -> _Rows | None:
+    """For `e / sum(e)` and `e * (1 / sum(e))`."""
+    if isinstance(op, hlo.DivideOp):
+        choices = [(op.lhs, _statistic(op.rhs, hlo.AddOp))]
+    elif isinstance(op, hlo.MultiplyOp):
+        choices = [(a, _statistic(b, hlo.AddOp, through=hlo.DivideOp)) for a, b in (op.inputs, op.inputs[::-1])]
+    else:
+        return None
+    for numerator, total in choices:
+        rows = None if total is None else _rows_of_total(total)
+        if rows is not None and rows.exponential.result is before_converts(numerator):
+            return rows
     return None
 
 
-def _match_rows(root: Op, exponential: hlo.ExponentialOp, total: hlo.ReduceOp) -> Softmax | None:
-    logits = before_converts(exponential.operand)
-    if isinstance(shift := producer(logits), hlo.SubtractOp) and (top := _statistic(shift.rhs, hlo.MaximumOp, -inf)):
-        logits = before_converts(shift.lhs)
-        if top.dimensions != total.dimensions or not _is_all_of(top.inputs[0], logits, logits, -inf):
-            return None
-    if not _is_all_of(total.inputs[0], exponential.result, logits, 0) or (source := _scores(logits)) is None:
+def _rows_of_guarded_quotient(op: hlo.SelectOp) -> _Rows | None:
+    """For PyTorch's `select(all(logits == -inf), 0, softmax)`."""
+    rows = _rows_of_quotient(producer(before_converts(op.on_false))) if real_number(op.on_true) == 0 else None
+    return rows if rows is not None and _tests_for_masked_rows(op.pred, rows) else None
+
+
+def _tests_for_masked_rows(predicate: Value, rows: _Rows) -> bool:
+    everywhere = _statistic(predicate, hlo.AndOp)
+    if everywhere is None or everywhere.dimensions != rows.total.dimensions:
+        return False
+    test = producer(everywhere.inputs[0])
+    if not isinstance(test, hlo.CompareOp) or test.comparison_direction.data != "EQ":
+        return False
+    return before_converts(test.lhs) is rows.logits and real_number(test.rhs) == -inf
+
+
+def _rows_of_difference(op: hlo.SubtractOp) -> _Rows | None:
+    """For `(logits - maximum) - log(total)` and `logits - (log(total) + maximum)`."""
+    layout = own_layout(shape_of(op.result))
+    subtracted, inner = _same_statistic(op.rhs, layout)
+    addition = producer(subtracted)
+    for logarithm, addend in _orders(addition) if isinstance(addition, hlo.AddOp) else [(subtracted, None)]:
+        total = _statistic(logarithm, hlo.AddOp, hlo.LogOp, inner, layout)
+        rows = None if total is None else _rows_of_total(total)
+        if rows is None:
+            continue
+        if addend is None:
+            return rows if before_converts(op.lhs) is before_converts(rows.exponential.operand) else None
+        maximum = _statistic(addend, hlo.MaximumOp, None, inner, layout)
+        return (
+            rows if maximum is not None and maximum is rows.maximum and before_converts(op.lhs) is rows.logits else None
+        )
+    return None
+
+
+def _orders(op: hlo.AddOp) -> Iterator[tuple[Value, Value | None]]:
+    yield op.lhs, op.rhs
+    yield op.rhs, op.lhs
+
+
+def _rows_of_total(total: hlo.ReduceOp) -> _Rows | None:
+    summed = before_converts(total.inputs[0])
+    choice = producer(summed)
+    exponential = producer(before_converts(choice.on_true)) if isinstance(choice, hlo.SelectOp) else choice
+    if not isinstance(exponential, hlo.ExponentialOp):
         return None
-    starts = (source, dequantized(source))
-    behind = ops_behind(root.output, lambda op: None if op.outputs[0] in starts else real_variables(op))
-    return behind and Softmax(source, logits, total.dimensions.data, behind[0])
+    logits, maximum = match_exponentials(exponential.result) or (before_converts(exponential.operand), None)
+    if maximum is not None and maximum.dimensions != total.dimensions:
+        return None
+    return _Rows(logits, exponential, maximum, total) if _covers(summed, exponential.result, logits, 0) else None
 
 
-def _statistic(value: Value, reducer: type[Op], initial: float, inverted: bool = False) -> hlo.ReduceOp | None:
-    """The reduction of the rows that `value` repeats along them, or whose reciprocal it does."""
-    places = own_places(value)
-    for _ in range(_REACH):
-        if (op := producer(value)) is None:
+def _statistic(
+    value: Value,
+    reducer: type[Op],
+    through: type[Op] | None = None,
+    layout: Layout | None = None,
+    data: Layout | None = None,
+) -> hlo.ReduceOp | None:
+    """The reduction of each row that `value` repeats along it; with `through`, its reciprocal or its logarithm.
+
+    By default `value` has the shape of the data. Otherwise it has `layout`, against `data`.
+    """
+    if layout is None or data is None:
+        layout = data = own_layout(shape_of(value))
+    value, layout = _same_statistic(value, layout)
+    op = producer(value)
+    if through is not None:
+        is_reciprocal = isinstance(op, hlo.DivideOp) and real_number(op.lhs) == 1
+        if not isinstance(op, through) or not (is_reciprocal or isinstance(op, hlo.LogOp)):
             return None
-        if isinstance(op, hlo.ReduceOp):
-            is_plain = reducer_of(op) is reducer and _starts_from(op, initial)
-            return op if is_plain and not inverted and places == reduced_places(op) else None
-        if (moved := places_before(op, places)) is not None:
-            value, places = op.inputs[0], moved
+        value, layout = _same_statistic(op.inputs[-1], layout, is_positive=True)
+        op = producer(value)
+    if not isinstance(op, hlo.ReduceOp) or reducer_of(op) is not reducer or not _starts_from_nothing(op, reducer):
+        return None
+    kept = tuple(axes for dim, axes in enumerate(data) if dim not in op.dimensions.data)
+    return op if own_layout(shape_of(op.inputs[0])) == data and layout == kept else None
+
+
+def _same_statistic(value: Value, layout: Layout, is_positive: bool = False) -> tuple[Value, Layout]:
+    """`value` before the ops that leave a row's statistic as it is, and its layout there."""
+    for _ in range(budgets.OPS_IN_A_SOFTMAX):
+        op = producer(value)
+        if op is None:
+            break
+        moved = layout_before(op, layout)
+        if moved is not None:
+            value, layout = op.inputs[0], moved
         elif is_float_convert(op) or isinstance(op, hlo.UniformDequantizeOp):
             value = op.inputs[0]
-        elif inverted and isinstance(op, hlo.DivideOp) and real_number(op.lhs) == 1:
-            value, inverted = op.rhs, False
-        elif isinstance(op, hlo.MaximumOp) and -inf in (numbers := [real_number(x) for x in op.inputs]):
-            value = op.inputs[1 - numbers.index(-inf)]
+        elif isinstance(op, hlo.AbsOp) and is_positive:
+            value = op.operand
+        elif isinstance(op, hlo.MaximumOp) and -inf in map(real_number, op.inputs):
+            value = op.rhs if real_number(op.lhs) == -inf else op.lhs
+        elif isinstance(op, hlo.SelectOp) and _replaces_infinity(op):
+            value = op.on_true
         else:
-            return None
-    return None
+            break
+    return value, layout
 
 
-def _starts_from(op: hlo.ReduceOp, initial: float) -> bool:
+def _replaces_infinity(op: hlo.SelectOp) -> bool:
+    """Whether it is `select(is_finite(x), x, ...)`, as `logsumexp` has it for a row that is masked throughout."""
+    test = producer(op.pred)
+    return isinstance(test, hlo.IsFiniteOp) and test.inputs[0] is op.on_true and real_number(op.on_false) is not None
+
+
+def _starts_from_nothing(op: hlo.ReduceOp, reducer: type[Op]) -> bool:
     """A maximum may have been moved above the dequantize, where it starts from the least stored integer."""
-    if element := quantized(op.inputs[1]):
-        return initial == -inf and bool(constant_number(op.inputs[1]) == element.storage_min)
-    return real_number(op.inputs[1]) == initial
+    initial = op.inputs[1]
+    if element := quantized(initial):
+        return reducer is hlo.MaximumOp and bool(constant_number(initial) == element.storage_min)
+    return real_number(initial) == _NEUTRAL[reducer]
 
 
-def _is_all_of(reduced: Value, whole: Value, logits: Value, neutral: float) -> bool:
+def _covers(reduced: Value, whole: Value, logits: Value, neutral: float) -> bool:
     """Whether `reduced` is `whole`, or leaves out only elements whose logit is minus infinity."""
     reduced = before_converts(reduced)
     if reduced is whole or reduced is dequantized(whole):
@@ -95,60 +242,3 @@ def _is_all_of(reduced: Value, whole: Value, logits: Value, neutral: float) -> b
         return False
     fills = real_number(choice.on_false), real_number(mask.on_false)
     return before_converts(choice.on_true) is whole and fills == (neutral, -inf)
-
-
-def _logit_sources(op: Op) -> list[Value] | None:
-    """The operands of an op that scales, shifts, selects or lines up real values; `None` for any other op."""
-    if isinstance(op, hlo.ConvertOp):
-        return [op.operand] if is_float_convert(op) or (is_float(op.result) and is_discrete(op.operand)) else None
-    if not op.outputs or not is_float(op.outputs[0]):
-        return None
-    if isinstance(op, _VIEWS):
-        return [op.inputs[0]]
-    if isinstance(op, hlo.MultiplyOp):
-        return variables(op) if any(_is_factor(x) or is_constant_mask(x) for x in op.inputs) else None
-    if isinstance(op, hlo.DivideOp):
-        return variables(op) if _is_factor(op.rhs) else None
-    if not isinstance(op, hlo.AddOp | hlo.SubtractOp | hlo.NegateOp | hlo.SelectOp):
-        return None
-    is_known = all(real_constant(x) is not None for x in op.inputs if is_constant(x))
-    return variables(op) if is_known else None
-
-
-def _is_factor(value: Value) -> bool:
-    return 0 < abs(real_number(value) or 0) < inf
-
-
-def _is_mask(value: Value) -> bool:
-    """Whether it is computed from integers, booleans and constants alone."""
-    found = ops_behind(value, _logit_sources)
-    return found is not None and all(map(is_discrete, found[1]))
-
-
-def _scores(logits: Value) -> Value | None:
-    source = logits
-    for _ in range(_REACH):
-        op = producer(source)
-        scores = [x for x in (op and _logit_sources(op)) or () if not _is_mask(x)]
-        if len(scores) != 1:
-            return source
-        (source,) = scores
-    return None
-
-
-def group_softmax(quantize: Op, exact: Exact) -> bool:
-    root = producer(before_converts(quantize.inputs[0]))
-    found = match_softmax(root) if root else None
-    behind = ops_behind(found.logits, _logit_sources) if found else None
-    if not found or not behind or not behind[1]:
-        return False
-    scores = [x for x in behind[1] if not is_discrete(x)]
-    if not all((element := exact.element(x)) and not element.is_per_axis for x in scores):
-        return False
-    masks = [Input(x, x) for x in behind[1] if is_discrete(x)]
-    outline = Outline(quantize.output, [*map(exact.input, scores), *masks])
-    logits = producer(outline.copies[found.logits])
-    assert logits is not None and logits.parent is not None
-    location, position = root.location if root else None, ops_of(logits.parent).index(logits)
-    outline.replace(SoftmaxOp, location, dimensions=found.dimensions, logits=position)
-    return True

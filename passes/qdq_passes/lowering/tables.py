@@ -9,6 +9,7 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import Array, ScalarType, i32
 from qdq_dialect.ir import Op, Value, producer, quantized, type_of
 from qdq_dialect.stablehlo.attributes import GatherDimensions, GatherDimensionsAttr
+from qdq_passes.layers.chains import COSTLY_FUNCTIONS
 from qdq_passes.lowering.operands import all_quantized
 from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Expr, Lowering
 from qdq_passes.rewriting.builder import Builder
@@ -86,12 +87,7 @@ class Table(Lowering[Op]):
 class SmallTable(Table):
     """On a CPU, reading 256 entries beats computing a function."""
 
-    root = (
-        *(hlo.CbrtOp, hlo.CosineOp, hlo.ExponentialOp, hlo.ExponentialMinusOneOp, hlo.LogOp, hlo.LogPlusOneOp),
-        *(hlo.LogisticOp, hlo.RsqrtOp, hlo.SineOp, hlo.SqrtOp, hlo.TanOp, hlo.TanhOp),
-        *(hlo.CeilOp, hlo.FloorOp, hlo.RoundNearestAfzOp, hlo.RoundNearestEvenOp, hlo.SignOp),
-        *(hlo.Atan2Op, hlo.PowerOp, hlo.RemainderOp),
-    )
+    root = COSTLY_FUNCTIONS
     benefit = Benefit.TARGET
     most_bits = 8
 

@@ -20,6 +20,7 @@ PASSES = {
     "qdq-decompose-attention": "transforms.decompose_attention.DecomposeAttention",
     "qdq-expand-tan": "transforms.expand_tan.ExpandTan",
     "qdq-fold": "transforms.fold.Fold",
+    "qdq-group": "pipelines.group.Group",
     "qdq-import": "transforms.importer.Import",
     "qdq-lower": "pipelines.lower.Lower",
     "qdq-mark-shape-subgraphs": "transforms.mark_shapes.MarkShapeSubgraphs",

@@ -17,6 +17,8 @@ from qdq_passes.rewriting.expression import Expr
 from qdq_passes.rewriting.journal import Reasons
 
 Root = TypeVar("Root", bound=Op)
+Subject = TypeVar("Subject")
+"""What a rule is asked about: the op itself, or for a grouping rule the place where a layer may end."""
 Build = TypeVar("Build")
 Found = TypeVar("Found", default=Any)
 """What `match` gives and `rewrite` takes. It may be left out, as in `Lowering[hlo.SignOp]`."""
@@ -34,7 +36,7 @@ class Declined:
     reason: str
 
 
-class Rule(ABC, Generic[Root, Build, Found]):
+class Rule(ABC, Generic[Subject, Build, Found]):
     """Replaces an op of the class, or one of the classes, `root`. Higher benefits are asked first."""
 
     root: type[Op] | tuple[type[Op], ...]
@@ -48,12 +50,12 @@ class Rule(ABC, Generic[Root, Build, Found]):
         if "name" not in vars(cls):
             cls.name = re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "-", cls.__name__).lower()
 
-    def match(self, op: Root) -> Found | Declined:
+    def match(self, op: Subject) -> Found | Declined:
         """`Declined` with the reason, or whatever `rewrite` needs to know. It only reads."""
         return cast(Found, None)
 
     @abstractmethod
-    def rewrite(self, op: Root, found: Found, build: Build) -> Replacement:
+    def rewrite(self, op: Subject, found: Found, build: Build) -> Replacement:
         """Build the values that replace the results of `op`. It cannot decline."""
 
 
@@ -95,11 +97,11 @@ class RuleSet(Generic[Kind]):
             rules = self._by_root[root] = [rule for rule in self._rules if issubclass(root, rule.root)]
         return rules
 
-    def choose(self, op: Op) -> tuple[Kind | None, Any, Reasons]:
+    def choose(self, op: Op, subject: object = None) -> tuple[Kind | None, Any, Reasons]:
         """The first rule that matches, what it found, and why each one before it declined."""
         reasons: Reasons = ()
         for rule in self.for_root(type(op)):
-            found = rule.match(op)
+            found = rule.match(op if subject is None else subject)
             if type(found) is not Declined:
                 return rule, found, reasons
             reasons += ((rule.name, found.reason),)

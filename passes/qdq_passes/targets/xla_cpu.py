@@ -1,5 +1,6 @@
 """XLA on the CPU."""
 
+from qdq_passes.grouping.chains import FunctionTable
 from qdq_passes.lowering.tables import SmallTable
 from qdq_passes.rewriting import Target
 from qdq_passes.targets import products
@@ -10,6 +11,7 @@ _BYTE_PRODUCTS = (products.PatchesAndDot(), products.OneBatchDimension())
 
 TARGET = Target(
     XLA_CPU,
+    grouping_rules=(FunctionTable(most_bits=SmallTable.most_bits),),
     patterns=(
         SmallTable(),
         PoolBySlices(),

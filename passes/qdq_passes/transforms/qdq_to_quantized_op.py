@@ -6,31 +6,29 @@ them exact, in the type of its operands or a wider one, and any change of type a
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from math import prod
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from xdsl.ir import Block, Region
+from xdsl.ir import Region
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.builtin.types import DYNAMIC, TensorType
+from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.errors import VerifyError
 from qdq_dialect.core.scalars import i32
 from qdq_dialect.ir import (
     Op,
     Value,
-    clone_region,
+    block_of,
     erase,
     ops_of,
     producer,
     quantized,
     replace_uses,
     set_operand,
-    set_type,
     shape_of,
     type_of,
     users,
@@ -41,13 +39,15 @@ from qdq_dialect.stablehlo.constant_values import real_number
 from qdq_dialect.stablehlo.traits import Contraction, TakesQuantizedWeights
 from qdq_dialect.stablehlo.views import dequantized
 from qdq_dialect.verifier import verify_op
-from qdq_passes.analysis.movement import MOVEMENTS, combiner_of, moved_element, reducer_of
-from qdq_passes.analysis.values import element_like, is_sum, range_magnitude, summed_count
-from qdq_passes.rewriting import Builder
+from qdq_passes.analysis.movement import MOVEMENTS, moved_element, reducer_of
+from qdq_passes.analysis.values import element_like, range_magnitude
+from qdq_passes.layers.pools import Pool, match_pool
+from qdq_passes.rewriting import Builder, Declined
 from qdq_passes.rewriting.constants import quantized_constant
 from qdq_passes.rewriting.greedy import erase_with_feeders
 from qdq_passes.rewriting.journal import Journal
 from qdq_passes.rewriting.passes import Pass
+from qdq_passes.transforms.choosing_bodies import only_chooses, quantized_body
 
 _COMPUTING: tuple[type[Op], ...] = (
     *(hlo.ElementwiseOp, Contraction, TakesQuantizedWeights, hlo.CholeskyOp, hlo.TriangularSolveOp),
@@ -60,117 +60,141 @@ _CHOOSING: tuple[type[Op], ...] = (
     *(*_REDUCTIONS, hlo.SortOp, hlo.ScatterOp, hlo.OptimizationBarrierOp),
     *(hlo.AllGatherOp, hlo.AllToAllOp, hlo.AllReduceOp, hlo.ReduceScatterOp),
 )
-_FUSABLE: tuple[type[Op], ...] = (*_COMPUTING, *_CHOOSING)
-_CHOICES = (hlo.MaximumOp, hlo.MinimumOp, hlo.SelectOp)
+FUSABLE: tuple[type[Op], ...] = (*_COMPUTING, *_CHOOSING)
 
 
-class _Twin(NamedTuple):
+_FLOAT_OPERAND = Declined("an operand is a float that its quantized types do not hold")
+_NOT_QUANTIZED = Declined("its result is not quantized to one type")
+_PER_AXIS = Declined("the op takes no such per-axis type")
+
+
+class _Splat(NamedTuple):
+    """A constant operand that is still to be quantized."""
+
+    number: float
+    type: TensorType
+
+
+class QuantizedForm(NamedTuple):
     """The quantized op, before it is made."""
 
-    operands: Sequence[Value | tuple[float, TensorType]]
-    """Values, and splat constants that are still to be quantized."""
+    operands: Sequence[Value | _Splat]
     results: Sequence[TensorType]
-    regions: Sequence[Region] = ()
+    make_regions: Callable[[], list[Region]] = list
 
 
-def fuse_op(op: Op) -> bool:
-    """Replace `op` by its quantized twin, if that is valid and has the same values."""
-    if not isinstance(op, _FUSABLE) or not any(map(dequantized, op.inputs)):
-        return False
-    if not all(isinstance(value.type, TensorType) for value in op.inputs + op.outputs):
-        return False
-    twin = _computing_twin(op) if isinstance(op, _COMPUTING) else _choosing_twin(op)
-    if twin is None or not _is_valid(op, twin):
-        return False
+def quantized_form(op: Op) -> QuantizedForm | Declined:
+    """The quantized op with the values of `op`, which is `FUSABLE`. This only reads."""
+    is_ranked = all(isinstance(value.type, TensorType) for value in op.inputs + op.outputs)
+    if not is_ranked or isinstance(op, _CONVERSIONS) or not any(map(dequantized, op.inputs)):
+        return Declined("it does not compute on a dequantized value")
+    form = _computing_form(op) if isinstance(op, _COMPUTING) else _choosing_form(op)
+    if isinstance(form, Declined) or _is_valid(op, form):
+        return form
+    return Declined("the specification has no such op on these quantized types")
+
+
+def replace_by_quantized(op: Op, form: QuantizedForm) -> Op:
+    """Put the quantized op in the place of `op` and of the quantizes after it, and return it."""
     build = Builder(op)
-    operands = [
-        quantized_constant(build, np.array(x[0]), x[1].shape, x[1].element) if isinstance(x, tuple) else x  # type: ignore[arg-type]
-        for x in twin.operands
-    ]
-    fused = build.like(op, operands, twin.results, twin.regions)
-    fused.attributes = op.attributes
-    for old, new in zip(op.outputs, fused.outputs, strict=True):
+    operands = [_constant(build, x) if isinstance(x, _Splat) else x for x in form.operands]
+    replacement = build.like(op, operands, form.results, form.make_regions())
+    replacement.attributes = op.attributes
+    for old, new in zip(op.outputs, replacement.outputs, strict=True):
         _redirect(old, new, build)
     erase_with_feeders(op)
+    return replacement
+
+
+def _constant(build: Builder, splat: _Splat) -> Value:
+    assert isinstance(splat.type.element, QuantizedType)
+    return quantized_constant(build, np.array(splat.number), splat.type.shape, splat.type.element)
+
+
+def _is_valid(op: Op, form: QuantizedForm) -> bool:
+    """Ask the verifier, about an op that stands apart from the program."""
+    stand_ins = block_of(x.type for x in form.operands).args
+    trial = op.make(stand_ins, form.results, dict(op.properties), form.make_regions())
+    try:
+        for inner in walk(trial):
+            verify_op(inner)
+    except VerifyError:
+        return False
+    finally:
+        erase(trial)
     return True
+
+
+def _computing_form(op: Op) -> QuantizedForm | Declined:
+    operands = [dequantized(x) or x for x in op.inputs]
+    if isinstance(op, TakesQuantizedWeights) and is_float(operands[0]):
+        return QuantizedForm(operands, [type_of(op.output)])
+    if any(map(is_float, operands)):
+        return _FLOAT_OPERAND
+    results = []
+    for result in op.outputs:
+        element = _rounding(result) if is_float(result) else type_of(result).element
+        if element is None:
+            return _NOT_QUANTIZED
+        results.append(element_like(result, element))
+    return QuantizedForm(operands, results)
+
+
+def _choosing_form(op: Op) -> QuantizedForm | Declined:
+    read = [result for result in op.outputs if is_float(result) and result.first_use is not None]
+    if read and not any(isinstance(user, hlo.UniformQuantizeOp) for result in read for user in users(result)):
+        return _NOT_QUANTIZED
+    elements: dict[int, QuantizedType] = {}  # by the index of the result
+    for index, operand in enumerate(op.inputs):
+        element = quantized(dequantized(operand) or operand)
+        if element and elements.setdefault(_result_index(op, index), element) is not element:
+            return Declined("its operands differ in type")
+
+    operands: list[Value | _Splat] = []
+    for index, operand in enumerate(op.inputs):
+        element = elements.get(_result_index(op, index))
+        if element is None or not is_float(operand) or dequantized(operand):
+            operands.append(dequantized(operand) or operand)
+        elif (number := real_number(operand)) is not None and _may_round(op, index, number, element):
+            operands.append(_Splat(number, element_like(operand, element)))
+        else:
+            return _FLOAT_OPERAND
+
+    if isinstance(op, MOVEMENTS):
+        moved = moved_element(op, elements[0])
+        return _PER_AXIS if moved is None else QuantizedForm(operands, [element_like(op.output, moved)])
+    if any(element.is_per_axis for element in elements.values()):
+        return _PER_AXIS
+    pool = match_pool(op)
+    if pool is not None and pool.combiner is hlo.AddOp:
+        if not _sums_in_i32(pool, elements[0]):
+            return Declined("the sum may not fit i32")
+        wide = QuantizedType(i32, elements[0].scale, expressed=elements[0].expressed)
+        return QuantizedForm(operands, [element_like(op.output, wide)], lambda: [Builder(op).reducer(hlo.AddOp, wide)])
+    if op.regions and not only_chooses(op):
+        return Declined("its body does more than add, or than compare and choose")
+    results = [element_like(x, elements[i]) if i in elements else type_of(x) for i, x in enumerate(op.outputs)]
+    return QuantizedForm(operands, results, lambda: [quantized_body(op, elements) for _ in op.regions])
+
+
+def _result_index(op: Op, index: int) -> int:
+    """The result into which the elements of an operand go."""
+    count = len(op.outputs)
+    return index % (count + 1 if isinstance(op, hlo.ScatterOp) else count)
+
+
+def _sums_in_i32(pool: Pool, element: QuantizedType) -> bool:
+    """Whether each sum fits. One over a dynamic size need not, if the quantize after it saturates first."""
+    if pool.count is not None:
+        return pool.count * range_magnitude(element) <= i32.max
+    result = _rounding(pool.op.output)
+    return result is not None and bool(result.scales.max() * range_magnitude(result) <= element.scale * i32.max)
 
 
 def _rounding(value: Value) -> QuantizedType | None:
     """The one type that every user quantizes `value` to."""
     elements = {quantized(op.output) if isinstance(op, hlo.UniformQuantizeOp) else None for op in users(value)}
     return elements.pop() if len(elements) == 1 else None
-
-
-def _computing_twin(op: Op) -> _Twin | None:
-    if isinstance(op, _CONVERSIONS):
-        return None
-    operands = [dequantized(x) or x for x in op.inputs]
-    if isinstance(op, TakesQuantizedWeights) and is_float(operands[0]):  # weight-only
-        return _Twin(operands, [type_of(op.output)])
-    elements = [_rounding(result) if is_float(result) else type_of(result).element for result in op.outputs]
-    if any(map(is_float, operands)) or None in elements:
-        return None
-    return _Twin(operands, [element_like(x, e) for x, e in zip(op.outputs, elements, strict=True) if e is not None])
-
-
-def _lane(op: Op, index: int) -> int:
-    """The result into which the elements of an operand go."""
-    count = len(op.outputs)
-    return index % (count + 1 if isinstance(op, hlo.ScatterOp) else count)
-
-
-def _choosing_twin(op: Op) -> _Twin | None:
-    read = [result for result in op.outputs if is_float(result) and result.first_use is not None]
-    if read and not any(isinstance(user, hlo.UniformQuantizeOp) for result in read for user in users(result)):
-        return None
-    lanes: dict[int, QuantizedType] = {}
-    for index, operand in enumerate(op.inputs):
-        element = quantized(dequantized(operand) or operand)
-        if element and lanes.setdefault(_lane(op, index), element) is not element:
-            return None
-
-    operands: list[Value | tuple[float, TensorType]] = []
-    for index, operand in enumerate(op.inputs):
-        element = lanes.get(_lane(op, index))
-        if element is None or not is_float(operand) or dequantized(operand):
-            operands.append(dequantized(operand) or operand)
-        elif (number := real_number(operand)) is not None and _may_round(op, index, number, element):
-            operands.append((number, element_like(operand, element)))
-        else:
-            return None
-
-    if is_sum(op) or (isinstance(op, hlo.ScatterOp) and combiner_of(op.regions[0].block) is hlo.AddOp):
-        if lanes[0].is_per_axis or not _sums_in_i32(op, lanes[0]):
-            return None
-        lanes[0] = QuantizedType(i32, lanes[0].scale, expressed=lanes[0].expressed)
-        regions = [Builder(op).reducer(hlo.AddOp, lanes[0])]
-    elif op.regions and not _only_chooses(op):
-        return None
-    else:
-        regions = [_retyped(op, region, lanes) for region in op.regions]
-    if isinstance(op, MOVEMENTS):
-        if (moved := moved_element(op, lanes[0])) is None:
-            return None
-        lanes[0] = moved
-    elif any(element.is_per_axis for element in lanes.values()):
-        return None
-    results = [element_like(result, lanes[i]) if i in lanes else type_of(result) for i, result in enumerate(op.outputs)]
-    return _Twin(operands, results, regions)
-
-
-def _sums_in_i32(op: Op, element: QuantizedType) -> bool:
-    """Whether each sum fits. One over a dynamic size need not, if the quantize after it saturates first."""
-    if (count := _scattered_count(op) if isinstance(op, hlo.ScatterOp) else summed_count(op)) is not None:
-        return count * range_magnitude(element) <= i32.max
-    result = _rounding(op.output)
-    return result is not None and bool(result.scales.max() * range_magnitude(result) <= element.scale * i32.max)
-
-
-def _scattered_count(op: hlo.ScatterOp) -> int | None:
-    """How many elements can go into one result."""
-    window = op.get("scatter_dimension_numbers").update_window_dims
-    sizes = [size for dim, size in enumerate(shape_of(op.inputs[-1])) if dim not in window]
-    return None if DYNAMIC in sizes else prod(sizes) + 1
 
 
 def _may_round(op: Op, index: int, number: float, element: QuantizedType) -> bool:
@@ -181,7 +205,7 @@ def _may_round(op: Op, index: int, number: float, element: QuantizedType) -> boo
     if element.storage_min <= steps <= element.storage_max and steps == round(steps):
         return True
     if not op.regions or reducer_of(op) in (hlo.MaximumOp, hlo.MinimumOp):
-        return _rounding(op.outputs[_lane(op, index)]) is element
+        return _rounding(op.outputs[_result_index(op, index)]) is element
     return bool(np.isinf(number)) and index == 2 and _is_argmax(op)
 
 
@@ -193,53 +217,6 @@ def _is_argmax(op: Op) -> bool:
     direction = next((inner.get("comparison_direction") for inner in ops_of(op.body.block)), None)
     is_neutral = direction == ("GT" if (real_number(op.inputs[2]) or 0) < 0 else "LT")
     return is_indexed and is_neutral and all(shape_of(op.inputs[0])[dim] > 0 for dim in op.dimensions.data)
-
-
-def _only_chooses(op: Op) -> bool:
-    """Whether the body does nothing with its float arguments but compare them and pick among them."""
-    block = op.regions[0].block
-    lanes: dict[Value, int] = {x: _argument_lane(op, x.index) for x in block.args if is_float(x)}
-    for inner in ops_of(block)[:-1]:
-        floats = [x for x in inner.inputs if is_float(x)]
-        if not floats and not any(map(is_float, inner.outputs)):
-            continue
-        if len({lanes.get(x) for x in floats}) != 1 or floats[0] not in lanes:
-            return False
-        if isinstance(inner, _CHOICES):
-            lanes[inner.output] = lanes[floats[0]]
-        elif not isinstance(inner, hlo.CompareOp):
-            return False
-    returned = ops_of(block)[-1].inputs
-    return all(lanes.get(x) == lane for lane, x in enumerate(returned) if is_float(x))
-
-
-def _argument_lane(op: Op, index: int) -> int:
-    return index // 2 if isinstance(op, hlo.SortOp) else index % len(op.outputs)
-
-
-def _retyped(op: Op, region: Region, lanes: dict[int, QuantizedType]) -> Region:
-    copy = clone_region(region, {})
-    for argument in copy.block.args:
-        if element := lanes.get(_argument_lane(op, argument.index)):
-            set_type(argument, element_like(argument, element))
-    for inner in ops_of(copy.block):
-        if isinstance(inner, _CHOICES):
-            set_type(inner.output, inner.inputs[-1].type)
-        elif isinstance(inner, hlo.CompareOp) and quantized(inner.lhs):
-            inner.properties.pop("compare_type", None)  # quantized values have no NaN and one zero
-    return copy
-
-
-def _is_valid(op: Op, twin: _Twin) -> bool:
-    stand_ins = Block(arg_types=[x[1] if isinstance(x, tuple) else x.type for x in twin.operands]).args
-    try:
-        for inner in walk(op.make(stand_ins, twin.results, dict(op.properties), twin.regions)):
-            verify_op(inner)
-    except VerifyError:
-        for region in twin.regions:
-            region.drop_all_references()
-        return False
-    return True
 
 
 def _redirect(old: Value, new: Value, build: Builder) -> None:
@@ -264,5 +241,7 @@ class LegalizeQdqToQuantizedOp(Pass):
 
     def run(self, module: ModuleOp, journal: Journal | None = None) -> None:
         for op in list(walk(module)):
-            if op.parent is not None:
-                fuse_op(op)
+            if op.parent is not None and isinstance(op, FUSABLE):
+                form = quantized_form(op)
+                if not isinstance(form, Declined):
+                    replace_by_quantized(op, form)

@@ -40,7 +40,7 @@ def move_quantization_out(module: ModuleOp) -> list[tuple[str, QuantizedType]]:
     for op in walk(module):
         if isinstance(op, CallOp) and op.callee.data == main.symbol:
             raise Error(f"@{main.symbol} is called here, so its signature cannot change", op.location)
-    hoister = Hoister(integer_only=False)
+    hoister = Hoister(has_float=True)
     for op in list(walk(main)):
         if isinstance(op, hlo.UniformQuantizeOp) and op.parent is not None and is_float(op.operand):
             hoister.hoist(op)

@@ -5,14 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from qdq.quantizer.contractions import Edge, Layer, is_layer, only_user
-from qdq.quantizer.editing import pull_back, set_constant, set_weights
+from qdq.quantizer.editing import set_constant, set_weights
 from qdq.quantizer.keep_float import is_kept
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, producer, users
 from qdq_dialect.stablehlo.constant_values import constant_array, constant_number
 from qdq_dialect.stablehlo.views import RESHAPES
-from qdq_passes.analysis.movement import reducer_of
+from qdq_passes.analysis.movement import pull_back, reducer_of
 
 _REACH = 32  # ops looked at for one value
 

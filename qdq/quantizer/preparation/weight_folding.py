@@ -1,108 +1,82 @@
 """Folding batch norm and constant factors into the weights of a layer, and leaving one bias after it."""
 
+from functools import partial
+from itertools import takewhile
+
 import numpy as np
 
-from qdq.quantizer.contractions import Layer, find_layers, only_user
-from qdq.quantizer.editing import append, broadcast_like, bypass, pull_back, set_weights
+from qdq.quantizer.contractions import Layer, find_layers
+from qdq.quantizer.editing import append, broadcast_like, bypass, set_weights
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.scalars import Array
-from qdq_dialect.ir import Op, Value, producer, set_operand, shape_of
-from qdq_dialect.stablehlo.constant_values import constant_array
-from qdq_dialect.stablehlo.views import RESHAPES
+from qdq_dialect.fused.affine import Affine, affine_result
+from qdq_dialect.ir import producer, set_operand, shape_of
+from qdq_passes.analysis.values import sole_user
+from qdq_passes.layers.epilogue import Stage, follow_epilogue
 from qdq_passes.rewriting import Builder
 
-Affine = tuple[Array, Array]
-"""A factor and an offset, each of the rank of what they apply to."""
+_ARITHMETIC = (hlo.AddOp, hlo.SubtractOp, hlo.MultiplyOp, hlo.DivideOp)
 
 
+@np.errstate(all="ignore")
 def fold_into_weights(module: ModuleOp) -> None:
     for layer in find_layers(module):
         if layer.weight_side is not None:
-            with np.errstate(all="ignore"):
-                _fold_following(layer)
+            _fold_following(layer)
     for layer in find_layers(module):
         if layer.weight_side is not None:
             _fold_preceding(layer)
 
 
-def affine_step(op: Op, value: Value) -> Affine | None:
-    """What `op` does to `value`, if it multiplies it by a finite constant or adds one."""
-    if not isinstance(op, hlo.AddOp | hlo.SubtractOp | hlo.MultiplyOp | hlo.DivideOp):
-        return None
-    is_left = op.lhs is value
-    if (constant := constant_array(op.rhs if is_left else op.lhs)) is None:
-        return None
-    constant = constant.astype(np.float64)
-    one = np.ones((1,) * constant.ndim)
-    match op:
-        case hlo.AddOp():
-            step = one, constant
-        case hlo.SubtractOp():
-            step = (one, -constant) if is_left else (-one, constant)
-        case hlo.MultiplyOp():
-            step = constant, 0 * one
-        case _ if is_left and constant.all():
-            step = 1 / constant, 0 * one
-        case _:
-            return None
-    return step if np.isfinite(constant).all() else None
-
-
 def _fold_following(layer: Layer) -> None:
-    value, weights = layer.op.output, layer.weights
-    one = np.ones((1,) * len(shape_of(value)))
-    factor, bias = one, 0 * one
-    moves: list[Op] = []
-    folded: list[tuple[Op, int]] = []
-    while (op := only_user(value)) is not None:
-        if isinstance(op, (*RESHAPES, hlo.TransposeOp)):
-            moves.append(op)
-        elif (step := _per_channel(layer, moves, affine_step(op, value))) is not None:
-            factor, bias = factor * step[0], bias * step[0] + step[1]
-            folded.append((op, op.inputs.index(value)))
-        else:
-            break
-        value = op.output
-    scaled = (weights * layer.along_weights(factor)).astype(weights.dtype) if (factor != 1).any() else weights
-    if not folded or not (np.isfinite(scaled).all() and np.isfinite(bias.astype(weights.dtype)).all()):
+    stages = list(takewhile(partial(_is_per_channel, layer), follow_epilogue(layer.op.output, through_moves=True)))
+    if not stages:
+        return
+    weights, form = layer.weights, stages[-1].form
+    factor, bias = (_along_weights(layer, array) for array in (form.terms[layer.op.output], form.bias))
+    assert factor is not None and bias is not None
+    scaled = (weights * factor).astype(weights.dtype) if (factor != 1).any() else weights
+    if not (np.isfinite(scaled).all() and np.isfinite(bias.astype(weights.dtype)).all()):
         return
     if scaled is not weights:
         set_weights(layer, scaled)
-    first, side = folded[0]
-    if bias.any() and first.inputs[side] is layer.op.output:
+
+    sides = [stage.op.inputs.index(stage.operand) for stage in stages]
+    first, bias = stages[0], layer.along_result(bias)
+    if bias.any() and not first.moves and len(first.op.inputs) == 2:
         # The old constant knows the shape of the result, which a dynamic convolution would have to be asked for.
-        build = Builder(first)
-        biased = build.expr(layer.op.output) + broadcast_like(build, bias, first.inputs[1 - side])
-        set_operand(first, side, biased.value)
+        build = Builder(first.op)
+        biased = build.expr(layer.op.output) + broadcast_like(build, bias, first.op.inputs[1 - sides[0]])
+        set_operand(first.op, sides[0], biased.value)
     elif bias.any():
         append(layer.op, hlo.AddOp, bias)
-    for op, side in reversed(folded):
-        bypass(op, op.inputs[side])
+    for stage, side in reversed(list(zip(stages, sides, strict=True))):
+        bypass(stage.op, stage.op.inputs[side])
 
 
-def _per_channel(layer: Layer, moves: list[Op], step: Affine | None) -> Affine | None:
-    """`step` as it would apply before `moves`, if it is the same for all the results of a channel."""
-    for move in reversed(moves):
-        if step is not None:
-            factor, offset = (pull_back(move, part) for part in step)
-            step = None if factor is None or offset is None else (factor, offset)
-    if step is None:
-        return None
-    factor, offset = map(layer.along_weights, step)
-    return None if factor is None or offset is None else (layer.along_result(factor), layer.along_result(offset))
+def _is_per_channel(layer: Layer, stage: Stage) -> bool:
+    """Whether all that is done up to `stage` is one factor and one bias for each output channel."""
+    arrays = (*stage.form.terms.values(), stage.form.bias)
+    return isinstance(stage.op, _ARITHMETIC) and all(_along_weights(layer, array) is not None for array in arrays)
+
+
+def _along_weights(layer: Layer, array: Array) -> Array | None:
+    rank = len(shape_of(layer.op.output))
+    return layer.along_weights(np.reshape(array, np.shape(array) or (1,) * rank))
 
 
 def _fold_preceding(layer: Layer) -> None:
     """A single factor before the layer. One for each channel would only undo what smoothing does."""
     (edge,) = layer.activations
-    while (op := producer(edge.value)) is not None and only_user(edge.value) is layer.op and len(op.inputs) == 2:
-        source = op.inputs[constant_array(op.inputs[0]) is not None]
-        step = affine_step(op, source)
-        if step is None or step[0].size != 1 or step[1].any():
+    while isinstance(op := producer(edge.value), _ARITHMETIC) and sole_user(edge.value) is layer.op:
+        form = affine_result(op, [Affine.of(x) for x in op.inputs])
+        if form is None or len(form.terms) != 1 or np.any(form.bias):
             return
-        with np.errstate(all="ignore"):
-            scaled = (layer.weights * step[0].item()).astype(layer.weights.dtype)
+        ((source, factor),) = form.terms.items()
+        if np.ndim(factor):
+            return
+        scaled = (layer.weights * float(factor)).astype(layer.weights.dtype)
         if not np.isfinite(scaled).all():
             return
         set_weights(layer, scaled)

@@ -61,6 +61,7 @@ PASS_OPTIONS = {
     "qdq-decompose-attention": "",
     "qdq-expand-tan": "",
     "qdq-fold": "",
+    "qdq-group": "target integer-only strip-bits quantized-io",
     "qdq-import": "",
     "qdq-lower": "target integer-only strip-bits quantized-io",
     "qdq-mark-shape-subgraphs": "",

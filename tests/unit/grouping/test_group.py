@@ -167,7 +167,9 @@ def test_long_chains_need_no_recursion(name, count):
 def reasons(text):
     journal = Journal()
     Lower().run(parse(text), journal)
-    return [reason for decision in journal.decisions for name, reason in decision.declined if name == "group"]
+    return [
+        reason for decision in journal.decisions for name, reason in decision.declined if name == "integer-contraction"
+    ]
 
 
 def test_says_why_a_product_stays_in_float():
@@ -182,7 +184,7 @@ def test_says_why_a_product_stays_in_float():
         ("4.0", []),
         (
             "[[4.0, 2.0], [2.0, 3.0]]",
-            ["no quantize follows the pooling, and no quantized type holds each result of its divide"],
+            ["the lhs is the float result of stablehlo.divide, and no quantized type holds its values"],
         ),
     ],
 )

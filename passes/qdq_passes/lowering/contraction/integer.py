@@ -7,7 +7,6 @@ The last term is a constant when the weights are.
 
 from __future__ import annotations
 
-from math import inf
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,13 +14,14 @@ import numpy as np
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import Array, ScalarType, i32, i64
 from qdq_dialect.fused import ContractOp
-from qdq_dialect.ir import Value, element_of, quantized, type_of
+from qdq_dialect.ir import Value, quantized, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.attributes import DotDimensions
 from qdq_dialect.stablehlo.traits import Contraction, OperandGeometry
 from qdq_passes.analysis.contractions import why_scales_stay_inside
 from qdq_passes.lowering.contraction import forms
-from qdq_passes.lowering.rescaling import Term, real_type, rescale
+from qdq_passes.lowering.fused.epilogue import finish
+from qdq_passes.lowering.rescaling import Term
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering, intervals
 
 
@@ -114,7 +114,7 @@ class IntegerProduct(Lowering[ContractOp]):
         bits = max(8, *(type_of(x).stored.bits for x in op.inputs[:2]))
         a, b = (Operand.of(build, x, side, bits) for x, side in zip(op.inputs, product.geometry.operands, strict=False))
         total = self.accumulate(product, a, b)
-        return finish(op, Term(total, a.scale_along_result * b.scale_along_result), build)
+        return finish_product(op, Term(total, a.scale_along_result * b.scale_along_result), build)
 
     def accumulate(self, product: Contraction, a: Operand, b: Operand) -> Expr:
         """The product of the two less their zero points, in a type that holds it."""
@@ -151,12 +151,6 @@ def sum_bound(a: Operand, b: Operand, terms: int) -> int:
     return bound
 
 
-def finish(op: ContractOp, product: Term, build: ConversionBuilder) -> Expr:
-    """All that follows the product is one rescale."""
-    factor, bias = op.factor, op.bias
-    terms = [product if factor is None else product.times(factor.array)]
-    terms += [Term.of(build, addend) for addend in op.inputs[2:]]
-    result = element_of(op.output)
-    real = real_type([result, *map(element_of, op.inputs)])
-    offset = 0.0 if bias is None else bias.array
-    return rescale(build, terms, result, offset, op.get("low", -inf), op.get("high", inf), real)
+def finish_product(op: ContractOp, product: Term, build: ConversionBuilder) -> Expr:
+    """The epilogue of `op`, whose terms are `product` and any residual."""
+    return finish(op, [product, *(Term.of(build, residual) for residual in op.inputs[2:])], build)

@@ -6,7 +6,7 @@ from qdq_dialect.ir import element_of, quantized, type_of
 from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.analysis.contractions import why_scales_stay_inside
 from qdq_passes.lowering.contraction import forms
-from qdq_passes.lowering.contraction.integer import as_signed, finish
+from qdq_passes.lowering.contraction.integer import as_signed, finish_product
 from qdq_passes.lowering.rescaling import Term, real_type
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
 
@@ -38,7 +38,7 @@ class WeightOnlyProduct(Lowering[ContractOp]):
         for operand, side in zip(op.inputs, product.geometry.operands, strict=False):
             if element := quantized(operand):
                 total = total.times(side.along_result(element.scales, element.axis))
-        return finish(op, total, build)
+        return finish_product(op, total, build)
 
 
 def in_float(operand: Term, real: ScalarType) -> Expr:

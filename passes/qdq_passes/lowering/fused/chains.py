@@ -5,15 +5,20 @@ from math import prod
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.value_kinds import is_discrete, is_float
 from qdq_dialect.core.scalars import Array, f64
 from qdq_dialect.fused import ChainOp
-from qdq_dialect.ir import Op, Value, clone_region, ops_of, set_type, type_of
+from qdq_dialect.ir import Op, Value, block_of, clone, set_type, type_of
 from qdq_dialect.stablehlo.constant_values import constant_array
+from qdq_passes.analysis.evaluation import evaluate_ops
+from qdq_passes.layers.chains import is_elementwise
 from qdq_passes.lowering.tables import every_input, lookup, table_index
 from qdq_passes.rewriting import ConversionBuilder, Expr, Lowering
 
+_STEPS = (hlo.FloorOp, hlo.CeilOp, hlo.RoundNearestAfzOp, hlo.RoundNearestEvenOp, hlo.SignOp, hlo.RemainderOp)
 
-class ChainTable(Lowering[ChainOp]):
+
+class ChainTable(Lowering[ChainOp, None]):
     root = ChainOp
     form = "table"
 
@@ -28,24 +33,39 @@ class ChainTable(Lowering[ChainOp]):
 
 
 def _evaluate(chain: ChainOp, arguments: list[Array]) -> Array:
-    """The region in f64, so that its own rounding errors stay out of the table. Constants broadcast as they are."""
-    from qdq_dialect.interpreter import evaluate  # slow to load, and only tables need it
+    """The result for `arguments`, which broadcast against the constants as they are.
 
-    block = clone_region(chain.body, {}).block
-    *ops, end = ops_of(block)
-    arrays: dict[Value, Array] = dict(zip(block.args, arguments, strict=False))
-    arrays |= {op.output: array for op in ops if (array := constant_array(op.output)) is not None}
-    for op in ops:
-        if type_of(op.output).stored.is_float and not _rounds_on_purpose(op):
-            set_type(op.output, type_of(op.output).with_element(f64))
-        is_shape = not isinstance(op, hlo.ElementwiseOp | hlo.CustomCallOp) and op.name.startswith("stablehlo.")
-        if op.output not in arrays and not is_shape:
-            (arrays[op.output],) = evaluate(op, [arrays[x] for x in op.inputs])
-    result = arrays[end.inputs[0]]
-    return np.broadcast_to(result, np.broadcast_shapes(result.shape, arguments[0].shape))
+    It is computed in f64, so that the region's own rounding errors stay out of the table. But where a function leaps,
+    the last bit picks the side, so those ops read values that are computed in the region's own types.
+    """
+    block = chain.body.block
+    inputs = block_of(map(type_of, block.args)).args  # so that the copies are no users of the region's values
+    narrow: dict[Value, Value] = dict(zip(block.args, inputs, strict=True))
+    wide, ops = dict(narrow), list[Op]()
+    given: dict[Value, Array] = dict(zip(inputs, arguments, strict=False))
+    has_leaps = any(map(_leaps, chain.source_ops))
+    for op in chain.source_ops:
+        constant = constant_array(op.output)
+        for mapping in (wide, narrow) if has_leaps else (wide,):
+            copy = clone(op, {x: (narrow if _leaps(op) else mapping)[x] for x in op.inputs})
+            mapping[op.output] = copy.output
+            if constant is not None:
+                given[copy.output] = constant
+            elif is_elementwise(op):  # any other op computes a dynamic shape
+                ops.append(copy)
+        if not is_float(op.output, least_bits=0):
+            narrow[op.output] = wide[op.output]
+        elif not _rounds_on_purpose(op):
+            set_type(wide[op.output], type_of(op.output).with_element(f64))
+    values = evaluate_ops(ops, given)[wide[chain.returned]]
+    return np.broadcast_to(values, np.broadcast_shapes(values.shape, arguments[0].shape))
+
+
+def _leaps(op: Op) -> bool:
+    """Whether it is a step function of floats."""
+    return any(is_float(x, least_bits=0) for x in op.inputs) and (is_discrete(op.output) or isinstance(op, _STEPS))
 
 
 def _rounds_on_purpose(op: Op) -> bool:
-    return isinstance(op, hlo.ReducePrecisionOp) or (
-        isinstance(op, hlo.ConvertOp) and type_of(op.result).stored.bits < 32
-    )
+    is_narrowing = isinstance(op, hlo.ConvertOp) and type_of(op.result).stored.bits < 32
+    return is_narrowing or isinstance(op, hlo.ReducePrecisionOp)

@@ -5,7 +5,7 @@ from qdq_dialect.ir import Value
 from qdq_passes.rewriting import ConversionBuilder, Lowering
 
 
-class AsQuantizedOp(Lowering[MixedOp]):
+class AsQuantizedOp(Lowering[MixedOp, None]):
     root = MixedOp
     form = None
 

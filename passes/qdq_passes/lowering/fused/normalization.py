@@ -1,4 +1,4 @@
-"""Layer, RMS and L2 normalization in integers.
+"""Layer, group, RMS and L2 normalization in integers.
 
 With `x` the stored integers of a row of `n`, the sums are exact:
 
@@ -9,15 +9,15 @@ where `e` is epsilon in the units of `v`. Each row takes one square root, by New
 """
 
 from dataclasses import dataclass
-from math import ceil, frexp, ldexp, prod, sqrt
+from math import ceil, frexp, ldexp, sqrt
 
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import i64
 from qdq_dialect.fused import NormOp
-from qdq_dialect.ir import quantized, shape_of
-from qdq_passes.lowering.fused.sums import finish
+from qdq_dialect.ir import quantized
+from qdq_passes.lowering.fused.epilogue import finish
 from qdq_passes.lowering.rescaling import Term
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
 
@@ -36,27 +36,27 @@ class _Sizes:
     factor: float
 
 
-class IntegerNorm(Lowering[NormOp]):
+class IntegerNorm(Lowering[NormOp, _Sizes]):
     root = NormOp
 
     def match(self, op: NormOp) -> _Sizes | Declined:
         source, result, centered = quantized(op.inputs[0]), quantized(op.output), op.centered.data
         assert source is not None and result is not None
-        count = prod(shape_of(op.inputs[0])[dim] for dim in op.dimensions.data)
+        count = op.count
         # A stored integer less a zero point, or less the middle of its range.
-        reach = (
+        bound = (
             2**source.bits // 2
             if centered
             else max(source.storage.max - source.zero_point, source.zero_point - source.storage.min)
         )
         weight = count**2 if centered else count
         epsilon, floor = (weight * number.data / source.scale / source.scale for number in (op.epsilon, op.floor))
-        if not weight * reach**2 + epsilon + floor < 2**61:
+        if not weight * bound**2 + epsilon + floor < 2**61:
             return Declined("the sum of squares may not fit i64")
         greatest = sqrt(count) if centered else 1.0
-        greatest = min(greatest, (2 * count * reach if centered else reach) / sqrt(max(epsilon, floor, 1)))
+        greatest = min(greatest, (2 * count * bound if centered else bound) / sqrt(max(epsilon, floor, 1)))
         sizes = _Sizes(count, epsilon, floor, frexp(greatest)[1], 1.0 if centered else sqrt(count))
-        gain = np.abs(op.factors.data[0].array).max() * sizes.factor / result.scales.min()  # type: ignore[attr-defined]
+        gain = np.abs(op.epilogue.factors[0]).max() * sizes.factor / result.scales.min()
         if ldexp(gain, sizes.whole_bits - _BITS + 3) > 1:
             return Declined("the steps of the result are too fine")
         return sizes

@@ -1,27 +1,24 @@
-"""Softmax in integers: the powers come from tables, and each row takes one division."""
+"""Softmax in integers: the exponentials come from tables, and each row takes one division or one logarithm."""
 
-from math import ceil, prod
-
-import numpy as np
-from xdsl.ir import Block
+from math import prod
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import DYNAMIC
-from qdq_dialect.core.scalars import i32, i64
+from qdq_dialect.core.scalars import i32
 from qdq_dialect.fused import SoftmaxOp
-from qdq_dialect.ir import element_of, quantized, shape_of
-from qdq_passes.lowering.fused.logits import VANISHING, Logits, integer_logits
+from qdq_dialect.ir import block_of, element_of, quantized, shape_of
+from qdq_passes.lowering.fused.exponentials import LOG_BITS, POWER_BITS, logarithm, negative_exponential
+from qdq_passes.lowering.fused.logits import Logits, integer_logits
 from qdq_passes.lowering.rescaling import Term, rescale
-from qdq_passes.lowering.tables import lookup
 from qdq_passes.rewriting import Builder, ConversionBuilder, Declined, Expr, Lowering
 from qdq_passes.rewriting.conversion import storage_type
 
-_DIGIT = 8  # the bits that index one table
-_POWER_BITS, _FACTOR_BITS = 38, 24  # their product fits i64
 _SHARE_BITS = 31
+_LEAST_STEP = 2.0 ** (3 - _SHARE_BITS)
+_LEAST_LOG_STEP = 2.0**-18  # logits of several scales are rounded to 2^-20
 
 
-class IntegerSoftmax(Lowering[SoftmaxOp]):
+class IntegerSoftmax(Lowering[SoftmaxOp, None]):
     """A share is right to about 2^-22 of itself plus 2^-30, so the result is within one step."""
 
     root = SoftmaxOp
@@ -29,9 +26,10 @@ class IntegerSoftmax(Lowering[SoftmaxOp]):
     def match(self, op: SoftmaxOp) -> Declined | None:
         result = quantized(op.output)
         assert result is not None
-        if result.bits > 16 or result.scales.min() < 2.0 ** (3 - _SHARE_BITS):
+        if result.bits > 16 or result.scales.min() < (_LEAST_STEP if op.log is None else _LEAST_LOG_STEP):
             return Declined("the steps of the result are too fine")
-        scratch = Block(arg_types=[storage_type(x.type) for x in op.inputs])
+        # Only building the logits gives their bounds, so they are built once in a block that is thrown away.
+        scratch = block_of(storage_type(x.type) for x in op.inputs)
         trial = Builder.at_end(scratch, op.location)
         logits = integer_logits(op, [trial.expr(x) for x in scratch.args], trial)
         return logits if isinstance(logits, Declined) else None
@@ -42,28 +40,21 @@ class IntegerSoftmax(Lowering[SoftmaxOp]):
         dims, values = op.dimensions.data, logits.values
         kept = [dim for dim in range(values.rank) if dim not in dims]
         sizes = [shape_of(op.output)[dim] for dim in dims]
-        bits = max(min(_POWER_BITS, 62 - (i32.max if DYNAMIC in sizes else prod(sizes)).bit_length()), _SHARE_BITS)
+        count = i32.max if DYNAMIC in sizes else prod(sizes)
+        bits = max(min(POWER_BITS, 62 - count.bit_length()), _SHARE_BITS)  # so that a row's sum fits i64
 
         low, high = values.bounds
-        top = values.reduce(hlo.MaximumOp, dims, low).broadcast_like(values, kept)
-        powers = _powers((top - values).within(0, high - low), logits.unit, bits, build)
+        maximum = values.reduce(hlo.MaximumOp, dims, low).broadcast_like(values, kept)
+        distance = (maximum - values).within(0, high - low)
+        powers = negative_exponential(distance, logits.unit, bits, build)
+        if op.log is not None:
+            log_total = logarithm(powers.sum(dims), bits, build).broadcast_like(values, kept)
+            terms = [Term(distance, -logits.unit), Term(log_total, -(2.0**-LOG_BITS))]
+            return rescale(build, terms, element_of(op.output))
+
         total = powers.sum(dims) >> (bits - _SHARE_BITS)
-        reciprocal = (2 ** (2 * _SHARE_BITS) * total.like(1) / total.maximum(1)).within(0, 2**_SHARE_BITS)
+        reciprocal = (total.like(2 ** (2 * _SHARE_BITS)) / total.maximum(1)).within(0, 2**_SHARE_BITS)
+        if op.zeroes_masked_rows is not None and logits.is_minus_infinity is not None:
+            reciprocal = reciprocal * (1 - logits.is_minus_infinity.reduce(hlo.MinimumOp, dims, 1).within(0, 1))
         shares = ((powers >> (bits - _SHARE_BITS)) * reciprocal.broadcast_like(values, kept)) >> _SHARE_BITS
         return rescale(build, [Term(shares, 2.0**-_SHARE_BITS)], element_of(op.output))
-
-
-def _powers(distance: Expr, unit: float, bits: int, build: Builder) -> Expr:
-    """`exp(-distance * unit)` with `bits` fractional bits: a product of one table entry for each digit."""
-    distance = distance.clamp(0, ceil(VANISHING / unit))
-    shift = max(distance.magnitude.bit_length() - _DIGIT, 0)
-
-    def entries(digits: Expr, place: int, precision: int) -> Expr:
-        exponents = np.arange(digits.magnitude + 1) * (-unit * 2.0**place)
-        return lookup(build, digits.to(i32), np.rint(np.exp(exponents) * 2.0**precision).astype(np.int64), i64)
-
-    powers = entries(distance >> shift, shift, bits)
-    for place in range(0, shift, _DIGIT):
-        digits = (distance >> place) & (2 ** min(_DIGIT, shift - place) - 1)
-        powers = (powers * entries(digits, place, _FACTOR_BITS)) >> _FACTOR_BITS
-    return powers

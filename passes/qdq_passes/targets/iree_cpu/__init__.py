@@ -1,5 +1,6 @@
 """IREE on the CPU."""
 
+from qdq_passes.grouping.chains import FunctionTable
 from qdq_passes.lowering.tables import SmallTable
 from qdq_passes.rewriting import Target
 from qdq_passes.targets import products
@@ -7,6 +8,7 @@ from qdq_passes.targets.names import IREE_CPU
 
 TARGET = Target(
     IREE_CPU,
+    grouping_rules=(FunctionTable(most_bits=SmallTable.most_bits),),
     patterns=(
         SmallTable(),
         products.PatchesAndDot(),

@@ -1,0 +1,54 @@
+"""Quantized constants that folding leaves, and that a target without floats cannot."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.ir import Op, Value, type_of
+from qdq_dialect.stablehlo.constant_values import is_constant
+from qdq_passes.analysis import budgets
+from qdq_passes.analysis.evaluation import evaluate_ops
+from qdq_passes.analysis.values import ops_behind
+from qdq_passes.grouping.rules import Edits, GroupingRule, Site
+from qdq_passes.rewriting import Builder, Declined
+from qdq_passes.rewriting.constants import build_constant
+
+
+class FoldQuantize(GroupingRule[list[Op]]):
+    """A quantize of a function of constants. `qdq-fold` leaves one whose result takes more room than they do."""
+
+    root = Op
+    benefit = 6
+
+    def match(self, site: Site) -> list[Op] | Declined:
+        found = ops_behind(site.result, _foldable_operands)
+        return Declined("it is not a small constant") if found is None or found.inputs else found.ops
+
+    def rewrite(self, site: Site, found: list[Op], build: Edits) -> Value:
+        array = evaluate_ops(found)[site.result]
+        return site.replace(build_constant(Builder(site.last), array, type_of(site.result)))
+
+
+def _foldable_operands(op: Op) -> Sequence[Value] | None:
+    from qdq_dialect.interpreter import can_evaluate  # slow to load
+
+    if len(op.outputs) != 1 or not isinstance(op.output.type, TensorType) or op.has_effects:
+        return None
+    is_small = 0 <= op.output.type.size <= budgets.FOLDED_ELEMENTS
+    reads_data = isinstance(op, hlo.UniformDequantizeOp) and not is_constant(op.operand)
+    return op.inputs if is_small and not reads_data and can_evaluate(op) else None
+
+
+class RequantizeConstant(GroupingRule[None]):
+    """A quantized constant that is broadcast to a dynamic shape can be neither folded nor a term of a sum."""
+
+    root = hlo.UniformDequantizeOp
+    benefit = 5
+
+    def match(self, site: Site) -> Declined | None:
+        return None if is_constant(site.op.output) else Declined("it is not a constant")
+
+    def rewrite(self, site: Site, found: None, build: Edits) -> Value:
+        return site.replace(Builder(site.last).like(site.last, site.op.inputs, [site.result.type]).output)

@@ -1,0 +1,82 @@
+"""What a grouping rule is."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from enum import Flag, auto
+from typing import NamedTuple
+
+from qdq_dialect.ir import Op, Value, producer, replace_uses
+from qdq_passes.grouping.exact import ExactValues
+from qdq_passes.rewriting.greedy import erase_with_feeders
+from qdq_passes.rewriting.patterns import Found, Rule
+from qdq_passes.transforms.hoist import Hoister
+
+
+class Ending(Flag):
+    """The places at which rules are asked for a layer."""
+
+    CONTRACTION = auto()
+    """A dot or convolution. Its layer goes on after it."""
+    QUANTIZE = auto()
+    """A float op whose result is quantized."""
+    QUANTIZED_OP = auto()
+    """An elementwise op with a quantized result."""
+    DISCRETE = auto()
+    """An op from floats to integers or booleans, for a target without floats."""
+
+
+@dataclass
+class Facts:
+    """What the rules know of one program. It only caches."""
+
+    has_float: bool
+    exact: ExactValues
+    in_cheap_chains: set[Op] = field(default_factory=set)
+    """Ops for which no table pays. Asking again at each op of a long chain would take quadratic time."""
+
+
+class Site(NamedTuple):
+    """A place where a layer may end."""
+
+    op: Op
+    """The last op that computes."""
+    result: Value
+    """What the layer would replace: the result of `op`, or of the quantize after it."""
+    facts: Facts
+
+    @property
+    def last(self) -> Op:
+        """The op that gives `result`."""
+        op = producer(self.result)
+        assert op is not None
+        return op
+
+    def replace(self, replacement: Value) -> Value:
+        """Put `replacement` in the place of `result`, and erase the ops that only fed that."""
+        last = self.last
+        replace_uses(self.result, replacement)
+        erase_with_feeders(last)
+        return replacement
+
+
+@dataclass
+class Edits:
+    """The driver's side of a rewrite."""
+
+    hoister: Hoister
+    pending: list[Op] = field(default_factory=list)
+
+    def revisit(self, ops: Sequence[Op]) -> None:
+        """Ask the rules about these ops next."""
+        self.pending += ops
+
+
+class GroupingRule(Rule[Site, Edits, Found]):
+    """Makes a fused op of a layer, or prepares for that. `root` is the class of `site.op`.
+
+    `match` only reads. A layer is several ops, so `rewrite` puts the replacement in place itself, and returns it.
+    """
+
+    endings = Ending.QUANTIZE

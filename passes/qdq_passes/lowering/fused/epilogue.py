@@ -1,0 +1,35 @@
+"""The epilogue of any fused op is one rescale."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from qdq_dialect.core.scalars import Array
+from qdq_dialect.fused import EpilogueOp
+from qdq_dialect.ir import element_of, quantized
+from qdq_passes.lowering.rescaling import Term, real_type, rescale
+from qdq_passes.rewriting import ConversionBuilder, Expr
+
+
+def finish(op: EpilogueOp, terms: Sequence[Term], build: ConversionBuilder) -> Expr:
+    """Apply the factors, the bias and the clamp of `op` to its `terms`, and round once."""
+    result = element_of(op.output)
+    real = real_type([result, *map(element_of, op.inputs)])
+    if "epilogue" not in op.properties:
+        return rescale(build, terms, result, real=real)
+    factors, bias, low, high = op.epilogue
+    scaled = [term.times(factor) for term, factor in zip(terms, factors, strict=True)]
+    total = rescale(build, scaled, result, bias, float(low.min()), float(high.max()), real)
+    if not low.ndim and not high.ndim:
+        return total
+    # Rounding keeps order, so limits that vary by channel can be rounded themselves.
+    return total.maximum(_rounded(op, low, total)).minimum(_rounded(op, high, total))
+
+
+def _rounded(op: EpilogueOp, limit: Array, total: Expr) -> Array:
+    element = quantized(op.output)
+    if element is None:
+        return limit
+    scales, zero_points = element.parameters(total.rank)
+    steps: Array = np.rint(np.clip(limit / scales + zero_points, element.storage_min, element.storage_max))
+    return steps.astype(np.int64)

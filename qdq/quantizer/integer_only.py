@@ -1,0 +1,115 @@
+"""For a program without floats: each float value that passes from one layer to another has to be quantized."""
+
+import warnings
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from qdq.quantizer.contractions import Edge, is_quantizable_float, source_of
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.errors import QdqWarning
+from qdq_dialect.ir import Value, clone, producer, set_operand, shape_of
+from qdq_dialect.stablehlo.constant_values import constant_number, is_constant
+from qdq_dialect.stablehlo.views import dequantized
+from qdq_passes.analysis.shapes import ShapeAnalysis
+from qdq_passes.layers.chains import CHOICES, COSTLY_FUNCTIONS
+from qdq_passes.layers.kinds import Kind
+from qdq_passes.layers.partition import CONTROL_FLOW, Layer, find_layers, only_origin, ops_with_control_flow
+from qdq_passes.layers.pools import match_pool
+from qdq_passes.pipelines.lower import Lower
+from qdq_passes.rewriting import Builder, LoweringError
+from qdq_passes.transforms.cleanup import remove_dead_ops
+
+
+def edges_between_layers(module: ModuleOp) -> dict[Edge, int | None]:
+    """The operands to quantize, each with its bits; `None` where its values are to decide.
+
+    An op that several layers share is first copied for each, so that one of them can read it quantized.
+    """
+    shapes = ShapeAnalysis(module)
+    layers = find_layers(op for op in ops_with_control_flow(module.main) if not shapes.is_shape_op(op))
+    layers = list(_with_own_ops(layers))
+    remove_dead_ops(module)
+    return {edge: _needed_bits(layer, edge) for layer in layers for edge in _float_inputs(layer)}
+
+
+def read_sizes_at_origins(module: ModuleOp) -> None:
+    """A size that is read inside a function of one value, as JAX does for `erf`, would cut the function there."""
+    origins: dict[Value, Value] = {}
+    for op in ops_with_control_flow(module.main):
+        if isinstance(op, hlo.GetDimensionSizeOp):
+            set_operand(op, 0, origins.get(op.operand, op.operand))
+        elif (origin := only_origin(op, origins)) is not None and shape_of(origin) == shape_of(op.output):
+            origins[op.output] = origin
+
+
+def warn_of_floats(quantized: ModuleOp) -> None:
+    """Lower a copy, and warn of each kind of op that has no integer form."""
+    copy = clone(quantized)
+    assert isinstance(copy, ModuleOp)
+    try:
+        Lower(integer_only=True).run(copy)
+    except LoweringError as error:
+        counts = Counter(message for _, message in error.faults)
+        for message, location in {message: location for location, message in reversed(error.faults)}.items():
+            others = f" (and {counts[message] - 1:,} more like it)" if counts[message] > 1 else ""
+            warning = QdqWarning(f"lower --integer-only will refuse this{others}: {message}", location)
+            warnings.warn(warning, stacklevel=3)
+
+
+def _with_own_ops(layers: Sequence[Layer]) -> Iterator[Layer]:
+    """The layers, with copies of any ops that a softmax or a norm shares. Later ones must come first."""
+    owners = Counter(op for layer in layers for op in layer.ops)
+    for layer in layers:
+        if layer.kind not in (Kind.SOFTMAX, Kind.NORM) or all(owners[op] == 1 for op in layer.ops[:-1]):
+            yield layer
+            continue
+        last, copies = layer.ops[-1], dict[Value, Value]()
+        build = Builder(last)
+        ops = [build.insert(clone(op, copies)) for op in layer.ops[:-1]]
+        for side, operand in enumerate(last.inputs):
+            set_operand(last, side, copies.get(operand, operand))
+        yield replace(layer, ops=[*ops, last])
+
+
+def _float_inputs(layer: Layer) -> list[Edge]:
+    ops = [op for op in layer.ops if op.parent is not None and not isinstance(op, hlo.UniformQuantizeOp)]
+    members = set(ops)
+    edges = (Edge(op, side) for op in ops for side in range(len(op.inputs)))
+    return [
+        edge
+        for edge in edges
+        if is_quantizable_float(edge.value)
+        and producer(edge.value) not in members
+        and dequantized(edge.value) is None
+        and not _stays_constant(layer, edge)
+    ]
+
+
+def _stays_constant(layer: Layer, edge: Edge) -> bool:
+    """Whether the operand is a constant that grouping takes as it is."""
+    if not is_constant(edge.value):
+        return False
+    if layer.kind in (Kind.CONTRACTION, Kind.ATTENTION):
+        return edge.op is not layer.ops[0]
+    if layer.holds_constants or isinstance(edge.op, CHOICES):
+        return True
+    is_carried = isinstance(edge.op, (*CONTROL_FLOW, hlo.ReturnOp))
+    is_combined = isinstance(edge.op, hlo.ScatterOp) and layer.kind is Kind.POOL
+    if is_carried or is_combined:
+        return False
+    return edge.op.IS_TERMINATOR or constant_number(edge.value) is not None
+
+
+def _needed_bits(layer: Layer, edge: Edge) -> int | None:
+    op = edge.op
+    if layer.kind in (Kind.SOFTMAX, Kind.NORM) or op.IS_TERMINATOR or isinstance(op, (*CONTROL_FLOW, hlo.TupleOp)):
+        return 16
+    if layer.kind is Kind.FUNCTION and not layer.holds_constants and isinstance(op, COSTLY_FUNCTIONS):
+        return 8  # a table of two values, or one for each channel
+    own, source = match_pool(op), producer(source_of(edge.value))
+    before = None if source is None else match_pool(source)
+    errors_multiply = own is not None and own.combiner is hlo.MultiplyOp
+    grows_with_a_size = before is not None and before.count is None
+    return 16 if errors_multiply or grows_with_a_size else None
