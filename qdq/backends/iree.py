@@ -1,5 +1,7 @@
 """IREE on the CPU."""
 
+import atexit
+import gc
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,7 +12,10 @@ from qdq.backends.specializing import specialize
 from qdq_dialect import syntax
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.scalars import Array
+from qdq_passes.pipelines.legalize import fit_to_back_end
 from qdq_passes.targets.names import IREE_CPU
+from qdq_passes.targets.registry import resolve_target
+from qdq_passes.transforms.inline import Inline
 
 TARGET = IREE_CPU
 FLAGS = [
@@ -22,10 +27,16 @@ FLAGS = [
     "--iree-input-demote-f64-to-f32=false",
 ]
 
+# The commands freeze the collector to exit quickly. IREE reports each object of its own that is then left as a leak.
+atexit.register(gc.unfreeze)
+
 
 def compile_program(module: ModuleOp, dynamic_sample: Sequence[Array] | None) -> Model:
     if dynamic_sample is not None:  # IREE takes few of the dynamic ops
         specialize(module, dynamic_sample)
+    # The program may have been lowered for another target. IREE inlines, so the workarounds must see across calls.
+    Inline().run(module)
+    fit_to_back_end(module, resolve_target(TARGET))
     text = syntax.to_text(module)
     binary = compiler.compile_str(text, input_type="stablehlo", target_backends=["llvm-cpu"], extra_args=FLAGS)
     loaded = runtime.load_vm_flatbuffer(binary, driver="local-task")

@@ -6,6 +6,7 @@ from qdq_dialect.builtin.types import DYNAMIC, TensorType
 from qdq_dialect.core.scalars import Array, i32
 from qdq_dialect.ir import Op, Value, producer, replace_uses, set_operand, shape_of, type_of
 from qdq_passes.rewriting import Builder, Expr
+from qdq_passes.rewriting.expression import ExprBuilder
 from qdq_passes.rewriting.greedy import erase_with_feeders
 
 _SHAPED = (hlo.DynamicBroadcastInDimOp, hlo.DynamicReshapeOp)
@@ -57,7 +58,7 @@ def broadcast_to(source: Expr, dims: list[int], model: Value) -> Expr:
     return build.make(hlo.DynamicBroadcastInDimOp, [source, sizes], type, broadcast_dimensions=dims)
 
 
-def _size(build: Builder, value: Value, dim: int) -> Expr:
+def _size(build: ExprBuilder, value: Value, dim: int) -> Expr:
     """The size of one dimension, as a vector of one element."""
     while shape_of(value)[dim] == DYNAMIC and (op := producer(value)) is not None:
         if isinstance(op, _SHAPED):

@@ -57,3 +57,9 @@ INLINED_NESTING = 32
 
 CENTERED_ROW = 2**15
 """Elements in a row of a layer norm whose 16-bit squares add up within i64. A longer one is several layers."""
+
+SLICED_TAPS = 128
+"""Taps of a convolution that a target writes as one slice for each."""
+
+POOLING_SLICES = 16
+"""Slices, over all dimensions, of a pooling that a target writes without `reduce_window`."""

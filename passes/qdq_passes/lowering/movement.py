@@ -47,8 +47,6 @@ class MoveStored(Lowering[Op]):
                 operands.append(build.stored(operand))
             if source:
                 data.append(operands[-1])
-        if isinstance(op, hlo.ReverseOp):
-            return [operands[0].reverse(op.dimensions.data)]
         if operands[0].known is not None and (folded := _move_constant(op, operands[0])) is not None:
             return [folded]
         moved = [build.expr(result) for result in build.like(op, operands, stored_result_types(op)).outputs]
@@ -74,6 +72,8 @@ def _move_constant(op: Op, constant: Expr) -> Expr | None:
     """Weights behind these ops stay constants, so that their zero-point terms still fold."""
     if isinstance(op, hlo.TransposeOp):
         return constant.transpose(op.permutation.data)
+    if isinstance(op, hlo.ReverseOp):
+        return constant.reverse(op.dimensions.data)
     if isinstance(op, hlo.ReshapeOp | hlo.BroadcastInDimOp) and (result := type_of(op.output)).is_static:
         if isinstance(op, hlo.BroadcastInDimOp):
             return constant.broadcast(result.shape, op.broadcast_dimensions.data)

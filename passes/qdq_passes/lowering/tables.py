@@ -9,10 +9,11 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import Array, ScalarType, i32
 from qdq_dialect.ir import Op, Value, producer, quantized, type_of
 from qdq_dialect.stablehlo.attributes import GatherDimensions, GatherDimensionsAttr
+from qdq_passes.analysis import budgets
 from qdq_passes.layers.chains import COSTLY_FUNCTIONS
 from qdq_passes.lowering.operands import all_quantized
 from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Expr, Lowering
-from qdq_passes.rewriting.builder import Builder
+from qdq_passes.rewriting.expression import ExprBuilder
 
 
 def every_input(elements: Sequence[ScalarType]) -> list[Array]:
@@ -22,21 +23,20 @@ def every_input(elements: Sequence[ScalarType]) -> list[Array]:
 
 
 def table_index(inputs: Sequence[Expr]) -> Expr:
+    """The position of each combination of stored integers in a table, the last input counting fastest."""
     index = inputs[0].to(i32) - inputs[0].element.min
     for stored in inputs[1:]:
         index = index * 2**stored.element.bits + (stored.to(i32) - stored.element.min)
     return index
 
 
-def lookup(build: Builder, index: Expr, values: Array, element: ScalarType | None = None) -> Expr:
+def lookup(build: ExprBuilder, index: Expr, values: Array, element: ScalarType | None = None) -> Expr:
     """`values[index]`, elementwise. `index` is i32, from zero."""
     table = build.constant(values, element or ScalarType.of(values.dtype))
     dimensions = GatherDimensions(collapsed_slice_dims=(0,), start_index_map=(0,), index_vector_dim=index.rank)
-    # IREE vectorizes a gather only if the index vector has a dimension of its own.
-    vectors = index.reshape([*index.shape, 1]) if index.type.is_static else index
     found = build.make(
         hlo.GatherOp,
-        [table, vectors],
+        [table, index],
         index.type.with_element(table.element),
         dimension_numbers=GatherDimensionsAttr(dimensions),
         slice_sizes=(1,),
@@ -52,26 +52,31 @@ def _splat(value: Value) -> Array | None:
     return None
 
 
-class Table(Lowering[Op]):
+class Table(Lowering[Op, list[Value]]):
     """Any elementwise op whose operands, splat constants apart, have at most `most_bits` together."""
 
-    root: Any = hlo.ElementwiseOp
+    root: type[Op] | tuple[type[Op], ...] = hlo.ElementwiseOp
     benefit: int = Benefit.INTEGER - 5
     form = "table"
-    most_bits = 16
+    most_bits = budgets.TABLE_BITS
 
     def match(self, op: Op) -> list[Value] | Declined:
-        if isinstance(elements := all_quantized(op.inputs), Declined):
+        """Finds the operands that index the table."""
+        elements = all_quantized(op.inputs)
+        if isinstance(elements, Declined):
             return elements
         result = quantized(op.output)
         if result is None and type_of(op.output).stored.is_float:
             return Declined("the result is a float")
         if any(element.is_per_axis for element in (*elements, result) if element):
             return Declined("a type is quantized per axis")
-        varying = [x for x in dict.fromkeys(op.inputs) if _splat(x) is None] or [op.inputs[len(op.inputs) // 2]]
+        varying = [x for x in dict.fromkeys(op.inputs) if _splat(x) is None]
+        if not varying:  # one constant is the index; of a clamp's three, only the middle one is sure to have the shape
+            varying = [op.inputs[len(op.inputs) // 2]]
         if any(type_of(x).rank != type_of(op.output).rank for x in varying):
             return Declined("an operand is a scalar")
-        if (bits := sum(type_of(x).stored.bits for x in varying)) > self.most_bits:
+        bits = sum(type_of(x).stored.bits for x in varying)
+        if bits > self.most_bits:
             return Declined(f"a table for {bits} bits is too large")
         return varying
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.ir import Op, walk
+from qdq_dialect.ir import walk
 from qdq_passes.lowering import (
     arithmetic,
     contraction,
@@ -72,15 +72,15 @@ def legalize(module: ModuleOp, target: Target, journal: Journal | None) -> None:
         raise LoweringError(faults)
 
 
-def fit_to_back_end(module: ModuleOp, target: Target, journal: Journal | None = None) -> None:
-    """Apply the target's workarounds to plain StableHLO, then raise `LoweringError` for the ops that it cannot run."""
-    if target.workarounds:
-        apply_patterns(module, target.workarounds, journal)
-    if target.why_illegal is None:
-        return
-    faults: list[tuple[Op, str]] = []
-    for op in walk(module):
-        if why := target.why_illegal(op):
-            faults.append((op, f"is not legal for {target.name}: {why}"))
-    if faults:
-        raise LoweringError(faults)
+def fit_to_back_end(module: ModuleOp, target: Target, journal: Journal | None = None) -> bool:
+    """Apply the target's workarounds to plain StableHLO, and return whether any did something.
+
+    Raises `LoweringError` for the ops that the target still cannot run.
+    """
+    changed = bool(target.workarounds) and apply_patterns(module, target.workarounds, journal)
+    if target.why_illegal is not None:
+        reasons = ((op, target.why_illegal(op)) for op in walk(module))
+        faults = [(op, f"is not legal for {target.name}: {why}") for op, why in reasons if why]
+        if faults:
+            raise LoweringError(faults)
+    return changed

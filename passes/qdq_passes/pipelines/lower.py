@@ -27,9 +27,15 @@ class Lower(Group):
         legalize(module, target, journal)
         if target.channels_last:
             keep_channels_last(module)
-        merge_equal_ops(module)
-        remove_dead_ops(module)
-        fit_to_back_end(module, target)
+        _clean_up(module)  # first, since a workaround may look at the users of an op
+        if fit_to_back_end(module, target):
+            _clean_up(module)
+
+
+def _clean_up(module: ModuleOp) -> None:
+    """CSE, then remove what is dead."""
+    merge_equal_ops(module)
+    remove_dead_ops(module)
 
 
 def _remove_notes(module: ModuleOp) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,21 +14,25 @@ from qdq_dialect.builtin.attributes import ArrayAttr, BoolAttr, I64Array, IntAtt
 from qdq_dialect.builtin.dense import DenseAttr, compact
 from qdq_dialect.builtin.types import DYNAMIC, Element, Shape, TensorType
 from qdq_dialect.core.attribute_base import Attr, Type
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.limits import MAX_RANK
 from qdq_dialect.core.location import Location
-from qdq_dialect.core.scalars import Array, ScalarType, i8, i32
+from qdq_dialect.core.scalars import Array, ScalarType, i32
 from qdq_dialect.ir import Op, Value, insert, producer, region_of, type_of
 from qdq_dialect.stablehlo import shapes
 from qdq_dialect.stablehlo.attributes import DotDimensions, DotDimensionsAttr
 from qdq_passes.rewriting.constants import build_constant
-from qdq_passes.rewriting.expression import Cursor, Expr
+from qdq_passes.rewriting.expression import AnyOp, Cursor, Expr
 
-AnyOp = TypeVar("AnyOp", bound=Op)
 _ATTRIBUTE_OF: dict[type, Any] = {tuple: I64Array, list: I64Array, range: I64Array, int: IntAttr}
 _ATTRIBUTE_OF |= {bool: BoolAttr, str: StringAttr}
 
 
 class Builder:
     """Builds before an op, and gives what it builds that op's location."""
+
+    channels_last = True
+    """Whether the target wants its convolutions in that layout."""
 
     def __init__(self, before: Op) -> None:
         self.created: list[Op] = []
@@ -38,6 +42,7 @@ class Builder:
 
     @staticmethod
     def at_end(block: Block, location: Location) -> Builder:
+        """A builder that appends to `block`."""
         build = Builder(hlo.ReturnOp.make((), (), location=location))
         build.cursor = Cursor(block, None, location)
         return build
@@ -61,7 +66,11 @@ class Builder:
         regions: Sequence[Region] = (),
         **properties: Any,
     ) -> AnyOp:
-        """A property is an attribute, or an int, a bool, a string or a sequence of ints. `None` leaves it out."""
+        """Insert a new op. A property is an attribute, an int, a bool, a string or a sequence of ints, or `None`."""
+        for result in result_types:
+            if isinstance(result, TensorType) and len(result.shape) > MAX_RANK:
+                message = f"{kind.name} would need {result.rank} dimensions here, over the limit of {MAX_RANK}"
+                raise Error(message, self.cursor.location)
         if properties:
             properties = {key: _attribute(value) for key, value in properties.items() if value is not None}
         values = [operand.value if type(operand) is Expr else operand for operand in operands]
@@ -88,7 +97,8 @@ class Builder:
         """Move attributes such as `mhlo.sharding` from `op` to the new op that stands for it."""
         if op.attributes and self.created:
             heirs = {producer(value) for value in replacements} or {self.created[-1]}
-            if len(heirs) == 1 and (heir := heirs.pop()) in self.created:
+            heir = heirs.pop()
+            if not heirs and heir in self.created:
                 heir.attributes = op.attributes | heir.attributes
 
     def value(self, source: Expr | Value) -> Value:
@@ -109,24 +119,24 @@ class Builder:
         return Expr(self, data.type, known=compact(data.array), data=data)
 
     def materialize(self, array: Array, type: TensorType, data: DenseAttr | None, is_shared: bool) -> Value:
-        """The ops for a constant.
+        """Build the ops for a constant.
 
-        Only one made at the builder's own place `is_shared`: one made further up would come before its twin.
+        A splat that `is_shared` is used again by later ops. One that is built further up than the cursor cannot be,
+        since the splat that it would use may stand below it.
         """
-        if type.stored.is_integer and type.stored.bits < 8:  # IREE refuses such constants
-            wide = self.materialize(array.astype(np.int8), type.with_element(i8), None, is_shared)
-            return self.make(hlo.ConvertOp, [wide], type).value
         if data is not None:
             return self.op(hlo.ConstantOp, (), (type,), value=data).output
         if array.size != 1 or not is_shared:
             return build_constant(self, array, type)
-        if (key := (self.cursor.block, type, array.tobytes())) not in self.shared:
+        key = (self.cursor.block, type, array.tobytes())
+        if key not in self.shared:
             self.shared[key] = build_constant(self, array, type)
         return self.shared[key]
 
     def sizes(self, source: Expr) -> Value:
         """The shape of `source` at run time, as a vector of i32."""
-        if (key := (self.cursor.block, source.shape_identity)) in self.shared:
+        key = (self.cursor.block, source.shape_identity)
+        if key in self.shared:
             return self.shared[key]
         one, scalar = TensorType((1,), i32), TensorType((), i32)
         parts = [
@@ -155,7 +165,7 @@ class Builder:
         return self.make(hlo.ConcatenateOp, parts, type, dimension=dimension).within_union(parts)
 
     def select(self, condition: Expr, on_true: Expr | ArrayLike, on_false: Expr | ArrayLike) -> Expr:
-        """One of the two choices may be a number or an array."""
+        """Choose elementwise. One of the two choices may be a number or an array."""
         model = on_true if isinstance(on_true, Expr) else on_false
         assert isinstance(model, Expr)
         choices = [model.like(on_true), model.like(on_false)]

@@ -1,9 +1,5 @@
 """Building constants of any element type, quantized ones too, from the least data that holds them."""
 
-from __future__ import annotations
-
-from typing import TYPE_CHECKING
-
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
@@ -12,12 +8,10 @@ from qdq_dialect.builtin.types import Shape, TensorType
 from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.ir import Value
 from qdq_dialect.quant import QuantizedType
-
-if TYPE_CHECKING:
-    from qdq_passes.rewriting.builder import Builder
+from qdq_passes.rewriting.expression import ExprBuilder
 
 
-def build_constant(build: Builder, array: Array, type: TensorType, sizes: Value | None = None) -> Value:
+def build_constant(build: ExprBuilder, array: Array, type: TensorType, sizes: Value | None = None) -> Value:
     """A constant, or a smaller one and a broadcast, from an array that is compact or has the whole shape.
 
     A dynamic `type` needs `sizes`, its shape at run time.
@@ -39,7 +33,7 @@ def build_constant(build: Builder, array: Array, type: TensorType, sizes: Value 
     return build.make(hlo.DynamicBroadcastInDimOp, [source, sizes], type, broadcast_dimensions=dims).value
 
 
-def _dense(build: Builder, array: Array, type: TensorType) -> Value:
+def _dense(build: ExprBuilder, array: Array, type: TensorType) -> Value:
     stored = type.stored
     array = array.astype(stored.dtype, copy=False) if array.dtype != stored.dtype else array
     if isinstance(type.element, QuantizedType) and type.element.signless:
@@ -48,7 +42,7 @@ def _dense(build: Builder, array: Array, type: TensorType) -> Value:
     return build.op(hlo.ConstantOp, (), (type,), value=DenseAttr.of(array, stored, type.shape)).output
 
 
-def quantized_constant(build: Builder, real: Array, shape: Shape, element: QuantizedType) -> Value:
+def quantized_constant(build: ExprBuilder, real: Array, shape: Shape, element: QuantizedType) -> Value:
     """The constant nearest to `real`. NaN becomes the stored 0, as it does at run time."""
     scales, zero_points = element.parameters(len(shape))
     with np.errstate(over="ignore"):

@@ -8,42 +8,85 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from math import prod
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
-from xdsl.ir import Block
+from xdsl.ir import Block, Region
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.attributes import ArrayAttr
 from qdq_dialect.builtin.dense import DenseAttr, align, compact
-from qdq_dialect.builtin.types import DYNAMIC, Shape, TensorType
+from qdq_dialect.builtin.types import DYNAMIC, Element, Shape, TensorType
+from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.core.location import Location
 from qdq_dialect.core.scalars import Array, ScalarType, i1
 from qdq_dialect.ir import Op, Value
 from qdq_dialect.stablehlo import shapes
-from qdq_dialect.stablehlo.attributes import ComparisonDirection
+from qdq_dialect.stablehlo.attributes import ComparisonDirection, DotDimensions
 from qdq_passes.rewriting import intervals
 from qdq_passes.rewriting.intervals import Interval
 
-if TYPE_CHECKING:
-    from qdq_passes.rewriting.builder import Builder
+AnyOp = TypeVar("AnyOp", bound=Op)
+Bound = Callable[[Interval, Interval], tuple[float, float]]
 
 
 class Cursor(NamedTuple):
+    """Where a builder inserts ops, and the location that it gives them."""
+
     block: Block | None
     before: Op | None
     location: Location
 
 
+class ExprBuilder(Protocol):
+    """The part of `Builder` that expressions, and code that has only an expression, build with."""
+
+    cursor: Cursor
+    channels_last: bool
+
+    def op(
+        self,
+        kind: type[AnyOp],
+        operands: Sequence[Expr | Value],
+        result_types: Sequence[Type],
+        regions: Sequence[Region] = (),
+        **properties: Any,
+    ) -> AnyOp: ...
+    def make(self, kind: type[Op], operands: Sequence[Expr | Value], type: TensorType, **properties: Any) -> Expr: ...
+    def expr(self, source: Expr | Value) -> Expr: ...
+    def constant(self, values: ArrayLike, element: ScalarType, shape: Shape | None = None) -> Expr: ...
+    def materialize(self, array: Array, type: TensorType, data: DenseAttr | None, is_shared: bool) -> Value: ...
+    def sizes(self, source: Expr) -> Value: ...
+    def resize_like(self, source: Expr, model: Expr) -> Expr: ...
+    def concatenate(self, parts: Sequence[Expr], dimension: int) -> Expr: ...
+    def select(self, condition: Expr, on_true: Expr | ArrayLike, on_false: Expr | ArrayLike) -> Expr: ...
+    def dot(
+        self, lhs: Expr, rhs: Expr, dimensions: DotDimensions, element: ScalarType, precision: ArrayAttr | None = None
+    ) -> Expr: ...
+    def reducer(self, kind: type[Op], element: Element) -> Region: ...
+
+
 class Expr:
     """A tensor. The other side of an operator is an expression of the same type, a number, or an array to broadcast."""
 
-    __slots__ = ("_bounds", "_data", "_home", "_sum", "_value", "build", "element", "known", "shape_identity", "type")
+    __slots__ = (
+        "_bounds",
+        "_data",
+        "_defined_at",
+        "_sum",
+        "_value",
+        "build",
+        "element",
+        "known",
+        "shape_identity",
+        "type",
+    )
     __array_ufunc__ = None  # so that `array * expr` comes here
 
     def __init__(
         self,
-        build: Builder,
+        build: ExprBuilder,
         type: TensorType,
         value: Value | None = None,
         known: Array | None = None,
@@ -53,7 +96,7 @@ class Expr:
         self.element: ScalarType = getattr(type, "stored", i1)  # a token or a tuple only passes through
         self.known = known
         """The elements of a constant, with size one along each dimension where they only repeat."""
-        self._value, self._data, self._home = value, data, build.cursor
+        self._value, self._data, self._defined_at = value, data, build.cursor
         self._bounds: Interval | None = None
         self._sum: tuple[Expr, Array] | None = None
         """A tensor and an integer constant that have yet to be added."""
@@ -70,16 +113,17 @@ class Expr:
 
     @property
     def value(self) -> Value:
+        """The tensor in the IR. A constant, or the add of one, is built now if it was put off."""
         if self._value is None:
             # What was put off goes where it was defined, which is above all of its uses.
             build = self.build
-            here, build.cursor = build.cursor, self._home
+            here, build.cursor = build.cursor, self._defined_at
             if self._sum is None:
                 assert self.known is not None
-                self._value = build.materialize(self.known, self.type, self._data, is_shared=here is self._home)
+                self._value = build.materialize(self.known, self.type, self._data, is_shared=here is self._defined_at)
             else:
                 base, constant = self._sum
-                addend = build.materialize(constant, self.type, None, is_shared=here is self._home)
+                addend = build.materialize(constant, self.type, None, is_shared=here is self._defined_at)
                 self._value = build.make(hlo.AddOp, [base, addend], self.type).value
             build.cursor = here
         return self._value
@@ -137,7 +181,8 @@ class Expr:
             return self.build.constant(intervals.plain(self.known), element, self.shape)
         return self.apply(hlo.ConvertOp, element=element).within(*self.bounds)
 
-    def _binary(self, kind: type[Op], other: Expr | ArrayLike, fold: Callable[..., Any], bound: Any) -> Expr:
+    def _binary(self, kind: type[Op], other: Expr | ArrayLike, fold: Callable[..., Any], bound: Bound) -> Expr:
+        """Apply `kind`. For integers, `fold` computes it on two constants, and `bound` on two intervals."""
         if not self.element.is_integer:
             return self.apply(kind, other)
         other = self.like(other)
@@ -164,6 +209,7 @@ class Expr:
         return self._binary(hlo.SubtractOp, other, np.subtract, intervals.subtract)
 
     def _offset(self, constant: Array) -> Expr:
+        """Put off the add of an integer constant, so that the next one can join it."""
         result = Expr(self.build, self.type)
         result._sum = (self, constant) if self._sum is None else (self._sum[0], np.add(self._sum[1], constant))
         return result
@@ -211,7 +257,7 @@ class Expr:
         return self._binary(hlo.MinimumOp, other, np.minimum, intervals.minimum)
 
     def clamp(self, low: float, high: float) -> Expr:
-        """Between two numbers, which for an integer may lie outside its type."""
+        """Clamp between two numbers, which for an integer may lie outside its type."""
         build, element = self.build, self.element
         if element.is_integer:
             least, greatest = self.bounds
@@ -227,11 +273,11 @@ class Expr:
         return result
 
     def round(self) -> Expr:
-        """To the nearest integer, and ties to even."""
+        """Round to the nearest integer, and ties to even."""
         return self.apply(hlo.RoundNearestEvenOp)
 
     def compare(self, direction: str, other: Expr | ArrayLike) -> Expr:
-        """`direction` is EQ, NE, GE, GT, LE or LT."""
+        """Compare elementwise. `direction` is EQ, NE, GE, GT, LE or LT."""
         operands, type = [self, self.like(other)], self.type.with_element(i1)
         return self.build.make(hlo.CompareOp, operands, type, comparison_direction=ComparisonDirection(direction))
 
@@ -244,29 +290,29 @@ class Expr:
         return self.build.make(kind, [self], type, **properties).within_union([self])
 
     def transpose(self, permutation: Sequence[int]) -> Expr:
-        if (order := list(permutation)) == sorted(order):
+        order = list(permutation)
+        if order == sorted(order):
             return self
         shape = shapes.transpose(self.shape, tuple(order))
         return self._moved(hlo.TransposeOp, shape, lambda array: array.transpose(order), permutation=order)
 
     def reshape(self, shape: Sequence[int]) -> Expr:
-        """Between static shapes."""
+        """Reshape from one static shape to another."""
         new = tuple(shape)
         if new == self.shape:
             return self
         return self._moved(hlo.ReshapeOp, new, lambda array: compact(np.broadcast_to(array, self.shape).reshape(new)))
 
     def reverse(self, dimensions: Sequence[int]) -> Expr:
-        if not (dims := tuple(dimensions)):
+        dims = tuple(dimensions)
+        if not dims:
             return self
-        if self.element.is_unsigned and self.known is None:  # which IREE cannot reverse
-            signed = self.apply(hlo.BitcastConvertOp, element=ScalarType.integer(self.element.bits))
-            return signed.reverse(dims).apply(hlo.BitcastConvertOp, element=self.element).within_union([self])
         return self._moved(hlo.ReverseOp, self.shape, lambda array: np.flip(array, dims), dimensions=dims)
 
     def slice(self, start: Sequence[int], limit: Sequence[int], strides: Sequence[int] | None = None) -> Expr:
         start, limit, strides = tuple(start), tuple(limit), tuple(strides or (1,) * self.rank)
-        if (shape := shapes.slice(self.shape, start, limit, strides)) == self.shape:
+        shape = shapes.slice(self.shape, start, limit, strides)
+        if shape == self.shape:
             return self
         index = tuple(map(slice, start, limit, strides))
 
@@ -290,14 +336,14 @@ class Expr:
         return self.build.make(hlo.PadOp, operands, type, **edges).within_union(operands)
 
     def broadcast(self, shape: Sequence[int], dims: Sequence[int]) -> Expr:
-        """To a static shape; dimension `i` becomes dimension `dims[i]`."""
+        """Broadcast to a static shape; dimension `i` becomes dimension `dims[i]`."""
         new, dims = tuple(shape), list(dims)
         if new == self.shape and dims == sorted(dims):
             return self
         return self._moved(hlo.BroadcastInDimOp, new, lambda x: align(x, dims, len(new)), broadcast_dimensions=dims)
 
     def broadcast_like(self, model: Expr, dims: Sequence[int]) -> Expr:
-        """To the shape of `model`, which may be dynamic."""
+        """Broadcast to the shape of `model`, which may be dynamic."""
         build = self.build
         if model.type.is_static and self.type.is_static:
             return self.broadcast(model.shape, dims)

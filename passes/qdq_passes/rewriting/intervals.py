@@ -16,6 +16,7 @@ def plain(array: Array) -> Array:
 
 
 def of(array: Array) -> Interval:
+    """The least and the greatest element."""
     if 0 < array.size <= 32:  # quicker than two calls into NumPy
         numbers = array.ravel().tolist()
         return int(min(numbers)), int(max(numbers))
@@ -58,6 +59,7 @@ def minimum(a: Interval, b: Interval) -> Interval:
 
 
 def shift_right(a: Interval, bits: Interval) -> Interval:
+    """Bounds for the arithmetic shift. A negative count shifts everything out, as one of 64 does."""
     corners = [x >> n for x in a for n in (bits if bits[0] >= 0 else (0, 64))]
     return min(corners), max(corners)
 
@@ -67,5 +69,6 @@ def shift_left(a: Interval, bits: Interval) -> tuple[float, float]:
 
 
 def bitwise_and(a: Interval, b: Interval) -> tuple[float, float]:
+    """An operand that is never negative bounds the result. Without one, nothing is known."""
     masks = [high for low, high in (a, b) if low >= 0]
     return (0, min(masks)) if masks else (-inf, inf)

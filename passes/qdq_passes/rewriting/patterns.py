@@ -93,7 +93,9 @@ class RuleSet(Generic[Kind]):
         self._by_root: dict[type[Op], list[Kind]] = {}
 
     def for_root(self, root: type[Op]) -> list[Kind]:
-        if (rules := self._by_root.get(root)) is None:
+        """The rules for ops of the class `root`, in the order in which they are asked."""
+        rules = self._by_root.get(root)
+        if rules is None:
             rules = self._by_root[root] = [rule for rule in self._rules if issubclass(root, rule.root)]
         return rules
 

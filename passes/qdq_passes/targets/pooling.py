@@ -5,14 +5,13 @@ from functools import reduce
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.ir import element_of, shape_of, terminator
 from qdq_dialect.stablehlo.constant_values import constant_number
+from qdq_passes.analysis import budgets
 from qdq_passes.analysis.movement import reducer_of
 from qdq_passes.lowering.operands import all_quantized
 from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Expr, Lowering
 
-_MOST_SLICES = 16
 
-
-class PoolBySlices(Lowering[hlo.ReduceWindowOp]):
+class PoolBySlices(Lowering[hlo.ReduceWindowOp, int]):
     """The extreme of a window is the extreme along each of its dimensions in turn."""
 
     root = hlo.ReduceWindowOp
@@ -23,13 +22,14 @@ class PoolBySlices(Lowering[hlo.ReduceWindowOp]):
         if reducer_of(op) not in (hlo.MaximumOp, hlo.MinimumOp):
             return Declined("the body is not one maximum or minimum")
         values = (*op.inputs, op.output, *op.body.block.args, *terminator(op.body.block).inputs)
-        if isinstance(found := all_quantized(values), Declined):
+        found = all_quantized(values)
+        if isinstance(found, Declined):
             return found
         if any(element is not element_of(op.output) for element in found):
             return Declined("the types differ")
         if min(shape_of(op.inputs[0]) + shape_of(op.output), default=0) <= 0:
             return Declined("a size is dynamic or zero")
-        if sum(size for size in op.window_dimensions.data if size > 1) > _MOST_SLICES:
+        if sum(size for size in op.window_dimensions.data if size > 1) > budgets.POOLING_SLICES:
             return Declined("the window would be too many slices")
         initial = constant_number(op.inputs[1])
         return Declined("the initial value is not a constant") if initial is None else int(initial)

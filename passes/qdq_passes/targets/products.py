@@ -9,7 +9,7 @@ import numpy as np
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import ScalarType, i8, i16, i64
 from qdq_dialect.fused import ContractOp
-from qdq_dialect.ir import shape_of, type_of
+from qdq_dialect.ir import Value, quantized, shape_of, type_of
 from qdq_dialect.stablehlo.constant_values import constant_chain
 from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.lowering.contraction import forms
@@ -20,16 +20,20 @@ from qdq_passes.rewriting import Benefit, Declined, Expr, intervals
 
 
 class PatchesAndDot(IntegerProduct):
+    """A convolution as im2col and a matmul, for which back ends have their fastest integer kernels."""
+
     benefit = Benefit.TARGET
 
     def declines(self, product: Any) -> str | None:
         return forms.why_not_sliced(product) or ("it has groups" if product.feature_group_count.data > 1 else None)
 
     def multiply(self, product: Any, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
-        return forms.patches_and_dot(product, lhs, rhs, padding, wide)
+        return forms.im2col_matmul(product, lhs, rhs, padding, wide)
 
 
 class ShiftedMultiplyAdds(IntegerProduct):
+    """A depthwise convolution as elementwise ops on shifted slices, which fuse with the rescale."""
+
     benefit = Benefit.TARGET
 
     def declines(self, product: Any) -> str | None:
@@ -39,10 +43,35 @@ class ShiftedMultiplyAdds(IntegerProduct):
         return forms.shifted_multiply_adds(product, lhs, rhs, padding, wide)
 
 
+class SumsByVector(IntegerProduct):
+    """Sum activations for the other operand's zero point with one column of ones, which XLA does the quickest."""
+
+    benefit = Benefit.TARGET - 1
+    sum_columns = 1
+
+    def match(self, op: ContractOp) -> Contraction | Declined:
+        lhs, rhs = op.inputs[:2]
+        if not (_is_summed(lhs, rhs) or _is_summed(rhs, lhs)):
+            return Declined("no activation is summed for a zero point")
+        return super().match(op)
+
+    def declines(self, product: Contraction) -> str | None:
+        return "it is a convolution" if isinstance(product, hlo.ConvolutionOp) else None
+
+
+def _is_summed(operand: Value, other: Value) -> bool:
+    """Whether `operand` is an activation, and `other` may have a zero point once it is signed."""
+    element = quantized(other)
+    if element is None or not quantized(operand) or constant_chain(operand):
+        return False
+    return not element.is_symmetric or element.storage.is_unsigned
+
+
 class OneBatchDimension(IntegerProduct):
-    """With several batch dimensions XLA moves its widening above the transposes, and then misses its 8-bit kernel."""
+    """Flatten the batch. With several batch dimensions XLA widens before it transposes, and misses its 8-bit kernel."""
 
     benefit = Benefit.TARGET
+    sum_columns = SumsByVector.sum_columns
 
     def declines(self, product: Contraction) -> str | None:
         if not isinstance(product, hlo.DotGeneralOp) or len(product.dimensions.lhs_batching_dimensions) < 2:
@@ -104,7 +133,10 @@ class ProductOfBytes(IntegerProduct):
 
 
 def _bytes_of(operand: Operand) -> list[tuple[Operand, int]]:
-    """Value and zero point are split alike, so the 128 that makes the low byte signed cancels between them."""
+    """The operand as signed bytes, each with its weight.
+
+    Value and zero point are split alike, so the 128 that makes the low byte signed cancels between them.
+    """
     values, zero_points = operand.values, operand.zero_points
     low, high = intervals.union([values.bounds, intervals.of(zero_points)])
     if i8.min <= low and high <= i8.max:
@@ -116,7 +148,7 @@ def _bytes_of(operand: Operand) -> list[tuple[Operand, int]]:
 
 
 class MultiplyAndReduce(WeightOnlyProduct):
-    """For one row, a dot would first write out all the weights as floats. This form reads each byte once."""
+    """A dot of one row as a multiply and a sum, which read each weight once and write none out as a float."""
 
     benefit = Benefit.TARGET
 

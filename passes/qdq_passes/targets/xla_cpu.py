@@ -7,7 +7,7 @@ from qdq_passes.targets import products
 from qdq_passes.targets.names import XLA_CPU
 from qdq_passes.targets.pooling import PoolBySlices
 
-_BYTE_PRODUCTS = (products.PatchesAndDot(), products.OneBatchDimension())
+_BYTE_PRODUCTS = (products.PatchesAndDot(), products.OneBatchDimension(), products.SumsByVector())
 
 TARGET = Target(
     XLA_CPU,

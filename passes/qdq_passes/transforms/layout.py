@@ -93,26 +93,22 @@ class SinkTranspose(Pattern[Op, None]):
 
 
 class SinkTransposeBelowLookup(Pattern[hlo.GatherOp, Value]):
-    """Sink the transpose below a lookup in a table, which is elementwise in its indices.
-
-    A reshape gives those a last dimension of one, for the index vector.
-    """
+    """Sink the transpose below a lookup in a table, which is elementwise in its indices."""
 
     root = hlo.GatherOp
 
     def match(self, op: hlo.GatherOp) -> Value | Declined:
-        dims, shape, vectors = op.dimension_numbers.data, shape_of(op.output), producer(op.start_indices)
+        dims, shape = op.dimension_numbers.data, shape_of(op.output)
         is_lookup = len(shape_of(op.operand)) == 1 and dims.start_index_map == dims.collapsed_slice_dims == (0,)
-        if not (is_lookup and dims.index_vector_dim == len(shape) and isinstance(vectors, hlo.ReshapeOp)):
+        if not (is_lookup and shape_of(op.start_indices) == shape):
             return Declined("it is not a lookup in a table")
-        if op.attributes or op.get("indices_are_sorted") or shape_of(vectors.operand) != shape:
+        if op.attributes or op.get("indices_are_sorted"):
             return Declined("it is tied to its layout")
-        return _channels_last_source(vectors.operand) or Declined("the indices do not come from channels last")
+        return _channels_last_source(op.start_indices) or Declined("the indices do not come from channels last")
 
     def rewrite(self, op: hlo.GatherOp, indices: Value, build: Builder) -> Expr:
         shape = shape_of(indices)
-        operands = [build.expr(op.operand), build.expr(indices).reshape([*shape, 1])]
-        found = build.like(op, operands, [type_of(op.output).with_shape(shape)])
+        found = build.like(op, [op.operand, indices], [type_of(op.output).with_shape(shape)])
         return build.expr(found.output).transpose(_channels_first(len(shape)))
 
 

@@ -35,7 +35,7 @@ func.func @dense(%a: !x) -> !r {
 // CHECK: stablehlo.logistic
 // INTEGER-LABEL: @silu
 // INTEGER-NOT: stablehlo.multiply
-// INTEGER: "stablehlo.gather"{{.*}} : (tensor<256xi8>, tensor<3x2x1xi32>) -> tensor<3x2xi8>
+// INTEGER: "stablehlo.gather"{{.*}} : (tensor<256xi8>, tensor<3x2xi32>) -> tensor<3x2xi8>
 // INTEGER-NEXT: return
 func.func @silu(%a: !x) -> !r {
   %x = stablehlo.uniform_dequantize %a : (!x) -> !f

@@ -44,33 +44,29 @@ func.func @ops_that_keep_channels_first(%x: !nhwc, %y: !nchw) -> (!nchw, !nchw, 
 #lookup = #stablehlo.gather<collapsed_slice_dims = [0], start_index_map = [0], index_vector_dim = 4>
 
 // CHECK-LABEL: @sink_transpose_below_lookup
-// CHECK-NEXT:    stablehlo.reshape %arg1 : (tensor<1x4x5x3xi32>) -> tensor<1x4x5x3x1xi32>
-// CHECK-NEXT:    stablehlo.gather{{.*}} -> tensor<1x4x5x3xi32>
+// CHECK-NEXT:    "stablehlo.gather"(%arg0, %arg1){{.*}} -> tensor<1x4x5x3xi32>
 // CHECK-NEXT:    stablehlo.transpose {{.*}} dims = [0, 3, 1, 2]
 // CHECK-NEXT:    return
 func.func @sink_transpose_below_lookup(%table: !table, %x: !nhwc) -> !nchw {
   %t = stablehlo.transpose %x, dims = [0, 3, 1, 2] : (!nhwc) -> !nchw
-  %i = stablehlo.reshape %t : (!nchw) -> !indices
   // WHY: :[[# @LINE + 1]]:{{.*}}: sink-transpose-below-lookup
-  %0 = "stablehlo.gather"(%table, %i) <{dimension_numbers = #lookup, slice_sizes = array<i64: 1>}>
-    : (!table, !indices) -> !nchw
+  %0 = "stablehlo.gather"(%table, %t) <{dimension_numbers = #lookup, slice_sizes = array<i64: 1>}>
+    : (!table, !nchw) -> !nchw
   return %0 : !nchw
 }
 
 // CHECK-LABEL: @gathers_that_keep_channels_first
 func.func @gathers_that_keep_channels_first(%table: !table, %x: !nhwc, %y: !nchw, %z: !indices) -> (!nchw, !nchw, !nchw) {
   %t = stablehlo.transpose %x, dims = [0, 3, 1, 2] : (!nhwc) -> !nchw
-  %i = stablehlo.reshape %t : (!nchw) -> !indices
-  %j = stablehlo.reshape %y : (!nchw) -> !indices
   // WHY: :[[# @LINE + 2]]:{{.*}}: left as it is
   // WHY: sink-transpose-below-lookup declined: it is tied to its layout
-  %0 = "stablehlo.gather"(%table, %i) <{
+  %0 = "stablehlo.gather"(%table, %t) <{
     dimension_numbers = #lookup, slice_sizes = array<i64: 1>, indices_are_sorted = true
-  }> : (!table, !indices) -> !nchw
+  }> : (!table, !nchw) -> !nchw
   // WHY: :[[# @LINE + 2]]:{{.*}}: left as it is
   // WHY: sink-transpose-below-lookup declined: the indices do not come from channels last
-  %1 = "stablehlo.gather"(%table, %j) <{dimension_numbers = #lookup, slice_sizes = array<i64: 1>}>
-    : (!table, !indices) -> !nchw
+  %1 = "stablehlo.gather"(%table, %y) <{dimension_numbers = #lookup, slice_sizes = array<i64: 1>}>
+    : (!table, !nchw) -> !nchw
   // WHY: :[[# @LINE + 2]]:{{.*}}: left as it is
   // WHY: sink-transpose-below-lookup declined: it is not a lookup in a table
   %2 = "stablehlo.gather"(%table, %z) <{dimension_numbers = #lookup, slice_sizes = array<i64: 1>}>

@@ -50,10 +50,9 @@ func.func @u8_is_emitted_as_ui8() -> !q {
 // -----
 
 !q = tensor<2x!quant.uniform<i4:f32, 0.5>>
-// CHECK-LABEL: @no_four_bit_constant
-// CHECK:       stablehlo.constant dense<[-8, 7]> : tensor<2xi8>
-// CHECK-NEXT:  stablehlo.convert {{.*}} -> tensor<2xi4>
-func.func @no_four_bit_constant() -> !q {
+// CHECK-LABEL: @a_four_bit_constant_keeps_its_storage
+// CHECK:       stablehlo.constant dense<[-8, 7]> : tensor<2xi4>
+func.func @a_four_bit_constant_keeps_its_storage() -> !q {
   %c = "stablehlo.constant"() <{value = dense<[-8, 7]> : tensor<2xi4>}> : () -> !q
   return %c : !q
 }

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from functools import reduce
-from itertools import product as combinations
+from itertools import product as cartesian_product
 from math import prod
 from operator import add
 
@@ -10,41 +10,34 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.core.scalars import ScalarType, i64
-from qdq_dialect.ir import Op, producer, shape_of
+from qdq_dialect.ir import Op, shape_of
 from qdq_dialect.stablehlo import shapes
 from qdq_dialect.stablehlo.attributes import ConvDimensions, ConvDimensionsAttr, DotDimensions
+from qdq_passes.analysis import budgets
 from qdq_passes.rewriting import Expr
 
 
 def direct(product: Op, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
-    """The op itself."""
+    """Multiply with a dot or a convolution, as the source does."""
     if isinstance(product, hlo.ConvolutionOp):
         return _convolve(product, lhs, rhs, padding, wide)
     assert isinstance(product, hlo.DotGeneralOp | hlo.DotOp)
-    build, dimensions = lhs.build, product.dimensions
-    if not wide.is_integer:
-        return build.dot(lhs, rhs, dimensions, wide, product.precision_config)
-    if dimensions.lhs_batching_dimensions and all(x.known is None and producer(x.value) for x in (lhs, rhs)):
-        # As in attention. IREE would fuse the packing into the softmax's reductions, and overrun its stack.
-        return build.dot(lhs.barrier(), rhs.barrier(), dimensions, wide).barrier()
-    return build.dot(lhs, rhs, dimensions, wide)
+    return lhs.build.dot(lhs, rhs, product.dimensions, wide, None if wide.is_integer else product.precision_config)
 
 
 def _convolve(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
-    build, window = lhs.build, op.window
+    build, window, dims = lhs.build, op.window, op.dimension_numbers.data
     groups = op.feature_group_count.data, op.batch_group_count.data
     rhs = _unreversed(op, rhs)
     window = window._replace(reversal=(False,) * len(window.reversal))
-    # With other layouts XLA's integer convolution is a hundred times slower, and IREE mixes up spatial dimensions.
-    (lhs, rhs), dims = _to_channels_last(op, lhs, rhs), _channels_last_dimensions(lhs.rank)
+    if build.channels_last:
+        (lhs, rhs), dims = _to_channels_last(op, lhs, rhs), _channels_last_dimensions(lhs.rank)
     is_empty = 0 in shape_of(op.output)  # its padding may cut off more than there is, which `pad` refuses
-    if padding and not is_empty and (padded := _padded(op, lhs, padding, dims.input_spatial_dimensions)) is not lhs:
-        # IREE would fuse what made `lhs`, the pad and the convolution into one kernel, past its stack limit.
-        lhs = padded.barrier()
+    if padding and not is_empty:  # the op itself pads only with zeros
+        lhs = _padded(op, lhs, padding, dims.input_spatial_dimensions)
         window = window._replace(padding=((0, 0),) * len(window.padding), base_dilations=(1,) * len(window.padding))
-    if is_depthwise(op) and wide.is_integer:
-        # IREE miscomputes a narrow depthwise convolution, even behind a convert.
-        lhs, rhs = lhs.to(wide).barrier(), rhs.to(wide).barrier()
+    if is_depthwise(op) and wide.is_integer:  # the narrow form is one that docs/numerics.md lists as unsafe
+        lhs, rhs = lhs.to(wide), rhs.to(wide)
 
     def unless_all(values: tuple[int, ...], default: int) -> tuple[int, ...] | None:
         return None if all(value == default for value in values) else values
@@ -62,16 +55,17 @@ def _convolve(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, wide: S
         rhs_dilation=unless_all(window.window_dilations, 1),
         precision_config=op.precision_config if wide.is_float else None,
     )
-    return _to_output_layout(op, result)
+    return _to_output_layout(op, result) if build.channels_last else result
 
 
 def is_depthwise(op: hlo.ConvolutionOp) -> bool:
-    """Each group has one input channel."""
+    """Whether there are groups, each of one input channel."""
     channels = shape_of(op.rhs)[op.dimension_numbers.data.kernel_input_feature_dimension]
     return op.feature_group_count.data > 1 and channels == 1
 
 
 def taps(op: hlo.ConvolutionOp) -> int:
+    """The number of positions in the kernel's window."""
     return prod(shape_of(op.rhs)[dim] for dim in op.dimension_numbers.data.kernel_spatial_dimensions)
 
 
@@ -81,7 +75,7 @@ def _unreversed(op: hlo.ConvolutionOp, rhs: Expr) -> Expr:
 
 
 def _padded(op: hlo.ConvolutionOp, lhs: Expr, fill: int, spatial: Sequence[int]) -> Expr:
-    """Padding and the holes of dilation stand for real zero, so they hold the zero point."""
+    """`lhs` with the padding and the holes of dilation written out. They stand for real zero, which is `fill`."""
     low, high, interior = ([0] * lhs.rank for _ in range(3))
     window = op.window
     for dim, edges, dilation in zip(spatial, window.padding, window.base_dilations, strict=True):
@@ -119,37 +113,43 @@ def _seen_by(op: hlo.ConvolutionOp, image: Expr, axis: int, tap: int) -> Expr:
 
 
 def why_not_sliced(product: Op) -> str | None:
-    """The two forms below slice the image, once for each tap."""
+    """Why `im2col_matmul` and `shifted_multiply_adds`, which slice the image once for each tap, do not apply."""
     if not isinstance(product, hlo.ConvolutionOp):
         return "it is not a convolution"
     if any(size <= 0 for value in (*product.inputs, product.output) for size in shape_of(value)):
         return "a size is dynamic or zero"
     if product.batch_group_count.data > 1:
         return "the batch is in groups"
-    return f"{taps(product)} taps would be too many slices" if taps(product) > 128 else None
+    return f"{taps(product)} taps would be too many slices" if taps(product) > budgets.SLICED_TAPS else None
 
 
-def patches_and_dot(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
-    """One row for each window, and one matrix product. For a convolution without groups."""
+def im2col_matmul(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
+    """Multiply by im2col: one row for each window, and one matmul. For a convolution without groups."""
     build, (patches, kernel) = lhs.build, _image_and_kernel(op, lhs, rhs, padding)
     # An axis at a time, the last first: fewer slices, and each later one copies longer runs.
     for axis in reversed(range(kernel.rank - 2)):
         seen = [_seen_by(op, patches, axis, tap) for tap in range(kernel.shape[axis])]
         patches = build.concatenate(seen, patches.rank - 1)
-    *places, depth = patches.shape
-    rows, columns = patches.reshape([prod(places), depth]), kernel.reshape([depth, kernel.shape[-1]])
-    # With few rows, packing the weights is much of the time, and that is quickest with the depth last.
-    summed = int(prod(places) < kernel.shape[-1])
-    result = build.dot(rows, columns.transpose([summed, 1 - summed]), DotDimensions((), (), (1,), (summed,)), wide)
-    return _to_output_layout(op, result.reshape([*places, kernel.shape[-1]]))
+    *windows, depth = patches.shape
+    channels = kernel.shape[-1]
+    rows, columns = patches.reshape([prod(windows), depth]), kernel.reshape([depth, channels])
+    if prod(windows) < channels:  # packing the weights is then much of the time, and is quickest with the depth last
+        result = build.dot(rows, columns.transpose([1, 0]), DotDimensions((), (), (1,), (1,)), wide)
+    else:
+        result = build.dot(rows, columns, DotDimensions((), (), (1,), (0,)), wide)
+    return _to_output_layout(op, result.reshape([*windows, channels]))
 
 
 def shifted_multiply_adds(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
-    """One elementwise product for each tap. For a depthwise convolution."""
+    """Multiply as a sum of one elementwise product for each tap. For a depthwise convolution."""
     image, kernel = _image_and_kernel(op, lhs, rhs, padding)
     outputs = kernel.shape[-1]
-    if (copies := outputs // image.shape[-1]) > 1:
-        image = image.broadcast([*image.shape, copies], range(image.rank)).reshape([*image.shape[:-1], outputs])
+    multiplier = outputs // image.shape[-1]
+    if (
+        multiplier > 1
+    ):  # each input channel is repeated for its outputs, in a vector, since the rank may be at its limit
+        repeated = image.reshape([image.type.size]).broadcast([image.type.size, multiplier], [0])
+        image = repeated.reshape([*image.shape[:-1], outputs])
 
     def term(tap: tuple[int, ...]) -> Expr:
         seen, weights = image, kernel
@@ -157,11 +157,26 @@ def shifted_multiply_adds(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: 
             seen, weights = _seen_by(op, seen, axis, at), weights.slice_along(axis, at, at + 1)
         return seen.to(wide) * weights.reshape([outputs]).to(wide).broadcast(seen.shape, [seen.rank - 1])
 
-    return _to_output_layout(op, reduce(add, map(term, combinations(*map(range, kernel.shape[:-2])))))
+    return _to_output_layout(op, reduce(add, map(term, cartesian_product(*map(range, kernel.shape[:-2])))))
+
+
+def sum_by_dot(values: Expr, summed: Sequence[int], wide: ScalarType, columns: int) -> Expr:
+    """Sum a tensor of static shape over `summed`, as the first column of its dot with `columns` of ones."""
+    build, sizes = values.build, tuple(values.shape[dim] for dim in summed)
+    dimensions = DotDimensions((), (), tuple(summed), tuple(range(len(summed))))
+    if columns == 1 or not summed:
+        return build.dot(values, build.constant(1, values.element, sizes), dimensions, wide)
+    ones = build.constant(1, values.element, (prod(sizes), columns))
+    kept = [dim for dim in range(values.rank) if dim not in summed]
+    if len(summed) > 1:  # as one dimension, so that the ones cannot pass the limit on ranks
+        values = values.transpose([*kept, *summed]).reshape([*(values.shape[dim] for dim in kept), prod(sizes)])
+        summed = [len(kept)]
+    sums = build.dot(values, ones, DotDimensions((), (), tuple(summed), (0,)), wide)
+    return sums.slice_along(len(kept), 0, 1).reshape(sums.shape[:-1])
 
 
 def one_batch_dimension(op: hlo.DotGeneralOp, lhs: Expr, rhs: Expr, wide: ScalarType) -> Expr:
-    """A dot of static shapes as (batch, rows, depth) by (batch, columns, depth)."""
+    """Multiply a dot of static shapes as (batch, rows, depth) by (batch, columns, depth)."""
     lhs_batch, rhs_batch, lhs_summed, rhs_summed = op.dimensions
 
     def flattened(x: Expr, batch: Sequence[int], summed: Sequence[int]) -> Expr:

@@ -7,6 +7,7 @@ The last term is a constant when the weights are.
 
 from __future__ import annotations
 
+from math import prod
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,7 +17,6 @@ from qdq_dialect.core.scalars import Array, ScalarType, i32, i64
 from qdq_dialect.fused import ContractOp
 from qdq_dialect.ir import Value, quantized, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.stablehlo.attributes import DotDimensions
 from qdq_dialect.stablehlo.traits import Contraction, OperandGeometry
 from qdq_passes.analysis.contractions import why_scales_stay_inside
 from qdq_passes.lowering.contraction import forms
@@ -35,8 +35,10 @@ def as_signed(term: Term, signed: ScalarType) -> Term:
 
 
 class Operand(NamedTuple):
+    """One side of a product."""
+
     values: Expr
-    """Signed, and of at least 8 bits: IREE reads unsigned operands as signed, and XLA refuses 4-bit ones."""
+    """Signed, and of at least 8 bits, which is the one form that all back ends multiply rightly."""
     zero_points: Array
     """Shaped to broadcast against the values; a scalar if they are all equal."""
     element: QuantizedType
@@ -44,6 +46,7 @@ class Operand(NamedTuple):
 
     @staticmethod
     def of(build: ConversionBuilder, value: Value, side: OperandGeometry, bits: int) -> Operand:
+        """`value` in signed integers of `bits`. Constant weights lose their zero point, if they still fit then."""
         term, element = Term.of(build, value), quantized(value)
         assert element is not None
         signed = ScalarType.integer(bits)
@@ -67,33 +70,38 @@ class Operand(NamedTuple):
         return self.side.along_result(self.element.scales, self.element.axis)
 
     @property
-    def reach(self) -> int:
+    def magnitude(self) -> int:
         """A bound on a value, on the zero point, and on their difference."""
         low, high = intervals.union([self.values.bounds, intervals.of(self.zero_points)])
         return max(high - low if self.has_zero_point else 0, -low, high)
 
-    def sums_times(self, factor: Array, result: Expr, is_centered: bool = False) -> Expr:
-        """`factor` times the sums of the values, or of the values less their zero points, in the type of `result`."""
-        values, summed, wide = self.values, self.side.summed, result.element
+    def sums(self, wide: ScalarType, columns: int, is_centered: bool = False) -> Expr:
+        """The sums over the contracted dimensions: of the values, or of the values less their zero points.
+
+        Activations are summed by a dot with that many `columns` of ones.
+        """
+        values, summed = self.values, self.side.summed
         zero_points = self.zero_points if is_centered else np.array(0)
-        if values.known is None and values.type.is_static:
-            # IREE fuses a `reduce` with the packing for the main dot, and then miscomputes it or overruns its stack.
-            ones = values.build.constant(1, values.element, tuple(values.shape[dim] for dim in summed))
-            sums = values.build.dot(values, ones, DotDimensions((), (), summed, tuple(range(len(summed)))), wide)
-            zero_points = zero_points.squeeze(summed) if zero_points.ndim else zero_points
-            sums = (sums - zero_points * ones.type.size).barrier()
-        else:
-            sums = (values.to(wide) - zero_points if zero_points.any() else values).sum(summed, wide)
+        if values.known is not None or not values.type.is_static:
+            return (values.to(wide) - zero_points if zero_points.any() else values).sum(summed, wide)
+        zero_points = zero_points.squeeze(summed) if zero_points.ndim else zero_points
+        count = prod(values.shape[dim] for dim in summed)
+        return forms.sum_by_dot(values, summed, wide, columns) - zero_points * count
+
+    def spread(self, sums: Expr, factor: Array, result: Expr) -> Expr:
+        """`sums * factor`, broadcast to the shape of `result`."""
         dims = list(self.side.kept.values())
-        return (
-            sums.broadcast_like(result, dims) * factor if factor.ndim else (sums * factor).broadcast_like(result, dims)
-        )
+        if factor.ndim:
+            return sums.broadcast_like(result, dims) * factor
+        return (sums * factor).broadcast_like(result, dims)
 
 
-class IntegerProduct(Lowering[ContractOp]):
-    """A target's pattern overrides `declines` and `multiply`."""
+class IntegerProduct(Lowering[ContractOp, Contraction]):
+    """Lowers a contraction of two quantized operands. A target's pattern overrides `declines` and `multiply`."""
 
     root = ContractOp
+    sum_columns = 2
+    """Columns of ones in the dot that sums activations. With one it is a form that docs/numerics.md lists as unsafe."""
 
     def match(self, op: ContractOp) -> Contraction | Declined:
         lhs, rhs = op.inputs[:2]
@@ -104,6 +112,7 @@ class IntegerProduct(Lowering[ContractOp]):
         return Declined(why) if why else product
 
     def declines(self, product: Contraction) -> str | None:
+        """Why `multiply` cannot take this dot or convolution, if it cannot."""
         return None
 
     def multiply(self, product: Contraction, lhs: Expr, rhs: Expr, padding: int, wide: ScalarType) -> Expr:
@@ -127,9 +136,9 @@ class IntegerProduct(Lowering[ContractOp]):
         if b.has_zero_point and is_convolution:
             total = total - self._window_sums(product, a.values, b.values, padding, total) * b.zero_along_result
         elif b.has_zero_point:
-            total = total - a.sums_times(b.zero_along_result, total)
+            total = total - a.spread(a.sums(wide, self.sum_columns), b.zero_along_result, total)
         if a.has_zero_point:
-            total = total - b.sums_times(a.zero_along_result, total, is_centered=True)
+            total = total - b.spread(b.sums(wide, self.sum_columns, is_centered=True), a.zero_along_result, total)
         return total.within(-bound, bound)
 
     def _window_sums(self, product: Any, lhs: Expr, rhs: Expr, padding: int, total: Expr) -> Expr:
@@ -143,11 +152,12 @@ class IntegerProduct(Lowering[ContractOp]):
 
 def sum_bound(a: Operand, b: Operand, terms: int) -> int:
     """A bound on the accumulator and on each partial sum of it."""
-    bound = terms * a.reach * b.reach
+    bound = terms * a.magnitude * b.magnitude
     if bound > i32.max // 2 and b.values.known is not None and b.values.known.size == b.values.type.size > 0:
         # Real weights are mostly small, which often keeps 16-bit activations within i32.
         sums = np.abs(b.values.known.astype(np.int64)).sum(b.side.summed)
-        return min(bound, a.reach * (int(sums.max()) + terms * intervals.magnitude(intervals.of(b.zero_points))))
+        zero_point = intervals.magnitude(intervals.of(b.zero_points))
+        return min(bound, a.magnitude * (int(sums.max()) + terms * zero_point))
     return bound
 
 

@@ -8,7 +8,9 @@ from qdq_passes.analysis.contractions import why_scales_stay_inside
 from qdq_passes.rewriting import ConversionBuilder, Declined, Lowering
 
 
-class ToContract(Lowering[Contraction]):
+class ToContract(Lowering[Contraction, None]):
+    """Wrap the op in a `qdq.contract`, whose patterns then lower it."""
+
     root = Contraction
     form = None
 

@@ -11,8 +11,8 @@ from qdq_passes.lowering.rescaling import Term, real_type
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
 
 
-class WeightOnlyProduct(Lowering[ContractOp]):
-    """A target's pattern overrides `declines` and `multiply`."""
+class WeightOnlyProduct(Lowering[ContractOp, Contraction]):
+    """Lowers a contraction with one float operand. A target's pattern overrides `declines` and `multiply`."""
 
     root = ContractOp
     form = "weight-only"
@@ -26,6 +26,7 @@ class WeightOnlyProduct(Lowering[ContractOp]):
         return Declined(why) if why else product
 
     def declines(self, product: Contraction) -> str | None:
+        """Why `multiply` cannot take this dot or convolution, if it cannot."""
         return None
 
     def multiply(self, product: Contraction, lhs: Term, rhs: Term, real: ScalarType) -> Expr:
@@ -42,7 +43,7 @@ class WeightOnlyProduct(Lowering[ContractOp]):
 
 
 def in_float(operand: Term, real: ScalarType) -> Expr:
-    """IREE reads an unsigned operand as signed even behind a convert, so it is shifted into a signed type."""
+    """The centered operand in `real`. An unsigned one goes through a signed type, as docs/numerics.md explains."""
     element = operand.values.element
     if element.is_unsigned:
         operand = as_signed(operand, ScalarType.integer(max(element.bits, 8)))

@@ -4,6 +4,7 @@ from qdq_passes.grouping.chains import FunctionTable
 from qdq_passes.lowering.tables import SmallTable
 from qdq_passes.rewriting import Target
 from qdq_passes.targets import products
+from qdq_passes.targets.iree_cpu import contractions, movement, sub_byte
 from qdq_passes.targets.names import IREE_CPU
 
 TARGET = Target(
@@ -15,5 +16,19 @@ TARGET = Target(
         products.CenteredHalves(),
         products.ShiftedMultiplyAdds(),
         products.MultiplyAndReduce(),
+    ),
+    workarounds=(
+        contractions.IsolateBatchedDot(),
+        contractions.IsolateRowDot(),
+        contractions.IsolateRowSum(),
+        contractions.IsolateDepthwiseConvolution(),
+        contractions.IsolatePaddedConvolution(),
+        sub_byte.ConstantInBytes(),
+        sub_byte.MoveAndChooseInBytes(),
+        sub_byte.WrapInBytes(),
+        movement.ReverseAsSigned(),
+        movement.ExplicitIndexVector(),
+        movement.IsolateSharedReshape(),
+        movement.MaskInBytes(),
     ),
 )
