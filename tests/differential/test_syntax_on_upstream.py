@@ -17,7 +17,7 @@ from qdq_dialect.syntax import parse, parse_attribute, parse_type, to_text, writ
 from qdq_dialect.syntax.formats import FORMATS
 from support import upstream
 
-LIT = Path(__file__).parents[2] / "lit" / "syntax"
+LIT = Path(__file__).parents[1] / "lit" / "syntax"
 PROGRAM = (LIT / "stablehlo.mlir").read_text()
 
 
