@@ -10,6 +10,7 @@ from jax.scipy import special
 
 import qdq
 from qdq_dialect.interpreter import Interpreter
+from support import xla
 
 
 @pytest.fixture(autouse=True)
@@ -286,3 +287,26 @@ def test_dynamic_shapes_and_their_assertions():
             np.testing.assert_allclose(got, want, 1e-4, 1e-6)
     with pytest.raises(qdq.Error, match=r"(?s)shape_assertion.*remainder 1"):
         interpreter.run("main", [data((3, 5))])
+
+
+@pytest.mark.parametrize(
+    ("name", "operands", "results"),
+    [("inference", "xvvvv", "x"), ("training", "xvv", "xvv"), ("grad", "xvvvx", "xvv")],
+)
+def test_batch_normalization(name, operands, results):
+    types = {"x": "tensor<2x3x4xf32>", "v": "tensor<3xf32>"}
+    rng = np.random.default_rng(0)
+    arguments = [rng.uniform(0.5, 2, (2, 3, 4) if kind == "x" else 3).astype(np.float32) for kind in operands]
+    inputs, outputs = (", ".join(types[kind] for kind in kinds) for kinds in (operands, results))
+    names, returned = (
+        ", ".join(f"%a{i}" for i in range(len(operands))),
+        ", ".join(f"%r{i}" for i in range(len(results))),
+    )
+    signature = ", ".join(f"%a{i}: {types[kind]}" for i, kind in enumerate(operands))
+    text = f"""module {{ func.func @main({signature}) -> ({outputs}) {{
+      {returned} = "stablehlo.batch_norm_{name}"({names}) {{epsilon = 0.01 : f32, feature_index = 1 : i64}}
+        : ({inputs}) -> ({outputs})
+      return {returned} : {outputs}
+    }} }}"""
+    for got, want in zip(Interpreter(qdq.load(text)).run("main", arguments), xla.run(text, *arguments), strict=True):
+        np.testing.assert_allclose(got, want, atol=1e-4)

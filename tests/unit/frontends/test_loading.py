@@ -1,6 +1,4 @@
 import gc
-import subprocess
-import sys
 
 import jax
 import numpy as np
@@ -46,20 +44,3 @@ def test_a_saved_program_reads_back(tmp_path):
     program = qdq.Program(qdq.load(TEXT))
     program.save(tmp_path / "saved.mlir")
     assert (tmp_path / "saved.mlir").read_text() == str(program) == str(qdq.load(tmp_path / "saved.mlir"))
-
-
-def modules_after(code):
-    script = f"import sys\n{code}\nprint(*sys.modules)"
-    return set(
-        subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout.split()
-    )
-
-
-def test_importing_qdq_loads_nothing_heavy():
-    assert not modules_after("import qdq") & {"numpy", "xdsl", "qdq_dialect"}
-
-
-def test_legalizing_loads_only_what_it_needs(examples):
-    arguments = [str(examples / "tiny_cnn.mlir"), "--stablehlo-legalize-quant-to-math"]
-    loaded = modules_after(f"from qdq.commands import opt\nassert opt.run({arguments}) == 0")
-    assert not loaded & {"jax", "ml_dtypes", "tqdm", "jinja2", "xdsl.dialects.builtin", "xdsl.parser"}

@@ -8,7 +8,6 @@ import pytest
 
 import qdq
 from qdq_dialect.interpreter import Interpreter
-from support import xla
 
 
 def program(body, result, *inputs):
@@ -105,29 +104,6 @@ def test_triangular_solve(left, lower, transpose):
     used = np.tril(a) if lower else np.triu(a)
     used = used.conj().T if transpose == "ADJOINT" else used
     np.testing.assert_allclose(used @ x if left else x @ used, b, atol=1e-12)
-
-
-@pytest.mark.parametrize(
-    ("name", "operands", "results"),
-    [("inference", "xvvvv", "x"), ("training", "xvv", "xvv"), ("grad", "xvvvx", "xvv")],
-)
-def test_batch_normalization(name, operands, results):
-    types = {"x": "tensor<2x3x4xf32>", "v": "tensor<3xf32>"}
-    rng = np.random.default_rng(0)
-    arguments = [rng.uniform(0.5, 2, (2, 3, 4) if kind == "x" else 3).astype(np.float32) for kind in operands]
-    inputs, outputs = (", ".join(types[kind] for kind in kinds) for kinds in (operands, results))
-    names, returned = (
-        ", ".join(f"%a{i}" for i in range(len(operands))),
-        ", ".join(f"%r{i}" for i in range(len(results))),
-    )
-    signature = ", ".join(f"%a{i}: {types[kind]}" for i, kind in enumerate(operands))
-    text = f"""module {{ func.func @main({signature}) -> ({outputs}) {{
-      {returned} = "stablehlo.batch_norm_{name}"({names}) {{epsilon = 0.01 : f32, feature_index = 1 : i64}}
-        : ({inputs}) -> ({outputs})
-      return {returned} : {outputs}
-    }} }}"""
-    for got, want in zip(Interpreter(qdq.load(text)).run("main", arguments), xla.run(text, *arguments), strict=True):
-        np.testing.assert_allclose(got, want, atol=1e-4)
 
 
 def test_a_reversed_convolution_window():

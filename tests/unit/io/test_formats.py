@@ -3,15 +3,12 @@
 import codecs
 import gzip
 import io
-import sys
 
-import jax
 import numpy as np
 import pytest
 import safetensors.numpy
 
 import qdq
-from support import upstream
 
 TEXT = """\
 // Déjà vu
@@ -37,10 +34,6 @@ VARIANTS = {
 def saved(save, *arrays, **named):
     save(stream := io.BytesIO(), *arrays, **named)
     return stream.getvalue()
-
-
-def serialized_export():
-    return bytes(jax.export.export(jax.jit(lambda x: x * np.float32(3)))(np.zeros(2, np.float32)).serialize())
 
 
 @pytest.mark.parametrize("variant", VARIANTS)
@@ -81,29 +74,4 @@ def test_lines_and_columns_are_those_of_the_clean_file():
 )
 def test_an_error_says_why_a_file_is_no_program(data, message):
     with pytest.raises(qdq.Error, match=message):
-        qdq.load(data)
-
-
-def test_bytecode():
-    upstream.parse(TEXT).operation.write_bytecode(stream := io.BytesIO())
-    (result,) = qdq.load(stream.getvalue()).main.block.args
-    assert result.type is qdq.load(TEXT).main.block.args[0].type
-
-
-def test_a_serialized_export_and_the_portable_artifact_in_it():
-    data = serialized_export()
-    artifact = jax.export.deserialize(bytearray(data)).mlir_module_serialized
-    assert "stablehlo.multiply" in str(qdq.load(data))
-    assert str(qdq.load(artifact)) == str(qdq.load(data))
-
-
-def test_a_truncated_export():
-    with pytest.raises(qdq.Error, match="is a serialized JAX export that is damaged"):
-        qdq.load(serialized_export()[:-200])
-
-
-def test_without_jax_the_error_names_the_extra(monkeypatch):
-    data = serialized_export()
-    monkeypatch.setitem(sys.modules, "qdq.frontends.jax", None)
-    with pytest.raises(qdq.Error, match=r"is a serialized JAX export; to read it, pip install 'qdq-dialect\[xla\]'"):
         qdq.load(data)

@@ -2,7 +2,6 @@
 
 import tracemalloc
 
-import jax
 import ml_dtypes
 import numpy as np
 import pytest
@@ -66,12 +65,6 @@ def test_an_iterator_can_be_read_again():
     samples = read(zip(X, N, strict=True), *PAIR)
     next(iter(samples))
     assert_holds(samples, X, N)
-
-
-def test_the_arguments_of_a_jax_function():
-    samples = [({"w": x, "unused": x}, n) for x, n in zip(X, N, strict=True)]
-    lowered = jax.jit(lambda tree, n: tree["w"] * n).lower(*samples[0])
-    assert qdq.run(lowered, iter(samples))["result0"].tolist() == (X * N[:, None, None]).tolist()
 
 
 @pytest.mark.parametrize("is_file", [True, False])

@@ -1,0 +1,49 @@
+"""Programs and samples as JAX gives them: bytecode, serialized exports and trees of arguments."""
+
+import io
+import sys
+
+import jax
+import numpy as np
+import pytest
+
+import qdq
+from support import upstream
+
+TEXT = "func.func @main(%x: tensor<2x!quant.uniform<i8:f32, 0.5:3>>) { return }"
+
+
+def serialized_export():
+    return bytes(jax.export.export(jax.jit(lambda x: x * np.float32(3)))(np.zeros(2, np.float32)).serialize())
+
+
+def test_bytecode():
+    upstream.parse(TEXT).operation.write_bytecode(stream := io.BytesIO())
+    (result,) = qdq.load(stream.getvalue()).main.block.args
+    assert result.type is qdq.load(TEXT).main.block.args[0].type
+
+
+def test_a_serialized_export_and_the_portable_artifact_in_it():
+    data = serialized_export()
+    artifact = jax.export.deserialize(bytearray(data)).mlir_module_serialized
+    assert "stablehlo.multiply" in str(qdq.load(data))
+    assert str(qdq.load(artifact)) == str(qdq.load(data))
+
+
+def test_a_truncated_export():
+    with pytest.raises(qdq.Error, match="is a serialized JAX export that is damaged"):
+        qdq.load(serialized_export()[:-200])
+
+
+def test_without_jax_the_error_names_the_extra(monkeypatch):
+    data = serialized_export()
+    monkeypatch.setitem(sys.modules, "qdq.frontends.jax", None)
+    with pytest.raises(qdq.Error, match=r"is a serialized JAX export; to read it, pip install 'qdq-dialect\[xla\]'"):
+        qdq.load(data)
+
+
+def test_samples_may_be_the_trees_that_the_function_takes():
+    x, n = np.arange(24, dtype=np.float32).reshape(4, 2, 3), np.arange(4, dtype=np.int32)
+    samples = [({"w": w, "unused": w}, factor) for w, factor in zip(x, n, strict=True)]
+    lowered = jax.jit(lambda tree, factor: tree["w"] * factor).lower(*samples[0])
+    assert qdq.run(lowered, iter(samples))["result0"].tolist() == (x * n[:, None, None]).tolist()
