@@ -40,7 +40,8 @@ class Judge:
                 raise RuntimeError("upstream's verifier did not start; it needs jaxlib")
         print(json.dumps(text), file=self._child.stdin, flush=True)
         is_ready, _, _ = select.select([self._child.stdout], [], [], _PATIENCE_SECONDS)
-        if is_ready and (reply := self._child.stdout.readline()):
+        reply = self._child.stdout.readline() if is_ready else None
+        if reply:
             return Verdict(*json.loads(reply))
         self.__exit__()
         return None

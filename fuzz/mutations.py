@@ -81,7 +81,8 @@ def trials(seeds: Sequence[str], count: int, seed: int, pipeline: str = "qdq-low
             except Exception:
                 yield Trial(FAULT, text, False, traceback.format_exc(limit=-6))
                 continue
-            if (theirs := judge(text)) is None:
+            theirs = judge(text)
+            if theirs is None:
                 yield Trial(UNJUDGED, text, ours.is_valid, "")
             else:
                 outcome = AGREED if ours.is_valid == theirs.is_valid else DISAGREED

@@ -56,7 +56,8 @@ class Mutator:
     def _replace(
         self, text: str, pattern: re.Pattern[str], change: Callable[[re.Match[str]], str], everywhere: bool = False
     ) -> str:
-        if not (matches := list(pattern.finditer(text))):
+        matches = list(pattern.finditer(text))
+        if not matches:
             return text
         match = self.random.choice(matches)
         if everywhere:
@@ -65,7 +66,8 @@ class Mutator:
 
     def _retype_one_value(self, text: str) -> str:
         """Change a type in one or two of its places, which can be the definition and the use of one value."""
-        if not (matches := list(_TENSOR.finditer(text))):
+        matches = list(_TENSOR.finditer(text))
+        if not matches:
             return text
         old = self.random.choice(matches)
         new, twins = self._tensor(old), [match for match in matches if match[0] == old[0]]

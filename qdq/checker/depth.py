@@ -54,4 +54,4 @@ def _depths(block: Block, known: dict[Value, Depth]) -> list[Depth]:
 def _added(op: Op) -> Depth:
     is_quantized = any(value.type.has_quantized for value in op.outputs)
     rounds = is_quantized and not op_kinds.is_exact(op) and op.name != "stablehlo.bitcast_convert"
-    return int(rounds), int(isinstance(op, SumsProducts))
+    return 1 if rounds else 0, 1 if isinstance(op, SumsProducts) else 0

@@ -63,7 +63,8 @@ def domains_of(function: FuncOp, example: Sequence[Array], indices: tuple[int, i
 
 def _domain(value: Value, example: Array, indices: tuple[int, int]) -> Domain:
     type = type_of(value)
-    if isinstance(element := type.element, QuantizedType):
+    element = type.element
+    if isinstance(element, QuantizedType):
         low, high = element.storage_min, element.storage_max
         return Domain(type, example, np.array(low), element.parameters(type.rank)[1].clip(low, high), np.array(high))
     if element.is_integer or element.is_bool:
@@ -119,7 +120,8 @@ def corner_inputs(domains: Sequence[Domain], size: int, rng: np.random.Generator
 
 def tie_inputs(domains: Sequence[Domain], result: TensorType, rng: np.random.Generator) -> Iterator[list[Array]]:
     """One argument at a time lies halfway between two values of the result, and the others at zero."""
-    if not isinstance(element := result.element, QuantizedType):
+    element = result.element
+    if not isinstance(element, QuantizedType):
         return
     scales, zero_points = element.parameters(result.rank)
     for chosen in domains:

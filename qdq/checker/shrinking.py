@@ -18,9 +18,13 @@ def shrink(arguments: Sequence[Array], domains: Sequence[Domain], fails: Callabl
     tries = min(max(_ELEMENTS_TO_TRY // max(1, sum(x.size for x in best)), _LEAST_TRIES), _MOST_TRIES)
     for index, domain in enumerate(domains):
         left, candidates = tries // len(domains), _smaller(best[index], domain)
-        while left and not domain.is_fixed and (candidate := next(candidates, None)) is not None:
+        while left and not domain.is_fixed:
+            candidate = next(candidates, None)
+            if candidate is None:
+                break
             left -= 1
-            if fails(attempt := [*best[:index], candidate, *best[index + 1 :]]):
+            attempt = [*best[:index], candidate, *best[index + 1 :]]
+            if fails(attempt):
                 best, candidates = attempt, _smaller(candidate, domain)
     return best
 
@@ -49,7 +53,10 @@ def describe(arguments: Sequence[Array], domains: Sequence[Domain]) -> str:
             continue
         places = np.argwhere(distance_from_zero(array, domain))
         shown = [f"{place.tolist()} = {widen(array)[tuple(place)]!s}" for place in places[:_MOST_SHOWN]]
-        shown += [f"{len(places) - len(shown):,} more"] * (len(places) > len(shown))
-        zero = f"the zero point{f' {domain.zero}' * (domain.zero.ndim == 0)}" if domain.type.has_quantized else "0"
+        if len(places) > len(shown):
+            shown.append(f"{len(places) - len(shown):,} more")
+        zero = "0"
+        if domain.type.has_quantized:
+            zero = "the zero point" if domain.zero.ndim else f"the zero point {domain.zero}"
         parts.append(f"arg{index} is {zero}" + (f" but for {', '.join(shown)}" if shown else " throughout"))
     return "; ".join(parts) or "none"

@@ -42,7 +42,8 @@ def cut_out(op: Op) -> Unit:
     def bring(value: Value) -> None:
         if value in mapping:
             return
-        for step in (chain := constant_chain(value)):
+        chain = constant_chain(value)
+        for step in chain:
             if step.output not in mapping:
                 for size in step.inputs[1:]:
                     bring(size)
@@ -75,5 +76,6 @@ def sink_constants(function: FuncOp) -> None:
                 source = producer(value)
                 if source is not None and source.name == "stablehlo.constant" and not op.is_ancestor(source):
                     assert inner.parent is not None
-                    insert(copy := clone(source), inner.parent, inner)
+                    copy = clone(source)
+                    insert(copy, inner.parent, inner)
                     set_operand(inner, index, copy.output)

@@ -101,13 +101,11 @@ def bind(program: Program, params: ParamsLike | None = None, weights: StrPath | 
 def refuse_unbound_weights(layers: Sequence[Layer], bound: Bound, samples: Samples | None) -> None:
     """Raise if an operand of a layer is an argument that no sample varies. It also reads each sample once."""
     arguments = bound.program.module.main.block.args
-    suspects = {
-        arguments.index(source): layer
-        for layer in reversed(layers)
-        if layer.weight_side is None
-        for edge in layer.activations
-        if (source := _moved_from(edge.value)) in arguments and len(arguments) > 1
-    }
+    suspects: dict[int, Layer] = {}
+    for layer in reversed(layers):
+        if layer.weight_side is None and len(arguments) > 1:
+            sources = (_moved_from(edge.value) for edge in layer.activations)
+            suspects |= {arguments.index(source): layer for source in sources if source in arguments}
     if samples is None:
         if suspects and all(layer.weight_side is None for layer in layers):
             raise Error(f"no layer has constant weights, but one reads an argument; {HINT}", layers[0].op.location)
@@ -127,12 +125,13 @@ def refuse_unbound_weights(layers: Sequence[Layer], bound: Bound, samples: Sampl
 
 
 def _moved_from(value: Value) -> Value:
-    """Look through data movement, converts and arithmetic with a constant."""
-    while (op := producer(value)) is not None and (moves_data(op) or isinstance(op, hlo.ElementwiseOp)):
+    """The value that `value` comes from through data movement, converts and arithmetic with a constant."""
+    op = producer(value)
+    while op is not None and (moves_data(op) or isinstance(op, hlo.ElementwiseOp)):
         data = op.inputs[:1] if moves_data(op) else [v for v in op.inputs if constant_array(v) is None]
         if len(data) != 1 or not type_of(data[0]).stored.is_float:
             break
-        value = data[0]
+        value, op = data[0], producer(data[0])
     return value
 
 
@@ -191,7 +190,8 @@ def _make_constants(main: FuncOp, arrays: Mapping[int, Array], names: Sequence[s
         insert(constant, block, start)
         replace_uses(argument, constant.output)
         block.erase_arg(argument)
-    if (attributes := main.arg_attrs) is not None:
+    attributes = main.arg_attrs
+    if attributes is not None:
         main.properties["arg_attrs"] = ArrayAttr(a for index, a in enumerate(attributes.data) if index not in arrays)
     main.update_signature()
 

@@ -69,7 +69,8 @@ class FuncOp(Op):
         else:
             _check_types(self, "", "the arguments of the body", self.block.args, signature.inputs)
         for name, types in (("arg_attrs", signature.inputs), ("res_attrs", signature.outputs)):
-            if (dictionaries := self.get(name)) is not None:
+            dictionaries = self.get(name)
+            if dictionaries is not None:
                 if len(dictionaries) != len(types):
                     raise self.fault("", f"{name} has {len(dictionaries)} entries, not {len(types)}")
                 check_dialect_names(self, [key for dictionary in dictionaries for key in dictionary.data])

@@ -87,6 +87,7 @@ def _spell_floats(values: Array, type: ScalarType) -> list[str]:
 
 def _spell_pointless(values: Array, index: int, type: ScalarType) -> str:
     """An infinity, a NaN, or a round number whose digits came out without the point that MLIR needs."""
-    if math.isfinite(value := float(values[index])):
+    value = float(values[index])
+    if math.isfinite(value):
         return spell_float(value)
     return f"0x{int(bits_of(values)[index]):0{(type.bits + 3) // 4}X}"

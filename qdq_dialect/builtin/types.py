@@ -75,12 +75,15 @@ class TensorType(Type):
         return TensorType(self.shape, self.element, OpaqueAttr(f"#stablehlo.bounds<{bounds}>"))
 
     def check_quantized_axis(self) -> None:
-        """The constraints that tie a per-axis element type to the shape."""
-        if isinstance(element := self.element, QuantizedType) and (axis := element.axis) is not None:
-            if axis >= self.rank:
-                raise VerifyError(f"quantized type (C12): dimension {axis} is outside rank {self.rank}")
-            if self.shape[axis] not in (DYNAMIC, count := len(element.scales)):
-                raise VerifyError(f"quantized type (C13): {count} scales for a dimension of size {self.shape[axis]}")
+        """Check the constraints that tie a per-axis element type to the shape."""
+        element = self.element
+        if not isinstance(element, QuantizedType) or element.axis is None:
+            return
+        axis, count = element.axis, len(element.scales)
+        if axis >= self.rank:
+            raise VerifyError(f"quantized type (C12): dimension {axis} is outside rank {self.rank}")
+        if self.shape[axis] not in (DYNAMIC, count):
+            raise VerifyError(f"quantized type (C13): {count} scales for a dimension of size {self.shape[axis]}")
 
     def _spell(self) -> str:
         sizes = "".join("?x" if size == DYNAMIC else f"{size}x" for size in self.shape)

@@ -8,7 +8,8 @@ def diagnostic(severity: str, message: str, location: Location | None) -> str:
     lines = [f"{severity}: {message}"]
     if location and location.source:
         lines = [f"{location.place}: {lines[0]}", location.source.excerpt(location.offset)]
-    if location and (origin := str(location.origin or "")):
+    origin = str(location.origin or "") if location else ""
+    if origin:
         lines.append(f"note: from {origin}")
     return "\n".join(lines)
 

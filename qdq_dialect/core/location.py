@@ -82,7 +82,8 @@ class Origin:
         """Each node once, a callee before its caller."""
         seen, stack = set(), [self]
         while stack:
-            if (node := stack.pop()) not in seen:
+            node = stack.pop()
+            if node not in seen:
                 seen.add(node)
                 yield node
                 stack.extend(reversed(node.children))

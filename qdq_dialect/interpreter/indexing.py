@@ -33,7 +33,8 @@ def _starts(
     batch = vectors.shape[1:]
     starts = {dimension: vectors[i, ...] for i, dimension in enumerate(index_map)}
     for operand_dimension, dimension in zip(operand_batching, indices_batching, strict=True):
-        dimension -= dimension > vector_dim
+        if dimension > vector_dim:
+            dimension -= 1
         starts[operand_dimension] = broadcast_to_dimensions(np.arange(batch[dimension]), batch, (dimension,))
     return batch, starts
 
@@ -81,7 +82,8 @@ def scatter(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
     places, inside = np.zeros(updates_shape, np.int64), np.ones(updates_shape, bool)
     for d, extent in enumerate(shape):
         index: Any = broadcast_to_dimensions(starts[d], updates_shape, scatter_dims) if d in starts else 0
-        if (w := window_dim_of.get(d)) is not None:
+        if d in window_dim_of:
+            w = window_dim_of[d]
             index = index + broadcast_to_dimensions(np.arange(updates_shape[w]), updates_shape, (w,))
         inside &= (index >= 0) & (index < extent)
         places = places * extent + index

@@ -48,7 +48,8 @@ class Interpreter:
         """The results of a function. `observe(value, array)` sees each tensor as it is made, outside of reducers."""
         self.require_support(name)
         function = self._functions[name]
-        if len(arguments) != (count := len(function.block.args)):
+        count = len(function.block.args)
+        if len(arguments) != count:
             raise RunError(f"@{name} takes {count} arguments, not {len(arguments)}", function.location)
         arguments = _as_values(arguments, function.block.args)
         for index, (argument, value) in enumerate(zip(arguments, function.block.args, strict=True)):
@@ -132,7 +133,8 @@ def _require_support(roots: Sequence[Op], functions: Mapping[str, Op], at_declar
 
 
 def _refusal(op: Op) -> str | None:
-    if (kernel := kernel_of(op)) is None:
+    kernel = kernel_of(op)
+    if kernel is None:
         return "the specification does not say what it computes"
     for value in (*op.inputs, *op.outputs):
         if isinstance(value.type, OpaqueType) and not op.name.startswith("stablehlo.async_"):

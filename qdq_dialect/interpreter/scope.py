@@ -37,7 +37,8 @@ class Scope:
 
     def run(self, region: Region, arguments: Sequence[Any]) -> list[Any]:
         block, values = region.block, self.values
-        if (steps := self.schedules.get(block)) is None:
+        steps = self.schedules.get(block)
+        if steps is None:
             steps = self.schedules[block] = schedule(block)
         self._define(block.args, arguments)
         for op, kernel, is_dynamic, last_uses in steps:
@@ -54,8 +55,10 @@ class Scope:
     def _define(self, names: Sequence[Value], values: Sequence[Any]) -> None:
         for name, value in zip(names, values, strict=True):
             self.values[name] = value
-            if self.observe and isinstance(value, np.ndarray) and (other := self.observe(name, value)) is not None:
-                self.values[name] = other
+            if self.observe and isinstance(value, np.ndarray):
+                replacement = self.observe(name, value)
+                if replacement is not None:
+                    self.values[name] = replacement
 
     def execute(self, op: Op, kernel: Kernel, operands: Sequence[Any], is_dynamic: bool = False) -> list[Any]:
         """The results of one op. An error gains the op's name and place."""
@@ -87,7 +90,8 @@ class Scope:
         block = region.block
         results = terminator(block).inputs if results is None else results
         shape = np.broadcast_shapes(*[x.shape for x in arguments])
-        if (ops := elementwise_ops(block, results)) is None:
+        ops = elementwise_ops(block, results)
+        if ops is None:
             return replace(self, observe=None)._apply_one_by_one(region, [expand(x, shape) for x in arguments])
         inner: dict[Value, Array] = dict(zip(block.args, arguments, strict=True))
 

@@ -87,6 +87,6 @@ def _merge_sort(scope: Scope, comparator: Region, inputs: Sequence[Array]) -> Ar
             arguments = [np.where(is_right, a, b) for own, other in pairs for a, b in ((own, other), (other, own))]
             (right_first,) = scope.apply(comparator, arguments)
             passed += step * ((right_first != is_right) & (passed + step <= other_size))
-        destination = place - is_right * width + passed
+        destination = np.where(is_right, place - width, place) + passed
         order = np.take_along_axis(order, np.argsort(destination, kind="stable"), -1)
     return order.reshape(shape)

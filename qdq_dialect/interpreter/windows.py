@@ -32,8 +32,8 @@ def windows(operand: Array, padding_value: Any, sizes: Shape, window: Window, fi
         for extent, span, stride in zip(extents, spans, window.strides, strict=True)
     ]
     # A step that is never taken may be too large for NumPy.
-    moves = [step * stride * (n > 1) for step, stride, n in zip(steps, window.strides, counts, strict=True)]
-    offsets = [step * gap * (n > 1) for step, gap, n in zip(steps, window.window_dilations, sizes, strict=True)]
+    moves = [step * stride if n > 1 else 0 for step, stride, n in zip(steps, window.strides, counts, strict=True)]
+    offsets = [step * gap if n > 1 else 0 for step, gap, n in zip(steps, window.window_dilations, sizes, strict=True)]
     shape = (*base.shape[:first], *counts, *sizes, *base.shape[end:])
     strides = (*base.strides[:first], *moves, *offsets, *base.strides[end:])
     # Unsigned integers stand in for the element type, which `as_strided` may not know.

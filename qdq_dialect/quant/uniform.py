@@ -68,9 +68,11 @@ class QuantizedType(Type):
             return f"(C10): {len(scales)} scales need a quantization dimension"
         if self.axis is not None and self.axis < 0:
             return f"(C11): the quantization dimension {self.axis} is negative"
-        if not (least := scales[scales.argmin()]) > 0:  # several times quicker than `min` on a short vector
+        least = scales[scales.argmin()]  # several times quicker than `min` on a short vector
+        if not least > 0:
             return f"(C5): the scale {least} is not positive"
-        if (greatest := scales[scales.argmax()]) == np.inf:
+        greatest = scales[scales.argmax()]
+        if greatest == np.inf:
             return "(C6): a scale is not finite"
         smallest, largest = _positive_range(self.expressed)
         if least < smallest or greatest > largest:
@@ -96,11 +98,13 @@ class QuantizedType(Type):
 
     @cached_property
     def scale_range(self) -> tuple[float, float]:
-        return min(scales := self.scales.tolist()), max(scales)
+        scales = self.scales.tolist()
+        return min(scales), max(scales)
 
     @cached_property
     def zero_point_range(self) -> tuple[int, int]:
-        return min(zero_points := self.zero_points.tolist()), max(zero_points)
+        zero_points = self.zero_points.tolist()
+        return min(zero_points), max(zero_points)
 
     @property
     def is_symmetric(self) -> bool:

@@ -97,7 +97,9 @@ class CustomCallOp(Op):
         aliased = self._check_aliases(operands, output)
         if self.call_target_name.data in _BUFFER_CALLS:
             self._check_buffer_call(operands, results)
-        elif (buffers := sum(map(kinds.is_buffer, leaves(output)))) != len(aliased) or len(set(aliased)) != buffers:
+            return
+        buffers = [leaf for leaf in leaves(output) if kinds.is_buffer(leaf)]
+        if not len(buffers) == len(aliased) == len(set(aliased)):
             raise self.fault("", "each buffer among the results must alias one operand")
 
     def _check_layouts(self, layouts: ArrayAttr, types: Sequence[Type]) -> None:

@@ -98,7 +98,8 @@ def check_same_shapes(op: Op, label: str, values: Sequence[Value]) -> Shape:
     """Return the most that the values tell of their common shape."""
     known = type_of(values[0]).shape
     for value in values[1:]:
-        if (shape := type_of(value).shape) == known:
+        shape = type_of(value).shape
+        if shape == known:
             continue
         if not shapes_agree(known, shape):
             raise op.fault(label, f"the shapes {spell_shape(known)} and {spell_shape(shape)} differ")
@@ -140,7 +141,8 @@ def check_result_like(op: Op, label: str, value: Value, element: Element | None 
 
 def check_constant_shape(op: Op, label: str, operand: Value) -> Shape | None:
     """If the operand that gives the shape of the result is a constant, hold the result to it and return it."""
-    if (shape := constant_sizes(operand)) is not None:
+    shape = constant_sizes(operand)
+    if shape is not None:
         if min(shape, default=0) < 0:
             raise op.fault(label, f"the shape {list(shape)} has a negative size")
         check_shape(op, label, "the result", type_of(op.output).shape, shape)

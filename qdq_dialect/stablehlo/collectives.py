@@ -62,11 +62,13 @@ class _GroupedOp(CommunicatingOp):
     def check_symbols(self, symbols: Mapping[str, Op]) -> None:
         if isinstance(self.replica_groups, DenseAttr):
             return
-        if (mesh := records.mesh_of(self.replica_groups)) is not None and mesh not in symbols:
+        mesh = records.mesh_of(self.replica_groups)
+        if mesh is not None and mesh not in symbols:
             raise self.fault("", f"there is no mesh @{mesh}")
 
     def _check_groups(self, unique: str, complete: str, *, may_be_uneven: bool = False) -> None:
-        if isinstance(groups := self.replica_groups, DenseAttr):
+        groups = self.replica_groups
+        if isinstance(groups, DenseAttr):
             ids = [id for id in _ids(self, "replica_groups", groups) if id != -1 or not may_be_uneven]
             _check_ids(self, unique, ids)
             if max(ids, default=-1) >= len(ids):
@@ -75,10 +77,10 @@ class _GroupedOp(CommunicatingOp):
                 raise self.fault(complete, "with use_global_device_ids, replica_groups cannot be empty")
 
     def _check_channel(self, label: str, least: int) -> None:
-        if (
-            "use_global_device_ids" in self.properties
-            and (channel := records.channel_of(self.channel_handle).handle) < least
-        ):
+        if "use_global_device_ids" not in self.properties:
+            return
+        channel = records.channel_of(self.channel_handle).handle
+        if channel < least:
             raise self.fault(label, f"with use_global_device_ids, the channel must be at least {least}, not {channel}")
 
     def _check_computation(self, label: str, value: Value) -> Element:
@@ -143,7 +145,8 @@ class AllToAllOp(_GroupedOp):
     def check(self) -> None:
         split, count = self.split_dimension.data, self.split_count.data
         self._check_groups("C5", "C7")
-        if isinstance(groups := self.replica_groups, DenseAttr) and groups.type.shape[1] != count:
+        groups = self.replica_groups
+        if isinstance(groups, DenseAttr) and groups.type.shape[1] != count:
             raise self.fault("C8", f"a group has {groups.type.shape[1]} processes, not {count}")
         checks.check_count(self, "C9", "the list of results", self.outputs, len(self.inputs))
         for index, source in enumerate(map(type_of, self.inputs)):
@@ -180,7 +183,8 @@ class ReduceScatterOp(_GroupedOp):
         self._check_groups("C3", "C5")
         self._check_channel("C6", 1)
         self._check_split("C8", shape, result.shape, dimension)
-        if (element := self._check_computation("C7", self.operand)) is not result.element:
+        element = self._check_computation("C7", self.operand)
+        if element is not result.element:
             raise self.fault("C9", f"the result has element type {result.element}, not {element}")
 
 
@@ -192,7 +196,8 @@ class CollectiveBroadcastOp(_GroupedOp):
     result = result_def(TENSOR)
 
     def check(self) -> None:
-        if isinstance(groups := self.replica_groups, DenseAttr):
+        groups = self.replica_groups
+        if isinstance(groups, DenseAttr):
             _check_ids(self, "C1", _ids(self, "replica_groups", groups))
         checks.check_same_elements(self, "C3", (self.operand, self.result), exactly=True)
         checks.check_result_like(self, "C3", self.operand)

@@ -36,7 +36,8 @@ class ConstantOp(Op):
 
     def check(self) -> None:
         expected = type_of(self.result)
-        if isinstance(element := expected.element, QuantizedType):
+        element = expected.element
+        if isinstance(element, QuantizedType):
             expected = expected.with_element(ScalarType.integer(element.bits) if element.signless else element.storage)
         if self.value.type is not expected:
             raise self.fault("C1", f"the value has type {self.value.type}, not {expected}")

@@ -38,7 +38,8 @@ class ProductOp(SumsProducts):
         return any(map(quantized, (self.lhs, self.rhs, self.result)))
 
     def _check_precisions(self, label: str) -> None:
-        if (count := len(self.get("precision_config", ()))) > 2:
+        count = len(self.get("precision_config", ()))
+        if count > 2:
             raise self.fault(label, f"precision_config has {count} entries, not 2")
 
 

@@ -116,7 +116,9 @@ class OptimizationBarrierOp(Op):
     result = var_result_def(_BARRED)
 
     def check(self) -> None:
-        if (results := _types(self.outputs)) != (operands := _types(self.inputs)):
+        results = _types(self.outputs)
+        operands = _types(self.inputs)
+        if results != operands:
             raise self.fault("C1", f"the results are {spell_types(results)}, not {spell_types(operands)}")
 
 

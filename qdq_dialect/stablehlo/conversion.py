@@ -43,7 +43,9 @@ class UniformQuantizeOp(UnaryOp):
 
     def check(self) -> None:
         checks.check_same_shapes(self, "C1", (self.operand, self.result))
-        if (found := expressed_of(self.result)) is not (expected := expressed_of(self.operand)):
+        found = expressed_of(self.result)
+        expected = expressed_of(self.operand)
+        if found is not expected:
             raise self.fault("C2", f"the result is expressed in {found}, not in {expected}")
 
 

@@ -65,7 +65,8 @@ class DynamicBroadcastInDimOp(_ShapedOp):
         _check_expressed(self)
         check_broadcast_dimensions(self, dimensions)
         check_broadcast_sizes(self, operand.shape, shapes.transpose(result.shape, dimensions), may_be_dynamic=True)
-        if (shape := checks.check_constant_shape(self, "C7", self.output_dimensions)) and operand.is_static:
+        shape = checks.check_constant_shape(self, "C7", self.output_dimensions)
+        if shape and operand.is_static:
             check_broadcast_sizes(self, operand.shape, shapes.transpose(shape, dimensions))
         expanding, kept = self.get("known_expanding_dimensions", ()), self.get("known_nonexpanding_dimensions", ())
         checks.check_unique(self, "C8", expanding + kept)
@@ -107,7 +108,8 @@ class DynamicPadOp(_ShapedOp):
         checks.check_count(self, "C4", "the shape of the result", result.shape, operand.rank)
         if not (low and high and interior and operand.is_static and result.is_static):
             return
-        if (padded := shapes.pad(operand.shape, low, high, interior)) != result.shape:
+        padded = shapes.pad(operand.shape, low, high, interior)
+        if padded != result.shape:
             raise self.fault("C4", f"the result has shape {list(result.shape)}, not {list(padded)}")
 
 
@@ -126,7 +128,8 @@ class DynamicReshapeOp(_ShapedOp):
         check_same_size(self, result.shape)
         quantization.check_reshaped_axis(self)
         checks.check_shape(self, "C4", "output_shape", shape_of(self.output_shape), (result.rank,))
-        if (shape := checks.check_constant_shape(self, "C4", self.output_shape)) is not None:
+        shape = checks.check_constant_shape(self, "C4", self.output_shape)
+        if shape is not None:
             check_same_size(self, shape)
 
 

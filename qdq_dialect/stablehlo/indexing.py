@@ -55,7 +55,8 @@ def _check_batching(op: Op, first: int, operand: Ints, indices: Ints, vector: in
 
 
 def _check_index_map(op: Op, label: str, index_map: Ints, indices: Shape, vector: int) -> None:
-    if not checks.sizes_agree(size := (*indices, 1)[vector], len(index_map)):
+    size = (*indices, 1)[vector]
+    if not checks.sizes_agree(size, len(index_map)):
         raise op.fault(label, f"an index has {size} entries, but they map to the dimensions {list(index_map)}")
 
 
@@ -69,7 +70,8 @@ class _GatheringOp(Op):
     def _check_gather(self, sizes: Ints | None) -> None:
         operand, indices, numbers = type_of(self.operand), type_of(self.start_indices), self.dimension_numbers.data
         offsets, collapsed, batching, indices_batching, index_map, vector = numbers
-        if (count := len(offsets + collapsed + batching)) != operand.rank:
+        count = len(offsets + collapsed + batching)
+        if count != operand.rank:
             raise self.fault("C1", f"{count} offset, collapsed and batching dimensions for rank {operand.rank}")
         checks.check_dimension(self, "C2", "index_vector_dim", vector, indices.rank + 1)
         _check_index_map(self, "C3", index_map, indices.shape, vector)
@@ -151,7 +153,8 @@ class ScatterOp(Op):
     def _check_dimensions(self, shape: Shape, update_shape: Shape) -> None:
         window, inserted, batching, indices_batching, index_map, vector = self.scatter_dimension_numbers.data
         indices = shape_of(self.scatter_indices)
-        if (count := len(window + inserted + batching)) != len(shape):
+        count = len(window + inserted + batching)
+        if count != len(shape):
             raise self.fault("C2", f"{count} window, inserted and batching dimensions for rank {len(shape)}")
         checks.check_unique(self, "C7", window)
         checks.check_unique(self, "C9", inserted + batching)

@@ -38,7 +38,8 @@ def _check_quantized(type: TensorType, element: QuantizedType) -> None:
 
 @lru_cache(maxsize=256)  # the next ops use what one op makes
 def _family(type: TensorType) -> str | None:
-    if isinstance(element := type.element, QuantizedType):
+    element = type.element
+    if isinstance(element, QuantizedType):
         _check_quantized(type, element)
         return PER_AXIS if element.is_per_axis else PER_TENSOR
     if element.is_float:

@@ -44,7 +44,8 @@ def check_broadcast_sizes(op: Op, operand: Ints, result: Ints, *, may_be_dynamic
 
 
 def check_same_size(op: Op, result: Ints) -> None:
-    if DYNAMIC not in result and (size := type_of(op.inputs[0]).size) not in (DYNAMIC, prod(result)):
+    size = type_of(op.inputs[0]).size
+    if DYNAMIC not in result and size not in (DYNAMIC, prod(result)):
         raise op.fault("C2", f"{size} elements do not fill the shape {list(result)}")
 
 
@@ -64,7 +65,8 @@ class BroadcastInDimOp(Op):
     def check(self) -> None:
         dimensions = self.broadcast_dimensions.data
         checks.check_same_elements(self, "C1", (self.operand, self.result))
-        if (element := quantized(self.operand)) and not element.is_per_axis:
+        element = quantized(self.operand)
+        if element and not element.is_per_axis:
             quantization.check_same_parameters(self)
         check_broadcast_dimensions(self, dimensions)
         check_broadcast_sizes(self, shape_of(self.operand), shapes.transpose(shape_of(self.result), dimensions))
@@ -79,7 +81,8 @@ class BroadcastOp(Op):
     broadcast_sizes = prop_def(I64Array)
 
     def check(self) -> None:
-        if min(sizes := self.broadcast_sizes.data, default=0) < 0:
+        sizes = self.broadcast_sizes.data
+        if min(sizes, default=0) < 0:
             raise self.fault("", f"{list(sizes)} has a negative size")
         checks.check_same_elements(self, "", (self.operand, self.result), exactly=True)
         checks.check_result(self, "", sizes + shape_of(self.operand))

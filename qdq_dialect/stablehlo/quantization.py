@@ -31,7 +31,9 @@ def check_reshaped_axis(op: Op) -> None:
     if before is None or after is None or before.axis is None or after.axis is None:
         return
     operand, result = type_of(op.inputs[0]), type_of(op.output)
-    if not sizes_agree(size := operand.shape[before.axis], new_size := result.shape[after.axis]):
+    size = operand.shape[before.axis]
+    new_size = result.shape[after.axis]
+    if not sizes_agree(size, new_size):
         raise op.fault("C3", f"the quantization dimension goes from size {size} to {new_size}")
     outer, new_outer = prod(operand.shape[: before.axis]), prod(result.shape[: after.axis])
     if operand.is_static and result.is_static and outer != new_outer:

@@ -145,7 +145,8 @@ class SortOp(Op):
             raise self.fault("C1", "there must be an operand")
         checks.check_types(self, "C2", "the results", [*map(type_of, self.outputs)], [*map(type_of, self.inputs)])
         rank = len(checks.check_same_shapes(self, "C3", (*self.inputs, *self.outputs)))
-        if not -rank <= (dimension := self.get("dimension", -1)) < rank:
+        dimension = self.get("dimension", -1)
+        if not -rank <= dimension < rank:
             raise self.fault("C4", f"dimension {dimension} is outside [{-rank}, {rank})")
         signature = regions.signature_of(self, self.comparator)
         pairs = tuple(TensorType((), element_of(source)) for source in self.inputs for _ in range(2))

@@ -50,7 +50,8 @@ class _ChannelOp(CommunicatingOp):
 
     def _check_channel(self, with_host: int) -> None:
         expected = with_host if self.get("is_host_transfer") else _DEVICE_TO_DEVICE
-        if (found := records.channel_of(self.channel_handle).type) != expected:
+        found = records.channel_of(self.channel_handle).type
+        if found != expected:
             raise self.fault("C1", f"the channel has type {found}, not {expected}")
 
 
@@ -147,5 +148,6 @@ class AsyncDoneOp(CommunicatingOp):
 
     def check(self) -> None:
         future, result = self.inputs[0].type, self.output.type
-        if (awaited := awaited_type(future)) is None or not checks.types_agree(awaited, result):
+        awaited = awaited_type(future)
+        if awaited is None or not checks.types_agree(awaited, result):
             raise self.fault("", f"{future} does not give {result}")

@@ -29,10 +29,12 @@ def window_of(op: Op, rank: int, base: str = "base_dilations", dilations: str = 
 def check_window(op: Op, rank: int, padding_label: str, steps: Mapping[str, int]) -> None:
     """`steps` has, for each stride or dilation, the number of the constraint on its length; the next is on its sign."""
     for name, number in steps.items():
-        if name in op.properties and (values := op.get(name)):
+        values = op.get(name) if name in op.properties else None
+        if values:
             check_count(op, f"C{number}", name, values, rank)
             check_positive(op, f"C{number + 1}", name, values)
-    if (padding := op.properties.get("padding")) is not None and padding.type.shape not in ((rank, 2), (0, 2)):
+    padding = op.properties.get("padding")
+    if padding is not None and padding.type.shape not in ((rank, 2), (0, 2)):
         raise op.fault(padding_label, f"padding has shape {list(padding.type.shape)}, not [{rank}, 2]")
 
 

@@ -42,10 +42,12 @@ class AliasScanner(Scanner):
         self._aliases[name] = _Alias(value, self._expansion - before + self.position - start, self.deepest)
 
     def _resolve(self, name: str, start: int) -> Attr[Any]:
-        if (alias := self._aliases.get(name)) is None:
+        alias = self._aliases.get(name)
+        if alias is None:
             self.fail(f"undefined alias '{name}'; it must be defined before it is used", start)
         self._expansion += alias.characters
-        if self._expansion > (limit := MAX_ALIAS_CHARACTERS + MAX_ALIAS_GROWTH * len(self.text)):
+        limit = MAX_ALIAS_CHARACTERS + MAX_ALIAS_GROWTH * len(self.text)
+        if self._expansion > limit:
             self.fail(f"the aliases in this text stand for more than {limit} characters", start)
         self.descend(alias.depth)
         self.depth -= alias.depth

@@ -61,7 +61,8 @@ class AttributeParser(ConstantParser):
                 self.fail("expected ',' or '}'")
             start = self.position
             found = self.match(_KEY_AND_EQUALS)
-            if not (key := found[1] if found else self.name("the name of an attribute")):
+            key = found[1] if found else self.name("the name of an attribute")
+            if not key:
                 self.fail("the name of an attribute cannot be empty", start)
             if key in entries:
                 self.fail(f"duplicate key '{key}' in a dictionary", start)

@@ -47,8 +47,10 @@ class ConstantParser(TypeParser):
             self.expect(">")
             if type := self._constant_type():
                 return self.blaming(start, dense.from_bytes, data, type)
-        elif (literal := self.match(_LITERAL)) and (type := self._constant_type()):
-            return self.blaming(start, dense.from_literal, literal[1], type)
+        elif literal := self.match(_LITERAL):
+            type = self._constant_type()
+            if type:
+                return self.blaming(start, dense.from_literal, literal[1], type)
         self.position = opening.start(2)
         spelling = self.bracketed()
         self.expect(":")
@@ -60,7 +62,8 @@ class ConstantParser(TypeParser):
     def _constant_type(self) -> TensorType | None:
         self.expect(":")
         start = self.position
-        if not isinstance(type := self.type(), TensorType):
+        type = self.type()
+        if not isinstance(type, TensorType):
             return None
         if not type.is_static or type.has_quantized:
             self.fail("the type of dense elements must have a static shape, and cannot be quantized", start)
@@ -70,7 +73,8 @@ class ConstantParser(TypeParser):
 
     def _hex_string(self, skipped_digits: int = 0) -> bytes:
         start = self.position + len('"0x')
-        if (end := self.text.find('"', start)) < 0:
+        end = self.text.find('"', start)
+        if end < 0:
             self.fail("this string has no closing quote")
         if end - start > 16 * _KEPT_DIGITS:
             self.long_runs.append((start + _KEPT_DIGITS, end - _KEPT_DIGITS))

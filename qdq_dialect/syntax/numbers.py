@@ -59,6 +59,7 @@ def _read_floats(literals: Sequence[str], type: ScalarType) -> Array:
 def _read_bits(literal: str, type: ScalarType) -> int:
     if not literal.startswith("0x"):
         raise ParseError(f"expected a float of type {type}, with a point or in hexadecimal, not {literal[:40]}")
-    if (bits := read_integer(literal)) is None or bits >> type.bits:
+    bits = read_integer(literal)
+    if bits is None or bits >> type.bits:
         raise ParseError(f"{literal[:40]} has too many bits for {type}")
     return bits

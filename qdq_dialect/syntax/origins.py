@@ -25,7 +25,8 @@ class OriginReader:
     def trailing(self, parser: AttributeParser) -> Origin | None:
         """The location after an op or an argument, if there is one."""
         if found := parser.match(_ALIAS_ALONE):
-            if (origin := self._aliases.get(found[1])) is None:
+            origin = self._aliases.get(found[1])
+            if origin is None:
                 origin = self._aliases[found[1]] = Origin()
                 self._undefined[found[1]] = found.start(1)
             return origin
@@ -94,7 +95,8 @@ def _position(parser: AttributeParser) -> str:
 
     def unsigned() -> int:
         start = parser.position
-        if not 0 <= (value := parser.integer()) < 2**32:
+        value = parser.integer()
+        if not 0 <= value < 2**32:
             parser.fail("expected a line or a column", start)
         return value
 

@@ -145,7 +145,8 @@ class Parser(AttributeParser):
             is_first_op = not self._kinds
             hint = "; if this is not StableHLO text, export the model to that first" if is_first_op else ""
             self.fail(f"expected an op, not '{name[:40]}'{hint}", start)
-        if (kind := op_class(name)) is None:
+        kind = op_class(name)
+        if kind is None:
             known = [getattr(member, "name", "") for member in vars(stablehlo).values()]
             self.fail(f"unknown op '{name[:80]}'{suggestion(name[:80], known)}", start)
         if not is_generic and name not in self._formats:

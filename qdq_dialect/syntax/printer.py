@@ -76,7 +76,8 @@ class Printer:
         elif results:
             head = f"{head}{self.names[results[0]].partition('#')[0]}:{len(results)} = "
         try:
-            if (syntax := self._formats.get(name)) is None:
+            syntax = self._formats.get(name)
+            if syntax is None:
                 raise Inexpressible
             parts = syntax.spell(self, op)
             head += short_names.get(name, name)
@@ -123,7 +124,8 @@ class Printer:
         if len(attribute.data) > _STREAMED_BYTES:
             return lambda: self._stream(attribute)
         key = attribute.type, attribute.data
-        if (spelling := self._constants.get(key)) is None:
+        spelling = self._constants.get(key)
+        if spelling is None:
             spelling = self._constants[key] = str(attribute)
         return spelling
 

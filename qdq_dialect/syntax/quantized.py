@@ -67,14 +67,17 @@ class QuantizedParser(AliasScanner):
     def common_quantized_type(self) -> QuantizedType | None:
         """The type that starts here, if it is spelled as usual. Only then does the position change, to anywhere."""
         start = self.position
-        if not (found := _COMMON.match(self.text, start)):
+        found = _COMMON.match(self.text, start)
+        if not found:
             return None
         head_text, listed = found.groups()
-        if (parameters := self._parameters.get(listed)) is None:
+        parameters = self._parameters.get(listed)
+        if parameters is None:
             parameters = self._parameters[listed] = _split(listed)
         if parameters is None:
             return None
-        if (head := self._heads.get(head_text)) is None:
+        head = self._heads.get(head_text)
+        if head is None:
             self.position = found.start(1)
             head = self._head()
             self.expect(",")

@@ -129,7 +129,8 @@ class Scanner:
 
     def string(self) -> str:
         start = self.position
-        if not (found := self.match(_STRING)):
+        found = self.match(_STRING)
+        if not found:
             self.fail("this string has no closing quote" if self.at('"') else "expected a string")
         body = found[1][1:-1]
         if "\\" not in body:

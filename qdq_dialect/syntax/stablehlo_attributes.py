@@ -19,6 +19,7 @@ def read_stablehlo_attribute(parser: AliasScanner, name: str, start: int) -> Att
     """What follows `name`. An attribute for which we have no class is kept as it was spelled."""
     opening = parser.position
     parser.expect("<")
+    mnemonic = name.partition(".")[2] or parser.peek_word()
     attribute: Attr[Any]
     if name == "#stablehlo" and parser.peek_word() in _ENUMS:
         kind = _ENUMS[parser.word()]
@@ -29,7 +30,7 @@ def read_stablehlo_attribute(parser: AliasScanner, name: str, start: int) -> Att
         attribute = _struct(parser, _STRUCTS[name], start)
     elif name in ("#stablehlo.bounds", "#stablehlo.type_extensions"):
         attribute = _bounds(parser, is_named=name != "#stablehlo.bounds")
-    elif (mnemonic := name.partition(".")[2] or parser.peek_word()) in _OPAQUE:
+    elif mnemonic in _OPAQUE:
         parser.position = opening
         return OpaqueAttr(parser.opaque(name))
     else:

@@ -50,7 +50,8 @@ class TypeParser(QuantizedParser):
 
     def type(self) -> Type:
         if found := _COMMON_TENSOR(self.text, self.position):
-            type = self._tensors.get(spelling := found[1]) or self._new_tensor(spelling, self.position)
+            spelling = found[1]
+            type = self._tensors.get(spelling) or self._new_tensor(spelling, self.position)
             self.position = found.end()
             return type
         self.descend()
@@ -81,13 +82,15 @@ class TypeParser(QuantizedParser):
             self.forget_quantized_types()
         sizes = _COMMON_SIZES.match(spelling, len("tensor<"))
         assert sizes
-        if (shape := self._shapes.get(sizes[0])) is None:
+        shape = self._shapes.get(sizes[0])
+        if shape is None:
             self.position = start + sizes.start()
             shape = self._shapes[sizes[0]] = self._shape()
             if self.position != start + sizes.end():
                 self.fail("expected a size, such as 3x or ?x")
         element_spelling = spelling[sizes.end() : -1]
-        if (element := self._elements.get(element_spelling)) is None:
+        element = self._elements.get(element_spelling)
+        if element is None:
             self.position = start + sizes.end()
             element = self._elements[element_spelling] = self.common_quantized_type() or self._element()
         type = self._tensors[spelling] = _tensor(shape, element, None)

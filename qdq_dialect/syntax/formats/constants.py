@@ -26,7 +26,8 @@ class Constant(Syntax):
         self._dictionary.parse(parser, draft)
         start = parser.position
         draft.properties["value"] = value = parser.attribute()
-        if (type := _type_of(value)) is None:
+        type = _type_of(value)
+        if type is None:
             parser.fail("expected a value with its type, such as dense<1.0> : tensor<f32>", start)
         draft.types = [type]
 

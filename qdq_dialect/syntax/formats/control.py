@@ -28,7 +28,8 @@ class While(Syntax):
         def carried() -> Argument:
             location, name = Location(parser.source, parser.position), parser.value_name()
             parser.expect("=")
-            draft.operands.append(operand := parser.operand())
+            operand = parser.operand()
+            draft.operands.append(operand)
             return Argument(name, operand.type, location, {})
 
         arguments = parser.enclosed("(", carried, ")")
@@ -68,10 +69,12 @@ class Reduce(Syntax):
         applied = parser.choice(_COMMUTATIVE) if parser.accept_word("applies") else None
         for piece in (self._across, self._dimensions, self._dictionary, FUNCTIONAL):
             piece.parse(parser, draft)
+        scalar = _scalar_type(sources[0]) if len(sources) == 1 else None
         if applied is None:
             self._reducer(parser, draft)
-        elif len(sources) == 1 and (scalar := _scalar_type(sources[0])):
-            draft.regions.append(region := region_of(argument_types=[scalar, scalar]))
+        elif scalar is not None:
+            region = region_of(argument_types=[scalar, scalar])
+            draft.regions.append(region)
             _apply(applied, region.block, draft.location)
         else:
             parser.fail("'applies' needs one tensor to reduce", draft.location.offset)

@@ -27,7 +27,8 @@ class Module(Syntax):
         if parser.at("@"):
             _NAME.parse(parser, draft)
         self._dictionary.parse(parser, draft)
-        if (region := parser.region(draft)).first_block is None:
+        region = parser.region(draft)
+        if region.first_block is None:
             region.add_block(Block())
 
     def spell(self, printer: Printer, op: Op) -> list[Part]:
@@ -87,7 +88,8 @@ class Function(Syntax):
 
 def _spell_each(op: Op, name: str, types: Sequence[Type]) -> list[str]:
     """The attributes of each argument, or of each result."""
-    if (array := op.properties.get(name)) is None:
+    array = op.properties.get(name)
+    if array is None:
         return [""] * len(types)
     if not isinstance(array, ArrayAttr) or [type(entry) for entry in array.data] != [DictAttr] * len(types):
         raise Inexpressible

@@ -92,7 +92,8 @@ class Property(Piece):
 
     def spell(self, printer: Printer, op: Op) -> str:
         value = op.properties.get(self.name)
-        if not isinstance(value, self._kind) or (spelling := self._spell(value)) is None:
+        spelling = self._spell(value) if isinstance(value, self._kind) else None
+        if spelling is None:
             raise Inexpressible
         return spelling
 
@@ -118,12 +119,14 @@ class Elements(Piece):
 
     def parse(self, parser: Parser, draft: Draft) -> None:
         start = parser.position
-        if not isinstance(value := parser.attribute(), DenseAttr):
+        value = parser.attribute()
+        if not isinstance(value, DenseAttr):
             parser.fail("expected dense elements, such as dense<1.0> : tensor<f32>", start)
         draft.properties["value"] = value
 
     def spell(self, printer: Printer, op: Op) -> Part:
-        if not isinstance(value := op.properties.get("value"), DenseAttr):
+        value = op.properties.get("value")
+        if not isinstance(value, DenseAttr):
             raise Inexpressible
         return printer.attribute(value)
 
@@ -144,7 +147,8 @@ def integers(name: str) -> Property:
 def integer(name: str, type: ScalarType = i64) -> Property:
     def read(parser: Parser) -> Attr[Any]:
         start = parser.position
-        if not type.min <= (value := parser.integer()) <= type.max:
+        value = parser.integer()
+        if not type.min <= value <= type.max:
             parser.fail(f"{value} is out of range for {type}", start)
         return IntAttr(value, type)
 

@@ -28,7 +28,8 @@ class Signature(Piece):
 
     def spell(self, printer: Printer, op: Op) -> str:
         key = self, signature_key(op)
-        if (spelling := printer.signatures.get(key)) is None:
+        spelling = printer.signatures.get(key)
+        if spelling is None:
             spelling = printer.signatures[key] = self._spell(types_of(op.inputs), types_of(op.outputs))
         return spelling
 

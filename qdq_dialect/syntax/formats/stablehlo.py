@@ -54,7 +54,8 @@ class _Ranges(Piece):
             draft.properties[name] = I64Array(entry[index] for entry in ranges)
 
     def spell(self, printer: Printer, op: Op) -> str:
-        columns = [array.data for name in self.properties if isinstance(array := op.properties.get(name), I64Array)]
+        arrays = map(op.properties.get, self.properties)
+        columns = [array.data for array in arrays if isinstance(array, I64Array)]
         if len(columns) != 3 or len(set(map(len, columns))) != 1:
             raise Inexpressible
         ranges = zip(*columns, strict=True)
