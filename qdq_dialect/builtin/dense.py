@@ -86,3 +86,12 @@ def squeezed(array: Array) -> Array:
         return array
     first: Array = array.flat[0]
     return first if first == array.flat[-1] and (array == first).all() else array
+
+
+def without_repeats(array: Array) -> Array:
+    """`array` with size one along each dimension where its values are equal, even if they were written out."""
+    for dim in range(array.ndim):
+        first = array.take([0], dim)
+        if (array == first).all():
+            array = first
+    return array

@@ -6,6 +6,8 @@ So they broadcast against the value, even where its shape is dynamic. Those of q
 
 from __future__ import annotations
 
+from itertools import product
+from math import prod
 from typing import Any
 
 import numpy as np
@@ -26,7 +28,7 @@ from qdq_dialect.stablehlo.views import (
 SMALL = 64
 """The most elements of a tensor that is taken for a shape or a parameter, and not for a weight."""
 
-_REACH = 16  # ops looked through, so that asking about each value of a long chain stays linear
+_MOST_VIEWS = 16  # ops looked through, so that asking about each value of a long chain stays linear
 
 
 def constant_array(value: Value) -> Array | None:
@@ -55,7 +57,7 @@ def constant_number(value: Value) -> Any:
 def constant_chain(value: Value) -> list[Op]:
     """A constant, then the views and converts that make `value` of it. Empty for any other value. It reads no data."""
     chain: list[Op] = []
-    while len(chain) < _REACH and (op := producer(value)) is not None and isinstance(value.type, TensorType):
+    while len(chain) < _MOST_VIEWS and (op := producer(value)) is not None and isinstance(value.type, TensorType):
         chain.append(op)
         if isinstance(op, hlo.ConstantOp):
             return chain[::-1]
@@ -84,7 +86,7 @@ def _reshaped(array: Array, old: Shape, new: Shape) -> Array | None:
     if array.size == 1:
         return array.reshape((1,) * len(new))
     if DYNAMIC in old or DYNAMIC in new:
-        return None
+        return _with_static_ends_reshaped(array, old, new)
     if array.shape == old:
         return array.reshape(new)
     full = np.broadcast_to(np.ascontiguousarray(array), old)
@@ -92,6 +94,17 @@ def _reshaped(array: Array, old: Shape, new: Shape) -> Array | None:
         return compact(np.reshape(full, new, copy=False))
     except ValueError:
         return full.reshape(new) if full.size <= SMALL else None
+
+
+def _with_static_ends_reshaped(array: Array, old: Shape, new: Shape) -> Array | None:
+    """For an array that varies only along last dimensions, which the reshape turns into last dimensions."""
+    first_varying = next(dim for dim, size in enumerate(array.shape) if size != 1)
+    for old_start, new_start in product(range(first_varying, -1, -1), range(len(new))):
+        old_end, new_end = old[old_start:], new[new_start:]
+        if DYNAMIC not in old_end + new_end and prod(old_end) == prod(new_end):
+            end = _reshaped(array.reshape(array.shape[old_start:]), old_end, new_end)
+            return None if end is None else end.reshape((1,) * new_start + end.shape)
+    return None
 
 
 def _converted(array: Array, element: ScalarType) -> Array | None:

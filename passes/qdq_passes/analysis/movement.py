@@ -9,6 +9,7 @@ import numpy as np
 from xdsl.ir import Block
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.dense import without_repeats
 from qdq_dialect.builtin.types import DYNAMIC, Shape
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, ops_of, shape_of
@@ -129,12 +130,7 @@ def pull_back(op: Op, array: Array) -> Array | None:
         varies = prod(array.shape[after]) > 1
         expanded += new[after] if varies else array.shape[after]
         compact += old[before] if varies else (1,) * len(old[before])
-    array = np.broadcast_to(array, expanded).reshape(compact)
-    for axis in range(array.ndim):
-        first = array.take([0], axis)
-        if (array == first).all():
-            array = first
-    return array
+    return without_repeats(np.broadcast_to(array, expanded).reshape(compact))
 
 
 def _equal_runs(old: Shape, new: Shape) -> list[tuple[slice, slice]]:

@@ -23,6 +23,7 @@ _WITHOUT_FLOATS: list[GroupingRule[Any]] = [
     single_ops.MixedTypes(),
     constants.FoldQuantize(),
     constants.RequantizeConstant(),
+    constants.CountInIntegers(),
     movement.LiftAboveMovement(),
     movement.HoistAboveChoice(),
 ]

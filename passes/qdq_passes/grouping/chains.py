@@ -32,8 +32,6 @@ class Chain(NamedTuple):
 
 
 class _ChainRule(GroupingRule[Chain]):
-    root = _ELEMENTWISE
-
     def rewrite(self, site: Site, found: Chain, build: Edits) -> Value:
         return Outline(site.result, [site.facts.exact.input(x) for x in found.inputs]).replace(ChainOp)
 
@@ -44,6 +42,7 @@ class FunctionTable(_ChainRule):
     That is so if it has a costly op, or if it has several ops and an input of up to `cheap_bits`.
     """
 
+    root = _ELEMENTWISE
     endings = Ending.QUANTIZE | Ending.QUANTIZED_OP
 
     def __init__(self, most_bits: int, cheap_bits: int = 0, benefit: int = 14) -> None:
@@ -64,10 +63,13 @@ class FunctionTable(_ChainRule):
 class AnyFunctionTable(_ChainRule):
     """Any function of one or two values that a table can hold, with a row for each channel if constants vary."""
 
+    root = _ELEMENTWISE
     endings = Ending.QUANTIZE | Ending.DISCRETE
     benefit = 8
 
     def match(self, site: Site) -> Chain | Declined:
+        if isinstance(site.op, hlo.SelectOp) and is_constant(site.op.pred) and site.can_quantize_operands:
+            return Declined("a select by a constant mask needs no table")
         chain = find_chain(site.last, site.facts.exact, budgets.TABLE_BITS, by_channel=True)
         if isinstance(chain, Declined):
             return find_chain(site.last, site.facts.exact, budgets.TABLE_BITS, most_inputs=2, by_channel=True)

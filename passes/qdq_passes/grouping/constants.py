@@ -6,11 +6,12 @@ from collections.abc import Sequence
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import TensorType
-from qdq_dialect.ir import Op, Value, type_of
+from qdq_dialect.core.scalars import i32
+from qdq_dialect.ir import Op, Value, replace_uses, type_of
 from qdq_dialect.stablehlo.constant_values import is_constant
 from qdq_passes.analysis import budgets
 from qdq_passes.analysis.evaluation import evaluate_ops
-from qdq_passes.analysis.values import ops_behind
+from qdq_passes.analysis.values import element_like, ops_behind
 from qdq_passes.grouping.rules import Edits, GroupingRule, Site
 from qdq_passes.rewriting import Builder, Declined
 from qdq_passes.rewriting.constants import build_constant
@@ -52,3 +53,17 @@ class RequantizeConstant(GroupingRule[None]):
 
     def rewrite(self, site: Site, found: None, build: Edits) -> Value:
         return site.replace(Builder(site.last).like(site.last, site.op.inputs, [site.result.type]).output)
+
+
+class CountInIntegers(GroupingRule[None]):
+    """A float iota of a dynamic size cannot be folded. It becomes an integer one, and a convert."""
+
+    root = hlo.DynamicIotaOp
+    benefit = 5
+
+    def rewrite(self, site: Site, found: None, build: Edits) -> Value:
+        builder, iota = Builder(site.op), site.op
+        counts = builder.like(iota, iota.inputs, [element_like(iota.output, i32)]).output
+        replace_uses(iota.output, builder.expr(counts).to(type_of(iota.output).stored).value)
+        build.revisit([site.last])
+        return counts

@@ -57,9 +57,7 @@ class HoistAboveChoice(GroupingRule[None]):
     benefit = 3
 
     def match(self, site: Site) -> Declined | None:
-        if not _is_per_tensor(site) or site.last.inputs[0] is not site.op.output:
-            return Declined("its result is converted, or quantized per axis")
-        return None
+        return None if site.can_quantize_operands else Declined("its result is converted, or quantized per axis")
 
     def rewrite(self, site: Site, found: None, build: Edits) -> list[Value]:
         quantizes = build.hoister.hoist(site.last, above_choice=True)

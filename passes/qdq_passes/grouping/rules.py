@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Flag, auto
 from typing import NamedTuple
 
-from qdq_dialect.ir import Op, Value, producer, replace_uses
+from qdq_dialect.ir import Op, Value, producer, quantized, replace_uses
 from qdq_passes.grouping.exact import ExactValues
 from qdq_passes.rewriting.greedy import erase_with_feeders
 from qdq_passes.rewriting.patterns import Found, Rule
@@ -52,6 +52,12 @@ class Site(NamedTuple):
         op = producer(self.result)
         assert op is not None
         return op
+
+    @property
+    def can_quantize_operands(self) -> bool:
+        """Whether `op` is quantized at once, to a type that would suit its operands as well."""
+        element = quantized(self.result)
+        return element is not None and not element.is_per_axis and self.last.inputs[0] is self.op.outputs[0]
 
     def replace(self, replacement: Value) -> Value:
         """Put `replacement` in the place of `result`, and erase the ops that only fed that."""

@@ -22,7 +22,7 @@ class QuantizedOp(GroupingRule[QuantizedForm]):
 
     def match(self, site: Site) -> QuantizedForm | Declined:
         if isinstance(site.op, Contraction):
-            return Declined("the rules for contractions have declined it")
+            return Declined("a contraction has rules of its own")
         return quantized_form(site.op)
 
     def rewrite(self, site: Site, found: QuantizedForm, build: Edits) -> Value:

@@ -16,6 +16,7 @@ from qdq_passes.rewriting.passes import Pass
 from qdq_passes.rewriting.patterns import AnyPattern, RuleSet
 from qdq_passes.transforms.cleanup import remove_unused_functions
 from qdq_passes.transforms.importer.composites import DropMark, ImportCall
+from qdq_passes.transforms.importer.constants import ImportArithConstant
 from qdq_passes.transforms.importer.litert import ImportLiteRtDequantize, ImportLiteRtQuantize
 from qdq_passes.transforms.importer.parameters import NOT_QUANTIZATION
 from qdq_passes.transforms.importer.scaled_integers import ImportScaledIntegers
@@ -31,7 +32,7 @@ class Import(Pass):
 
     def run(self, module: ModuleOp, journal: Journal | None = None) -> None:
         litert = (ImportLiteRtQuantize(), ImportLiteRtDequantize(module))
-        patterns = (DropMark(), ImportCall(), *litert, ImportScaledIntegers())
+        patterns = (ImportArithConstant(), DropMark(), ImportCall(), *litert, ImportScaledIntegers())
         if apply_patterns(module, patterns, journal):
             remove_unused_functions(module)
         _warn_of_leftovers(module, patterns)

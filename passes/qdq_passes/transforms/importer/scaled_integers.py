@@ -5,6 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.dense import without_repeats
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import Array, ScalarType, i32
 from qdq_dialect.ir import Value, element_of, producer, type_of
@@ -81,16 +82,7 @@ def _quantized_type(storage: ScalarType, scales: Array, zero_points: Array, expr
     """The type for scales and zero points that have the rank of the weight. It raises an `Error` if there is none."""
     scales, zero_points = scales.astype(np.float64), zero_points.astype(np.float64)
     check_zero_points(zero_points)
-    scales, zero_points = np.broadcast_arrays(_without_repeats(scales), _without_repeats(zero_points))
+    scales, zero_points = np.broadcast_arrays(without_repeats(scales), without_repeats(zero_points))
     check_one_axis("scale", scales.shape)
     axis = next((dim for dim, size in enumerate(scales.shape) if size != 1), None)
     return QuantizedType(storage_type(storage), scales.ravel(), zero_points.ravel(), expressed=expressed, axis=axis)
-
-
-def _without_repeats(array: Array) -> Array:
-    """`array` with size one along each dimension where its values are equal, even if they were written out."""
-    for dim in range(array.ndim):
-        first = array.take([0], dim)
-        if (array == first).all():
-            array = first
-    return array
