@@ -6,12 +6,12 @@ from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.core.scalars import i8
 from qdq_dialect.ir import Op
 from qdq_dialect.quant import QuantizedType
-from qdq_passes.lowering.fallback import NO_TWIN
 from qdq_passes.lowering.integer_only import NoFallback
 from qdq_passes.pipelines.legalize import lowering_patterns
 from qdq_passes.rewriting.patterns import AnyLowering, RuleSet
 from qdq_passes.targets.names import PORTABLE, XLA_CPU
 from qdq_passes.targets.registry import resolve_target
+from qdq_passes.transforms.quantized_op_to_qdq import NO_FLOAT_FORM
 
 HEAD = """# How each op is lowered
 
@@ -35,7 +35,9 @@ def takes_quantized(kind: type[Op]) -> bool:
 
 def forms(kind: type[Op], rules: RuleSet[AnyLowering]) -> str:
     asked = [rule for rule in rules.for_root(kind) if not isinstance(rule, NoFallback)]
-    found = [rule.form or "integer" for rule in asked if not (rule.form == "fallback" and issubclass(kind, NO_TWIN))]
+    if issubclass(kind, NO_FLOAT_FORM):
+        asked = [rule for rule in asked if rule.form != "fallback"]
+    found = [rule.form or "integer" for rule in asked]
     return ", then ".join(dict.fromkeys(found)) or "refused"
 
 

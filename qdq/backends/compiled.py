@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from qdq.backends.selection import BackendError, Model
+from qdq.backends.model import BackendError, Model
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.attributes import IntAttr, StringAttr, SymbolRef
 from qdq_dialect.builtin.func import CallOp, FuncOp, ReturnOp
@@ -20,6 +20,8 @@ Compiler = Callable[[ModuleOp, Sequence[Array] | None], Model]
 
 
 class CompiledModel:
+    """A `Model` that compiles the program once for each set of shapes that it is called with."""
+
     def __init__(self, module: ModuleOp, backend: str, compile_program: Compiler) -> None:
         self._module, self._backend, self._compile = module, backend, compile_program
         self._signature = module.main.signature
@@ -105,6 +107,6 @@ def _plain(element: ScalarType) -> ScalarType:
 
 
 def _brief(error: Exception, lines: int = 6, width: int = 300) -> str:
-    """A compiler's message can quote megabytes of the program."""
+    """The start of a compiler's message, which can quote megabytes of the program."""
     kept = [line for line in str(error).splitlines() if line.strip()][:lines]
-    return "\n".join(line[:width] + "..." * (len(line) > width) for line in kept)
+    return "\n".join(line if len(line) <= width else line[:width] + "..." for line in kept)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 from iree import compiler, runtime
 
-from qdq.backends.selection import Model
+from qdq.backends.model import Model
 from qdq.backends.specializing import specialize
 from qdq_dialect import syntax
 from qdq_dialect.builtin.module import ModuleOp

@@ -1,21 +1,13 @@
 """From a module to a function of arrays."""
 
-from collections.abc import Callable, Sequence
 from importlib import import_module
-from typing import Any
 
+from qdq.backends.model import BackendError, Model
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.core.errors import Error
-from qdq_dialect.core.scalars import Array
 from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import walk
 
 BACKENDS = ("numpy", "xla", "iree")
-Model = Callable[[Sequence[Array]], list[Any]]
-
-
-class BackendError(Error):
-    """A back end is not installed, or cannot compile or run the program."""
 
 
 def load_model(module: ModuleOp, backend: str = "numpy") -> Model:

@@ -14,7 +14,7 @@ from qdq_passes.transforms.inline import Inline
 
 
 def specialize(module: ModuleOp, arguments: Sequence[Array]) -> None:
-    """The program stays dynamic if a size depends on data, or if this run does not settle one."""
+    """Give each value the shape that it has for `arguments`, unless a size depends on data or is not settled."""
     Inline(composites=True).run(module)
     main = module.main
     if not _sizes_follow_from_shapes(main):

@@ -7,7 +7,7 @@ import numpy as np
 from jax.extend import backend, mlir
 from jaxlib import xla_client
 
-from qdq.backends.selection import Model
+from qdq.backends.model import Model
 from qdq_dialect import syntax
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.scalars import Array

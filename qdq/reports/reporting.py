@@ -24,9 +24,9 @@ from qdq_dialect.core.errors import Error
 from qdq_dialect.core.location import Origin
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, walk
-from qdq_passes.pipelines.legalize import is_legal
 from qdq_passes.pipelines.lower import Lower
 from qdq_passes.rewriting import Target
+from qdq_passes.rewriting.conversion import is_plain
 from qdq_passes.targets.names import PORTABLE
 from qdq_passes.transforms.decompose_attention import DecomposeAttention
 from qdq_passes.transforms.fold import Fold
@@ -61,7 +61,7 @@ def report(
     _bring_into_line(floating, grouped)
     lower.prepare(grouped)
     layers = find_layers(grouped)
-    if not layers or all(map(is_legal, walk(grouped))):
+    if not layers or all(map(is_plain, walk(grouped))):
         message = "the second program has no quantized layer; give the float model first, and lower neither"
         raise Error(message, grouped.main.location)
     forms = forms_of(grouped, layers, lower)

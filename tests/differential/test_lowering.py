@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from qdq_dialect.syntax import parse
-from qdq_passes.lowering.fallback import LegalizeQuantizedOpToQdq
 from qdq_passes.pipelines.legalize import LegalizeQuantToMath
 from qdq_passes.pipelines.lower import Lower
 from qdq_passes.rewriting import LoweringError
+from qdq_passes.transforms.quantized_op_to_qdq import LegalizeQuantizedOpToQdq
 from support import iree, upstream, xla
 from support.families import FAMILIES, UNARY, draw
 from support.programs import Quant

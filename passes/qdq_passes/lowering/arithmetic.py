@@ -1,7 +1,5 @@
 """Elementwise arithmetic: exact on the centered integers, then one rescale."""
 
-from typing import Any
-
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
@@ -12,9 +10,10 @@ from qdq_passes.analysis.values import storage_magnitude
 from qdq_passes.lowering.operands import all_quantized
 from qdq_passes.lowering.rescaling import Term, rescale
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering, intervals
+from qdq_passes.rewriting.patterns import AnyLowering
 
 
-class QuantizedElementwise(Lowering[Op]):
+class QuantizedElementwise(Lowering[Op, list[QuantizedType]]):
     """Matches when the operands and the result are all quantized, and finds their element types."""
 
     def match(self, op: Op) -> list[QuantizedType] | Declined:
@@ -27,21 +26,25 @@ class SignedSum(QuantizedElementwise):
     SIGNS = ((hlo.AddOp, (1, 1)), (hlo.SubtractOp, (1, -1)), (hlo.NegateOp, (-1,)))
     root = tuple(kind for kind, _ in SIGNS)
 
-    def rewrite(self, op: Op, found: Any, build: ConversionBuilder) -> Expr:
+    def rewrite(self, op: Op, found: list[QuantizedType], build: ConversionBuilder) -> Expr:
         signs = next(signs for kind, signs in self.SIGNS if isinstance(op, kind))
         terms = [Term.of(build, operand).times(sign) for operand, sign in zip(op.inputs, signs, strict=True)]
         return rescale(build, terms, element_of(op.output))
 
 
 class CenteredAbs(QuantizedElementwise):
+    """Scales are positive, so `abs(s * (q - z)) = s * abs(q - z)`."""
+
     root = hlo.AbsOp
 
-    def rewrite(self, op: Op, found: Any, build: ConversionBuilder) -> Expr:
+    def rewrite(self, op: Op, found: list[QuantizedType], build: ConversionBuilder) -> Expr:
         x = Term.of(build, op.inputs[0])
         return rescale(build, [Term(abs(x.centered()), x.scale)], element_of(op.output))
 
 
 class CenteredProduct(QuantizedElementwise):
+    """Multiply the centered integers, and the scales."""
+
     root = hlo.MultiplyOp
 
     def match(self, op: Op) -> list[QuantizedType] | Declined:
@@ -50,7 +53,7 @@ class CenteredProduct(QuantizedElementwise):
             return Declined("the product of the operands may not fit i64")
         return found
 
-    def rewrite(self, op: Op, found: Any, build: ConversionBuilder) -> Expr:
+    def rewrite(self, op: Op, found: list[QuantizedType], build: ConversionBuilder) -> Expr:
         a, b = (Term.of(build, operand) for operand in op.inputs)
         wide = intervals.accumulator(max(a.magnitude, 1) * max(b.magnitude, 1))
         product = Term(a.centered().to(wide or i64) * b.centered().to(wide or i64), a.scale).times(b.scale)
@@ -58,16 +61,17 @@ class CenteredProduct(QuantizedElementwise):
 
 
 class FixedPointQuotient(QuantizedElementwise):
-    """Integer division is slow, so this is for `integer-only` alone."""
+    """Divide the centered integers, with fractional bits. That is slow, so it is for targets without floats."""
 
     root = hlo.DivideOp
     FRACTION = 45  # with 16-bit operands the quotient keeps at least 29 bits
 
     def match(self, op: Op) -> list[QuantizedType] | Declined:
         found = super().match(op)
-        if not isinstance(found, Declined) and (bits := max(found[0].bits, found[1].bits)) > 16:
-            return Declined(f"{bits}-bit operands leave the quotient too few bits")
-        return found
+        if isinstance(found, Declined):
+            return found
+        bits = max(found[0].bits, found[1].bits)
+        return Declined(f"{bits}-bit operands leave the quotient too few bits") if bits > 16 else found
 
     def rewrite(self, op: Op, found: list[QuantizedType], build: ConversionBuilder) -> Expr:
         a, b = (Term.of(build, operand) for operand in op.inputs)
@@ -81,5 +85,5 @@ class FixedPointQuotient(QuantizedElementwise):
         return build.select(is_zero, over_zero, stored)
 
 
-PATTERNS: list[Lowering[Any]] = [SignedSum(), CenteredAbs(), CenteredProduct()]
-INTEGER_ONLY: list[Lowering[Any]] = [FixedPointQuotient()]
+PATTERNS: list[AnyLowering] = [SignedSum(), CenteredAbs(), CenteredProduct()]
+INTEGER_ONLY: list[AnyLowering] = [FixedPointQuotient()]

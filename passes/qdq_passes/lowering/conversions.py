@@ -1,15 +1,14 @@
 """Into, out of and between quantized types."""
 
-from typing import Any
-
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.ir import Op, element_of, type_of
 from qdq_passes.lowering.rescaling import requantize
 from qdq_passes.rewriting import ConversionBuilder, Expr, Lowering
+from qdq_passes.rewriting.patterns import AnyLowering
 
 
-class Requantize(Lowering[Op]):
+class Requantize(Lowering[Op, None]):
     """Quantize, dequantize and requantize: each is one rescale."""
 
     root = (hlo.UniformQuantizeOp, hlo.UniformDequantizeOp)
@@ -18,7 +17,9 @@ class Requantize(Lowering[Op]):
         return requantize(build, op.inputs[0], element_of(op.output))
 
 
-class StoredConstant(Lowering[hlo.ConstantOp]):
+class StoredConstant(Lowering[hlo.ConstantOp, None]):
+    """A quantized constant holds its stored integers already."""
+
     root = hlo.ConstantOp
 
     def rewrite(self, op: hlo.ConstantOp, found: None, build: ConversionBuilder) -> Expr:
@@ -26,7 +27,7 @@ class StoredConstant(Lowering[hlo.ConstantOp]):
         return build.dense(DenseAttr(op.value.data, type.with_element(type.stored)))
 
 
-class StoredBits(Lowering[hlo.BitcastConvertOp]):
+class StoredBits(Lowering[hlo.BitcastConvertOp, None]):
     """The bits of a quantized value are those of its storage."""
 
     root = hlo.BitcastConvertOp
@@ -38,4 +39,4 @@ class StoredBits(Lowering[hlo.BitcastConvertOp]):
         return build.make(hlo.BitcastConvertOp, [stored], result.with_element(result.stored))
 
 
-PATTERNS: list[Lowering[Any]] = [Requantize(), StoredConstant(), StoredBits()]
+PATTERNS: list[AnyLowering] = [Requantize(), StoredConstant(), StoredBits()]

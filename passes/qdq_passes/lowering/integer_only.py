@@ -72,7 +72,7 @@ def _floats_of(op: Op) -> list[Value]:
 
 
 def _is_worth_entering(op: Op) -> bool:
-    """A layer's floats are only its oracle, and those inside a float op are the same fault."""
+    """Whether to look inside `op`. A layer's floats are only its oracle, and those in a float op are the same fault."""
     return not isinstance(op, FusedOp) and (isinstance(op, FuncOp) or not _why_float(op))
 
 
@@ -90,12 +90,13 @@ def _why_float(op: Op) -> str | None:
 
 
 def _is_cast(op: Op | None) -> bool:
-    """A model in bf16 widens its argument before the quantize, and narrows its result after the dequantize."""
+    """Whether `op` converts between floats, as a model in bf16 does before its quantize and after its dequantize."""
     return isinstance(op, hlo.ConvertOp) and _needs_floats(op.operand) and _needs_floats(op.result)
 
 
 def _is_argument(value: Value) -> bool:
-    if (op := producer(value)) is not None and _is_cast(op):
+    op = producer(value)
+    if op is not None and _is_cast(op):
         value = op.inputs[0]
     return producer(value) is None and isinstance(value.owner.parent_op(), FuncOp)
 

@@ -1,24 +1,24 @@
 """Ops that only move elements do so with the stored integers."""
 
-from typing import Any
-
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.ir import Op, Value, element_of, quantized, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_passes.analysis.movement import MOVEMENTS, follow_axis
-from qdq_passes.lowering.operands import brief, same_parameters, stored_result_types
+from qdq_passes.analysis.op_families import REARRANGING
+from qdq_passes.lowering.operands import same_parameters, stored_result_types, told_apart
 from qdq_passes.lowering.rescaling import requantize
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
+from qdq_passes.rewriting.patterns import AnyLowering
 
-# Every quantized operand of these is data for their one result.
-REARRANGING: tuple[type[Op], ...] = (*MOVEMENTS, hlo.CollectiveBroadcastOp, hlo.CollectivePermuteOp)
-REARRANGING += (hlo.SetDimensionSizeOp,)
 # Operand i of these becomes result i.
 _PAIRWISE = (hlo.AllGatherOp, hlo.AllToAllOp, hlo.OptimizationBarrierOp)
 
 
-class MoveStored(Lowering[Op]):
-    """Upstream's verifier lets the parameters differ across most of these ops. Such an operand is requantized first."""
+class MoveStored(Lowering[Op, None]):
+    """Move the stored integers.
+
+    Upstream's verifier lets the parameters differ across most of these ops. Such an operand is requantized first.
+    """
 
     root = REARRANGING + _PAIRWISE
 
@@ -29,9 +29,13 @@ class MoveStored(Lowering[Op]):
                 continue
             if target is None:
                 return Declined(f"the result is {element_of(result)}, which is not quantized")
-            has_channels = source.is_per_axis or target.is_per_axis
-            if has_channels and not (same_parameters(source, target) and _keeps_channels(op, source, target)):
-                return Declined(f"the channels change: {brief(source)} becomes {brief(target)}")
+            if not (source.is_per_axis or target.is_per_axis):
+                continue
+            if not same_parameters(source, target):
+                before, after = told_apart(source, target)
+                return Declined(f"the channels change: {before} becomes {after}")
+            if not _keeps_channels(op, source, target):
+                return Declined(f"dimension {source.axis}, along which the scales lie, is not kept whole and in order")
         if not any(map(quantized, op.inputs)) and any(map(quantized, op.outputs)):
             return Declined("the data is not quantized")
         return None
@@ -47,13 +51,15 @@ class MoveStored(Lowering[Op]):
                 operands.append(build.stored(operand))
             if source:
                 data.append(operands[-1])
-        if operands[0].known is not None and (folded := _move_constant(op, operands[0])) is not None:
+        folded = None if operands[0].known is None else _move_constant(op, operands[0])
+        if folded is not None:
             return [folded]
         moved = [build.expr(result) for result in build.like(op, operands, stored_result_types(op)).outputs]
         return [moved[0].within_union(data)] if isinstance(op, REARRANGING) else moved
 
 
 def _destinations(op: Op) -> list[tuple[Value, Value]]:
+    """Each operand, with the result that it goes into."""
     if isinstance(op, _PAIRWISE):
         return list(zip(op.inputs, op.outputs, strict=True))
     return [(operand, op.output) for operand in op.inputs]
@@ -69,12 +75,13 @@ def _keeps_channels(op: Op, source: QuantizedType, target: QuantizedType) -> boo
 
 
 def _move_constant(op: Op, constant: Expr) -> Expr | None:
-    """Weights behind these ops stay constants, so that their zero-point terms still fold."""
+    """Do the move at compile time, if that expands nothing, so that the zero-point terms of weights still fold."""
     if isinstance(op, hlo.TransposeOp):
         return constant.transpose(op.permutation.data)
     if isinstance(op, hlo.ReverseOp):
         return constant.reverse(op.dimensions.data)
-    if isinstance(op, hlo.ReshapeOp | hlo.BroadcastInDimOp) and (result := type_of(op.output)).is_static:
+    if isinstance(op, hlo.ReshapeOp | hlo.BroadcastInDimOp) and type_of(op.output).is_static:
+        result = type_of(op.output)
         if isinstance(op, hlo.BroadcastInDimOp):
             return constant.broadcast(result.shape, op.broadcast_dimensions.data)
         if constant.known is not None and constant.known.size in (1, result.size):  # no broadcast is expanded
@@ -82,4 +89,4 @@ def _move_constant(op: Op, constant: Expr) -> Expr | None:
     return None
 
 
-PATTERNS: list[Lowering[Any]] = [MoveStored()]
+PATTERNS: list[AnyLowering] = [MoveStored()]

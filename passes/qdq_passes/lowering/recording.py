@@ -17,6 +17,7 @@ _COMPUTING = (hlo.ElementwiseOp, hlo.ReduceOp, hlo.ReduceWindowOp, hlo.BatchNorm
 
 
 def _computes_in_float(op: Op) -> bool:
+    """Whether `op` does arithmetic on floats, as opposed to moving, converting or quantizing them."""
     is_computing = isinstance(op, _COMPUTING) or op.name.startswith("chlo.")
     return is_computing and not isinstance(op, hlo.ConvertOp | hlo.UniformQuantizeOp) and any(map(is_float, op.inputs))
 

@@ -1,9 +1,6 @@
 """Ops that combine elements with a region: reductions, pooling, scatters and collectives."""
 
 from math import prod
-from typing import Any
-
-from xdsl.ir import Block
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.dense import DenseAttr
@@ -12,40 +9,24 @@ from qdq_dialect.core.scalars import i32, i64
 from qdq_dialect.ir import Op, Value, element_of, ops_of, quantized, set_type, shape_of, terminator, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_passes.analysis.movement import combiner_of
+from qdq_passes.analysis.op_families import COMBINING, body_element, combined_operands, combining_body, rounded_operands
 from qdq_passes.analysis.values import storage_magnitude
 from qdq_passes.lowering.operands import all_quantized, stored_result_types
 from qdq_passes.lowering.rescaling import Term, requantize, rescale
 from qdq_passes.rewriting import Builder, ConversionBuilder, Declined, Expr, Lowering, intervals
+from qdq_passes.rewriting.patterns import AnyLowering
 
-COMBINING = (
-    hlo.ReduceOp,
-    hlo.ReduceWindowOp,
-    hlo.ScatterOp,
-    hlo.SelectAndScatterOp,
-    hlo.AllReduceOp,
-    hlo.ReduceScatterOp,
-)
 _MOST_DEVICES = 2**20
-
-
-def _body(op: Op) -> Block:
-    return op.regions[-1].block
-
-
-def _combined(op: Op) -> dict[int, int]:
-    """For each operand whose elements the body combines, the index of the result that it goes into."""
-    count, positions = len(op.outputs), range(len(op.inputs))
-    if isinstance(op, hlo.ScatterOp):
-        return {i: i % (count + 1) for i in positions if i != count}
-    return {i: i % count for i in (positions[1:] if isinstance(op, hlo.SelectAndScatterOp) else positions)}
+"""A bound on a group of devices whose size the program does not state."""
 
 
 def _operands(op: Op, combined: dict[int, Expr], build: ConversionBuilder) -> list[Expr]:
     """The stored operands, with `combined` in their places."""
     operands = [combined.get(i) or build.stored(operand) for i, operand in enumerate(op.inputs)]
-    if isinstance(op, hlo.SelectAndScatterOp) and (wide := operands[1].element) is not operands[0].element:
+    if isinstance(op, hlo.SelectAndScatterOp) and operands[1].element is not operands[0].element:
         # The operand must have the type of the source. It is widened, and narrowed again where it is compared.
-        operands[0], select = operands[0].to(wide), op.select.block
+        wide, select = operands[1].element, op.select.block
+        operands[0] = operands[0].to(wide)
         inner = Builder(ops_of(select)[0])
         for argument in select.args:
             type, uses = type_of(argument), list(argument.uses)
@@ -56,28 +37,35 @@ def _operands(op: Op, combined: dict[int, Expr], build: ConversionBuilder) -> li
     return operands
 
 
-class WideSum(Lowering[Op]):
-    """A sum is exact in a wide integer and saturates once, so it does not depend on the order of its terms."""
+class WideSum(Lowering[Op, int]):
+    """A sum is exact in a wide integer and saturates once, so it does not depend on the order of its terms.
+
+    The terms are converted to the body's type first. Where that holds them all, as a wider type of the same scale
+    does, they are only centered.
+    """
 
     root = COMBINING
 
     def match(self, op: Op) -> int | Declined:
-        if combiner_of(_body(op)) is not hlo.AddOp:
+        """Finds a bound on the sum."""
+        if combiner_of(combining_body(op)) is not hlo.AddOp:
             return Declined("the body is not one add")
-        elements = all_quantized([*(op.inputs[i] for i in _combined(op)), *op.outputs])
+        operands, rounded = {i: op.inputs[i] for i in combined_operands(op)}, rounded_operands(op)
+        elements = all_quantized([*operands.values(), *op.outputs, *combining_body(op).args])
         if isinstance(elements, Declined):
             return elements
         if any(element.is_per_axis for element in elements):
             return Declined("a type is quantized per axis")
-        operands = elements[: -len(op.outputs)]
-        if len(op.outputs) == 1 and len({element.scale for element in operands}) > 1:
-            return Declined("the operands differ in scale")
-        bound = _most_terms(op) * max(map(storage_magnitude, operands))
+        terms = [rounded.get(i, element) for i, element in zip(operands, elements, strict=False)]
+        bound = _most_terms(op) * max(map(storage_magnitude, terms))
         return bound if bound <= i64.max else Declined("the sum may not fit i64")
 
     def rewrite(self, op: Op, bound: int, build: ConversionBuilder) -> list[Expr]:
-        wide, combined = intervals.accumulator(bound) or i64, _combined(op)
-        terms = {i: Term.of(build, op.inputs[i]) for i in combined}
+        wide, combined, rounded = intervals.accumulator(bound) or i64, combined_operands(op), rounded_operands(op)
+        terms = {
+            i: Term.converted(build, op.inputs[i], rounded[i]) if i in rounded else Term.of(build, op.inputs[i])
+            for i in combined
+        }
         operands = _operands(op, {i: term.centered().to(wide) for i, term in terms.items()}, build)
         regions, op.regions = [*op.regions[:-1], build.reducer(hlo.AddOp, wide)], ()
         totals = build.like(op, operands, [type_of(result).with_element(wide) for result in op.outputs], regions)
@@ -98,13 +86,15 @@ def _most_terms(op: Op) -> int:
         sizes = list(shape_of(op.inputs[-1]))
     else:
         groups = op.properties["replica_groups"]
-        sizes = [(groups.type.size if isinstance(groups, DenseAttr) else 0) or _MOST_DEVICES]
-        sizes[0] *= 1 if op.get("channel_handle") is None or "use_global_device_ids" in op.properties else _MOST_DEVICES
+        replicas = groups.type.size if isinstance(groups, DenseAttr) else 0
+        sizes = [replicas or _MOST_DEVICES]
+        if op.get("channel_handle") is not None and "use_global_device_ids" not in op.properties:
+            sizes.append(_MOST_DEVICES)  # each replica stands for all its partitions
     return i32.max if DYNAMIC in sizes else prod(sizes) + 1
 
 
-class CombineStored(Lowering[Op]):
-    """The body is lowered op by op. Back ends refuse one that is wider than the operands, so they are converted."""
+class CombineStored(Lowering[Op, None]):
+    """Convert the operands to the body's types, and keep the op. Its body is then lowered op by op."""
 
     root = COMBINING
 
@@ -112,24 +102,23 @@ class CombineStored(Lowering[Op]):
         values: list[Value] = [*op.inputs, *op.outputs]
         if any(element.is_per_axis for element in map(quantized, values) if element):
             return Declined("a type is quantized per axis")
-        body = _body(op)
+        body = combining_body(op)
         types = [element_of(value) for value in (*body.args, *terminator(body).inputs)]
         if types != types[: len(body.args) // 2] * 3:
             return Declined("the arguments and results of the body differ in type")
         return None
 
     def rewrite(self, op: Op, found: None, build: ConversionBuilder) -> list[Expr]:
-        arguments, combined = _body(op).args, _combined(op)
-        inside = [element_of(arguments[i % (len(arguments) // 2)]) for i in range(len(op.outputs))]
+        combined, inside = combined_operands(op), [body_element(op, i) for i in range(len(op.outputs))]
         converted = {i: requantize(build, op.inputs[i], inside[result]) for i, result in combined.items()}
         operands = _operands(op, converted, build)
         results = map(build.expr, build.like(op, operands, stored_result_types(op)).outputs)
         return [
-            rescale(build, [Term(stored, *source.parameters(0))], target)
-            if isinstance(source, QuantizedType) and (target := element_of(result)) is not source
+            rescale(build, [Term(stored, *source.parameters(0))], element_of(result))
+            if isinstance(source, QuantizedType) and element_of(result) is not source
             else stored
             for stored, source, result in zip(results, inside, op.outputs, strict=True)
         ]
 
 
-PATTERNS: list[Lowering[Any]] = [WideSum(), CombineStored()]
+PATTERNS: list[AnyLowering] = [WideSum(), CombineStored()]

@@ -20,7 +20,9 @@ from qdq_passes.rewriting import ConversionBuilder, Expr, intervals
 
 # A factor this near to an integer is taken for it. A product of two scales, rounded to f32, is half as far.
 _NEAR = 2.0**-23
+_GREATEST_WHOLE = 2**62
 _F32_INTEGERS = 2**24
+_F32_SPACING = 256  # between neighbours below 2^32
 # Beyond these, products leave the normal range of f32, and back ends flush subnormals to zero.
 _LEAST_SCALE, _GREATEST_SCALE = 2.0**-100, 2.0**90
 
@@ -37,6 +39,12 @@ class Term(NamedTuple):
         """A quantized or a float operand."""
         stored, element = build.stored(value), quantized(value)
         return Term(stored) if element is None else Term(stored, *element.parameters(stored.rank))
+
+    @staticmethod
+    def converted(build: ConversionBuilder, value: Value, element: QuantizedType) -> Term:
+        """An operand after it is rounded to `element`."""
+        stored = requantize(build, value, element)
+        return Term(stored, *element.parameters(stored.rank))
 
     def times(self, factor: ArrayLike) -> Term:
         return Term(self.values, np.multiply(self.scale, factor), self.zero_point)
@@ -87,26 +95,24 @@ def rescale(
 ) -> Expr:
     """`clamp(low, sum(terms) + offset, high)` as the stored integers of `result`, rounded once, or as a float.
 
-    Whole factors need integer arithmetic only. Others take floats of type `real`, or fixed point under `integer_only`.
+    Whole factors need integer arithmetic only. Others take floats of type `real`, or fixed point for integer-only.
     """
     real = real or real_type([result, *(term.values.element for term in terms)])
     if not isinstance(result, QuantizedType):
-        total = _float_sum(terms, offset, real)
-        return (total if (low, high) == (-inf, inf) else total.clamp(low, high)).to(result)
+        reals = _float_sum(terms, offset, real)
+        return (reals if (low, high) == (-inf, inf) else reals.clamp(low, high)).to(result)
 
     scale, zero_point = result.parameters(terms[0].values.rank)
     with np.errstate(over="ignore"):
         steps = [Term(term.values, term.scale / scale, term.zero_point) for term in terms]
         offset = np.asarray(offset if isinstance(offset, float) and not offset else offset / scale)
         limits = _stored_limits(result, scale, zero_point, low, high)
-    if not all(term.values.element.is_integer for term in terms):
-        total = _round_in_float(steps, offset + zero_point, limits, real, result.storage)
-    elif (whole := _whole_sum(steps, offset, zero_point)) is not None:
-        total = whole
-    elif build.integer_only:
+    has_integers = all(term.values.element.is_integer for term in terms)
+    total = _whole_sum(steps, offset, zero_point) if has_integers else None
+    if total is None and has_integers and build.integer_only:
         factors = [(term.centered(), np.asarray(term.scale)) for term in steps]
         total = round_in_fixed_point(factors, offset + zero_point, max(-result.storage_min, result.storage_max))
-    else:
+    if total is None:
         total = _round_in_float(steps, offset + zero_point, limits, real, result.storage)
     return _saturate(total, *limits).to(result.storage)
 
@@ -115,7 +121,7 @@ Limits = tuple[int | Array, int | Array]
 
 
 def _stored_limits(result: QuantizedType, scale: Array, zero_point: Array, low: float, high: float) -> Limits:
-    """Rounding keeps order, so a clamp before it is a clamp after it to the rounded limits."""
+    """The real limits as stored integers. Rounding keeps order, so a clamp may as well come after it."""
 
     def stored(limit: float) -> int | Array:
         if abs(limit) == inf:
@@ -127,6 +133,7 @@ def _stored_limits(result: QuantizedType, scale: Array, zero_point: Array, low: 
 
 
 def _saturate(total: Expr, low: int | Array, high: int | Array) -> Expr:
+    """Clamp to limits that may vary by channel."""
     if isinstance(low, int) and isinstance(high, int):
         return total.clamp(low, high)
     wide = intervals.accumulator(max(total.magnitude, np.abs(low).max(), np.abs(high).max())) or i64
@@ -134,18 +141,22 @@ def _saturate(total: Expr, low: int | Array, high: int | Array) -> Expr:
 
 
 def _whole(factor: ArrayLike) -> int | Array | None:
-    """`factor` as integers, if it is within the contract's reach of them; one integer if they are all equal."""
+    """`factor` as integers, if the contract lets it be taken for them; one integer if they are all equal."""
     factor = np.asarray(factor)
     first = factor.item(0)
-    if not abs(first) < 2**62 or abs(first - (nearest := round(first))) > _NEAR * abs(nearest):
+    if not abs(first) < _GREATEST_WHOLE:
+        return None
+    nearest = round(first)
+    if abs(first - nearest) > _NEAR * abs(nearest):  # the usual case, which needs no NumPy
         return None
     if factor.size == 1 or np.abs(factor - nearest).max() <= _NEAR * abs(nearest):
         return int(nearest)
-    reach = np.abs(each := np.rint(factor))
-    return each.astype(np.int64) if reach.max() < 2**62 and (np.abs(factor - each) <= _NEAR * reach).all() else None
+    each = np.rint(factor)
+    are_whole = np.abs(each).max() < _GREATEST_WHOLE and (np.abs(factor - each) <= _NEAR * np.abs(each)).all()
+    return each.astype(np.int64) if are_whole else None
 
 
-def _size(integers: ArrayLike) -> int:
+def _magnitude(integers: ArrayLike) -> int:
     return abs(integers) if isinstance(integers, int) else intervals.magnitude(intervals.of(np.asarray(integers)))
 
 
@@ -153,18 +164,21 @@ def _whole_sum(terms: Sequence[Term], offset: Array, zero_point: Array) -> Expr 
     """The exact sum, where nothing needs rounding."""
     factors = []
     for term in terms:
-        if (factor := _whole(term.scale)) is None:
+        factor = _whole(term.scale)
+        if factor is None:
             return None
         factors.append(factor)
-    if (constant := _whole(offset)) is None:
+    constant = _whole(offset)
+    if constant is None:
         return None
-    bound = _size(constant) + _size(zero_point)
+    bound = _magnitude(constant) + _magnitude(zero_point)
     for term, factor in zip(terms, factors, strict=True):
-        bound += max(term.values.magnitude + _size(term.zero_point), 1) * max(_size(factor), 1)
-    if (wide := intervals.accumulator(bound)) is None:
+        bound += max(term.values.magnitude + _magnitude(term.zero_point), 1) * max(_magnitude(factor), 1)
+    wide = intervals.accumulator(bound)
+    if wide is None:
         return None
     constant = constant + zero_point - sum(np.multiply(f, t.zero_point) for t, f in zip(terms, factors, strict=True))
-    if len(terms) == 1 and isinstance(factors[0], int) and factors[0] == 1 and not _size(constant):
+    if len(terms) == 1 and isinstance(factors[0], int) and factors[0] == 1 and not _magnitude(constant):
         return terms[0].values
     total = terms[0].values.to(wide) * factors[0]
     for term, factor in zip(terms[1:], factors[1:], strict=True):
@@ -194,10 +208,11 @@ def _float_sum(terms: Sequence[Term], offset: ArrayLike, real: ScalarType) -> Ex
 def _round_in_float(
     terms: Sequence[Term], offset: Array, limits: Limits, real: ScalarType, storage: ScalarType
 ) -> Expr:
+    """The sum, rounded to even, as integers that are at most a rounding error outside the limits."""
     low, high = intervals.of(np.asarray(limits[0]))[0], intervals.of(np.asarray(limits[1]))[1]
     rounded = _float_sum(terms, offset, real).clamp(low, high).round()
     if max(-low, high) > _F32_INTEGERS:  # f32 may round such a limit outwards, past the storage type
-        return rounded.to(i64).within(low - 256, high + 256)
+        return rounded.to(i64).within(low - _F32_SPACING, high + _F32_SPACING)
     stored = rounded.to(storage if storage.bits >= 8 else i8)
     may_be_nan = not all(term.values.element.is_integer for term in terms)  # which becomes the stored 0
     return stored.within(min(low, 0), max(high, 0)) if may_be_nan else stored.within(low, high)

@@ -1,29 +1,24 @@
 """Ops that pass whole values on: they keep their form, and their types become the storage types."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin.func import CallOp, FuncOp, ReturnOp
+from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.module import UnknownOp
 from qdq_dialect.builtin.types import TensorType, leaves
 from qdq_dialect.ir import Op, Value, blocks_of, terminator, types_of
 from qdq_dialect.quant import QuantizedType
+from qdq_passes.analysis.op_families import PASSING_ON
 from qdq_passes.lowering.operands import stored_result_types, unequal_parameters
 from qdq_passes.rewriting import ConversionBuilder, Declined, Lowering
 from qdq_passes.rewriting.conversion import storage_type
+from qdq_passes.rewriting.patterns import AnyLowering
 
 
-class PassStored(Lowering[Op]):
+class PassStored(Lowering[Op, None]):
     """Signatures, calls, control flow, tuples and transfers: the same op, over the storage types."""
 
-    root = (
-        *(FuncOp, CallOp, ReturnOp, hlo.CompositeOp, hlo.CustomCallOp, hlo.ReturnOp),
-        *(hlo.IfOp, hlo.CaseOp, hlo.WhileOp, hlo.MapOp, hlo.SortOp, hlo.AsyncStartOp, hlo.AsyncDoneOp),
-        *(hlo.TupleOp, hlo.GetTupleElementOp, hlo.GetDimensionSizeOp),
-        *(hlo.InfeedOp, hlo.OutfeedOp, hlo.SendOp, hlo.RecvOp),
-        UnknownOp,
-    )
+    root = PASSING_ON
 
     def match(self, op: Op) -> Declined | None:
         if isinstance(op, UnknownOp) and not op.name.startswith(("sdy.", "check.")):
@@ -39,7 +34,8 @@ class PassStored(Lowering[Op]):
                 elements = [
                     t.element for t in types if isinstance(t, TensorType) and isinstance(t.element, QuantizedType)
                 ]
-                if elements and (declined := unequal_parameters(elements)):
+                declined = unequal_parameters(elements)
+                if declined:
                     return declined
         return None
 
@@ -64,4 +60,4 @@ def _must_agree(op: Op) -> list[list[Sequence[Value]]]:
     return [[op.inputs, op.outputs]] if isinstance(op, hlo.TupleOp) else []
 
 
-PATTERNS: list[Lowering[Any]] = [PassStored()]
+PATTERNS: list[AnyLowering] = [PassStored()]

@@ -1,7 +1,6 @@
 """An elementwise function of few bits is a table, which the interpreter fills at compile time."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -14,6 +13,7 @@ from qdq_passes.layers.chains import COSTLY_FUNCTIONS
 from qdq_passes.lowering.operands import all_quantized
 from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Expr, Lowering
 from qdq_passes.rewriting.expression import ExprBuilder
+from qdq_passes.rewriting.patterns import AnyLowering
 
 
 def every_input(elements: Sequence[ScalarType]) -> list[Array]:
@@ -97,4 +97,4 @@ class SmallTable(Table):
     most_bits = 8
 
 
-INTEGER_ONLY: list[Lowering[Any]] = [Table()]
+INTEGER_ONLY: list[AnyLowering] = [Table()]

@@ -26,8 +26,6 @@ from qdq_passes.rewriting.conversion import Conversion, is_plain
 from qdq_passes.rewriting.journal import Journal
 from qdq_passes.rewriting.patterns import AnyLowering, AnyRule
 
-is_legal = is_plain
-
 
 @dataclass(frozen=True)
 class LegalizeQuantToMath(TargetedPass):

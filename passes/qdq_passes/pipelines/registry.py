@@ -28,7 +28,7 @@ PASSES = {
     "qdq-strip": "transforms.strip.Strip",
     "stablehlo-legalize-qdq-to-quantized-op": "transforms.qdq_to_quantized_op.LegalizeQdqToQuantizedOp",
     "stablehlo-legalize-quant-to-math": "pipelines.legalize.LegalizeQuantToMath",
-    "stablehlo-legalize-quantized-op-to-qdq": "lowering.fallback.LegalizeQuantizedOpToQdq",
+    "stablehlo-legalize-quantized-op-to-qdq": "transforms.quantized_op_to_qdq.LegalizeQuantizedOpToQdq",
 }
 
 _API_ONLY_FIELDS = ("patterns",)

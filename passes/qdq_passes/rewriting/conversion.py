@@ -151,6 +151,7 @@ def quoted(reasons: Reasons) -> str:
 
 
 def _replace(op: Op, pattern: AnyLowering, found: object, build: ConversionBuilder) -> None:
+    """Run the rewrite, check the types of its results, and make them stand for those of `op`."""
     results = [build.expr(new) for new in as_sequence(pattern.rewrite(op, found, build))]
     if len(results) != len(op.outputs):
         raise Error(f"pattern {pattern.name} gave {len(results)} values for {len(op.outputs)} results", op.location)
@@ -169,8 +170,10 @@ def _replace(op: Op, pattern: AnyLowering, found: object, build: ConversionBuild
 
 
 def _convert_arguments(block: Block, build: ConversionBuilder) -> None:
+    """Give the arguments their storage types. Their users keep a stand-in of the quantized type."""
     for argument in block.args:
-        if (type := type_of(argument)).has_quantized:
+        type = type_of(argument)
+        if type.has_quantized:
             original = BlockArgument(type, block, argument.index, argument.location)
             replace_uses(argument, original)
             set_type(argument, storage_type(type))

@@ -124,9 +124,11 @@ def _stores_bytes(op: Op) -> bool:
 def _in_bytes(mask: Value, build: Builder) -> Expr:
     """The mask as bytes, converted before it is broadcast, so that no more is stored than was."""
     moves = []
-    while isinstance(move := producer(mask), _RESHAPING):
+    move = producer(mask)
+    while isinstance(move, _RESHAPING):
         moves.append(move)
         mask = move.inputs[0]
+        move = producer(mask)
     stored = build.expr(mask).to(i8).barrier()
     for move in reversed(moves):
         stored = build.expr(build.like(move, [stored], [type_of(move.output).with_element(i8)]).output)
