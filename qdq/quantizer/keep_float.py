@@ -1,7 +1,7 @@
 """Which layers and embeddings the user keeps in float."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
 from qdq_dialect import stablehlo as hlo
@@ -11,17 +11,17 @@ from qdq_dialect.core.errors import Error
 from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import Op, Value, producer, walk
 from qdq_dialect.stablehlo.traits import Contraction
+from qdq_passes.pipelines.notes import KEEP_FLOAT
 
-# An attribute, since it has to follow the op through copying and folding.
-_MARK = "qdq.keep_float"
 _LETTER_OR_DIGIT = r"[^\W_]"
 _READERS = (Contraction, hlo.GatherOp, hlo.DynamicGatherOp)
 
 
-def mark_kept_layers(module: ModuleOp, patterns: Sequence[str]) -> None:
-    """Mark each layer that a pattern names, or whose weights or bias it names."""
+def named_layers(module: ModuleOp, patterns: Sequence[str]) -> list[Op]:
+    """Each layer that a pattern names, or whose weights or bias it names."""
     if not patterns:
-        return
+        return []
+    layers: list[Op] = []
     names = {op: _names(op) for function in module.functions.values() for op in list(walk(function))[1:]}
     matched = {op for pattern in patterns for op in _matches(pattern, names)}
     constants: set[Value] = set()
@@ -30,19 +30,24 @@ def mark_kept_layers(module: ModuleOp, patterns: Sequence[str]) -> None:
         data = op.inputs[:1] if isinstance(op, hlo.DynamicSliceOp | hlo.DynamicBroadcastInDimOp) else op.inputs
         is_named = op in matched or not chosen.isdisjoint(data)
         if is_named and isinstance(op, _READERS):
-            op.attributes[_MARK] = UnitAttr()
+            layers.append(op)
         elif constants.issuperset(data):
             constants.update(op.outputs)
             if is_named and not _is_single_number(op):
                 chosen.update(op.outputs)
         elif isinstance(op, hlo.AddOp) and not chosen.isdisjoint(data):
-            for source in map(producer, data):
-                if isinstance(source, Contraction):
-                    source.attributes[_MARK] = UnitAttr()
+            layers += [source for source in map(producer, data) if isinstance(source, Contraction)]
+    return list(dict.fromkeys(layers))
+
+
+def mark_kept(ops: Iterable[Op]) -> None:
+    """Mark ops with an attribute, which follows them through copying and folding. The output does not have it."""
+    for op in ops:
+        op.attributes[KEEP_FLOAT] = UnitAttr()
 
 
 def is_kept(op: Op) -> bool:
-    return _MARK in op.attributes
+    return KEEP_FLOAT in op.attributes
 
 
 def _is_single_number(op: Op) -> bool:

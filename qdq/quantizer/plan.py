@@ -11,7 +11,7 @@ import numpy as np
 from qdq.quantizer.algorithms.bias_correction import MeanError, can_be_corrected
 from qdq.quantizer.algorithms.gptq import WindowCovariance, takes_feedback
 from qdq.quantizer.algorithms.ranges import Histogram, RangeRule
-from qdq.quantizer.algorithms.smoothquant import Smoother, apply_factors
+from qdq.quantizer.algorithms.smoothquant import Smoother
 from qdq.quantizer.algorithms.weight_rounding import StoredWeights, quantize_layer, quantize_table
 from qdq.quantizer.calibration import Calibrator, Watcher
 from qdq.quantizer.candidates import works_on_indices
@@ -44,12 +44,15 @@ class Plan:
     _between_layers: Reads = field(default_factory=dict)
     _types: dict[Site, QuantizedType] = field(default_factory=dict)
 
-    def smooth(self, calibrator: Calibrator, bits: int) -> None:
-        """Sixteen bits need it too: an outlier magnifies the rounding errors of the weights that it meets."""
+    def smoothing_factors(self, calibrator: Calibrator, bits: int) -> dict[Op, Array]:
+        """The factors of each layer that gains by smoothing.
+
+        Sixteen bits need it too: an outlier magnifies the rounding errors of the weights that it meets.
+        """
         layers = [Layer(op) for op, precision in self.precisions.items() if precision.activations == bits]
         smoother = Smoother([layer for layer in layers if layer.weight_side is not None and _reads_floats(layer)])
-        if watchers := list(smoother.watchers()):
-            apply_factors(smoother.choose(self.rule, bits, calibrator.run("outliers", watchers).reached))
+        watchers = list(smoother.watchers())
+        return smoother.choose(self.rule, bits, calibrator.run("outliers", watchers).reached) if watchers else {}
 
     def measure_ranges(self, calibrator: Calibrator) -> None:
         edges = self._edges_between_layers() if self.is_integer_only else {}

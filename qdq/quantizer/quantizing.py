@@ -16,19 +16,16 @@ from qdq.io.program import Program
 from qdq.io.samples import SamplesLike
 from qdq.io.weights import ParamsLike
 from qdq.quantizer.algorithms.ranges import METHODS, RangeRule
-from qdq.quantizer.attention import divide_after
 from qdq.quantizer.binding import bind, refuse_unbound_weights
 from qdq.quantizer.calibration import Calibrator
 from qdq.quantizer.candidates import find_targets
 from qdq.quantizer.contractions import find_layers, is_layer
+from qdq.quantizer.edits import Editor
 from qdq.quantizer.emission import emit
-from qdq.quantizer.integer_only import read_sizes_at_origins, warn_of_floats
+from qdq.quantizer.integer_only import warn_of_floats
 from qdq.quantizer.plan import Plan
-from qdq.quantizer.preparation.constant_operands import precompute_operands
-from qdq.quantizer.preparation.steps import prepare
 from qdq.quantizer.schemes import FLOAT, SCHEMES, Precision, ladder
 from qdq.quantizer.widening import widen
-from qdq_dialect.builtin.attributes import UnitAttr
 from qdq_dialect.core.errors import Error, QdqWarning
 from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import Op
@@ -97,18 +94,17 @@ def quantize(
     bound = bind(load_program(program), params, weights)
     module = bound.program.module
     samples = None if calibration is None else bound.samples(calibration)
-    prepare(module, [keep_float] if isinstance(keep_float, str) else list(keep_float or ()))
+    editor = Editor(module)
+    editor.prepare([keep_float] if isinstance(keep_float, str) else list(keep_float or ()))
     if integer_only:
-        precompute_operands(module, lambda _: True)
-        read_sizes_at_origins(module)
+        editor.precompute_constants()
     layers = find_layers(module)
     refuse_unbound_weights(layers, bound, samples)
     plan = Plan(module, find_targets(module, precision), RangeRule(ranges, symmetric), integer_only)
     if not (plan.precisions or integer_only or keep_float):
         warnings.warn(QdqWarning("there is no dot, convolution or table to quantize"), stacklevel=2)
     if not integer_only:  # there a softmax is lowered as a whole
-        for dot in divide_after(plan.precisions):
-            dot.attributes["qdq.divides_after"] = UnitAttr()
+        editor.divide_after(plan.precisions)
 
     chosen, sqnr = plan.precisions, None
     if samples is not None:
@@ -116,7 +112,7 @@ def quantize(
         # Threads of BLAS spin on a busy machine, and their number would change the last bits, and so the roundings.
         with threadpool_limits(1, "blas"):
             if smoothing and precision.activations:
-                plan.smooth(calibrator, precision.activations)
+                editor.smooth(plan.smoothing_factors(calibrator, precision.activations))
             if precision.activations:
                 plan.measure_ranges(calibrator)
             if bias_correction:
@@ -126,6 +122,7 @@ def quantize(
     ops = [layer.op for layer in layers] + [op for op in chosen if not is_layer(op)]
     choices = tuple(_choice(op, plan.precisions.get(op, FLOAT), chosen.get(op, FLOAT)) for op in ops)
     quantized = emit(plan, chosen)
+    editor.store(quantized)
     if integer_only:
         warn_of_floats(quantized)
     return QuantizedProgram(quantized, bound.program.jax, choices, sqnr)

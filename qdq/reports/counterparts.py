@@ -9,7 +9,6 @@ from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
-from difflib import SequenceMatcher
 
 import numpy as np
 
@@ -24,21 +23,17 @@ from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, blocks_of, ops_of, shape_of, type_of, walk
 from qdq_dialect.stablehlo.traits import Contraction
 
-_STAGE = "qdq.stage"
+_STAGE = "report.stage"
 _AFTER_NO_DOT = 0
 _TURNS = 2
 """On the first turn of a loop its state is often zero, and then a sum cannot be told from one of its terms."""
 
 
-def pair_contractions(floating: ModuleOp, quantized: ModuleOp) -> list[tuple[Contraction, Contraction]]:
-    """Pair the dots and convolutions, and give both of a pair one stage. It is an attribute, so grouping keeps it."""
-    ours, theirs = ([op for op in walk(m.main) if isinstance(op, Contraction)] for m in (floating, quantized))
-    matcher = SequenceMatcher(None, list(map(_outline, ours)), list(map(_outline, theirs)), autojunk=False)
-    pairs = [(ours[i + k], theirs[j + k]) for i, j, length in matcher.get_matching_blocks() for k in range(length)]
+def number_stages(pairs: Iterable[tuple[Op, Op]]) -> None:
+    """Give both dots of each pair one number. It is an attribute, so that grouping carries it into the fused op."""
     for stage, pair in enumerate(pairs, _AFTER_NO_DOT + 1):
         for op in pair:
             op.attributes[_STAGE] = IntAttr(stage)
-    return pairs
 
 
 def find_twins(floating: Runner, quantized: Runner, layers: Sequence[Op], sample: Sample) -> dict[Value, Value]:
@@ -74,11 +69,6 @@ def find_twins(floating: Runner, quantized: Runner, layers: Sequence[Op], sample
     floating.run(sample, collect)
     quantized.run(sample, choose)
     return twins
-
-
-def _outline(contraction: Op) -> tuple[Shape, ...]:
-    """Producers lay weights out as they like."""
-    return *(tuple(sorted(shape_of(operand))) for operand in contraction.inputs), shape_of(contraction.output)
 
 
 def _distance(candidate: Array, value: Value, array: Array) -> tuple[float, float]:

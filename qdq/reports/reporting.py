@@ -9,11 +9,10 @@ from qdq.frontends.loading import ProgramLike, load, load_program
 from qdq.io.files import StrPath
 from qdq.io.samples import SamplesLike, with_progress
 from qdq.io.weights import ParamsLike
-from qdq.quantizer import attention
-from qdq.quantizer.algorithms import smoothquant as smoothing
 from qdq.quantizer.binding import bind
-from qdq.quantizer.preparation.steps import MARK, prepare
-from qdq.reports.counterparts import find_twins, pair_contractions
+from qdq.quantizer.edits import edits_of, replay
+from qdq.quantizer.pairing import pair_contractions
+from qdq.reports.counterparts import find_twins, number_stages
 from qdq.reports.findings import Layer, Report
 from qdq.reports.measuring import Measurement, Probe
 from qdq.reports.rows import find_layers, forms_of, size_of, title_of
@@ -22,9 +21,9 @@ from qdq.wording import count
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.location import Origin
-from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, walk
 from qdq_passes.pipelines.lower import Lower
+from qdq_passes.pipelines.notes import remove_notes
 from qdq_passes.rewriting import Target
 from qdq_passes.rewriting.conversion import is_plain
 from qdq_passes.targets.names import PORTABLE
@@ -92,21 +91,17 @@ def _require_same_interface(floating: ModuleOp, quantized: ModuleOp) -> None:
 
 
 def _bring_into_line(floating: ModuleOp, quantized: ModuleOp) -> None:
-    """Change the float model as our quantizer did, if the quantized one is its work, and pair their dots."""
-    if MARK in quantized.attributes:
-        prepare(floating)
-    for step in (Inline(), Import(), DecomposeAttention(), Fold()):
-        step.run(floating)
-        step.run(quantized)
-    factors: dict[Op, Array] = {}
-    for op, partner in pair_contractions(floating, quantized):
-        op.attributes |= partner.attributes  # what the quantizer noted, such as that a layer was kept in float
-        if smoothing.ATTRIBUTE in op.attributes:
-            factors[op] = op.attributes[smoothing.ATTRIBUTE].array
+    """Replay the quantizer's edits on the float model, simplify both alike, and pair their dots and convolutions."""
+    replay(floating, edits_of(quantized, floating))
+    for module in (floating, quantized):
+        remove_notes(module)
+        for step in (Inline(), Import(), DecomposeAttention(), Fold()):
+            step.run(module)
+    pairs = pair_contractions(floating, quantized)
+    number_stages(pairs)
+    for op, partner in pairs:
         if not str(partner.location.origin or ""):
             partner.location = replace(partner.location, origin=_origin_of(op))
-    attention.divide_after([op for op in walk(floating) if "qdq.divides_after" in op.attributes])
-    smoothing.apply_factors(factors)
 
 
 def _row(index: int, probe: Probe, form: str) -> Layer:

@@ -20,6 +20,7 @@ from qdq_passes.lowering import (
 )
 from qdq_passes.lowering.integer_only import NoFallback, float_ops, why_replacement_needs_floats
 from qdq_passes.lowering.recording import Recorder
+from qdq_passes.pipelines.notes import remove_notes
 from qdq_passes.pipelines.targeted import TargetedPass
 from qdq_passes.rewriting import ConversionBuilder, LoweringError, Target, apply_patterns
 from qdq_passes.rewriting.conversion import Conversion, is_plain
@@ -37,6 +38,7 @@ class LegalizeQuantToMath(TargetedPass):
     """The caller's own, which are asked before ours of the same benefit."""
 
     def run(self, module: ModuleOp, journal: Journal | None = None) -> None:
+        remove_notes(module)
         legalize(module, self.resolved_target, journal)
         fit_to_back_end(module, self.resolved_target, journal)
 

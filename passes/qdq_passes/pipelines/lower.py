@@ -22,7 +22,7 @@ class Lower(Group):
         target = self.resolved_target
         if journal is None and not target.has_float:
             journal = Journal()  # an error quotes the reasons that grouping records
-        _remove_notes(module)
+        _remove_own_attributes(module)
         self.prepare(module, journal)
         legalize(module, target, journal)
         if target.channels_last:
@@ -38,8 +38,8 @@ def _clean_up(module: ModuleOp) -> None:
     remove_dead_ops(module)
 
 
-def _remove_notes(module: ModuleOp) -> None:
-    """The `qdq.*` attributes, in which the quantizer tells a report what it did, mean nothing to a back end."""
+def _remove_own_attributes(module: ModuleOp) -> None:
+    """Remove each `qdq.*` attribute: the quantizer's log and notes, and the marks of our passes."""
     for op in walk(module):
         if op.attributes:
             op.attributes = {name: value for name, value in op.attributes.items() if not name.startswith("qdq.")}

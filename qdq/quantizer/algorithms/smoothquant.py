@@ -19,14 +19,11 @@ from qdq.quantizer.calibration import Watcher
 from qdq.quantizer.contractions import Edge, Layer, uses_of
 from qdq.quantizer.editing import apply_to, set_weights
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin.dense import DenseAttr, align
+from qdq_dialect.builtin.dense import align
 from qdq_dialect.builtin.types import DYNAMIC
-from qdq_dialect.core.scalars import Array, f32
+from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, shape_of
 from qdq_dialect.stablehlo.attributes import Dims
-
-ATTRIBUTE = "qdq.smoothing"
-"""Holds the factors of a layer, so that a report can smooth the float model alike."""
 
 STRENGTHS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 _KEPT_ROWS = 256
@@ -142,7 +139,6 @@ def apply_factors(factors: Mapping[Op, Array]) -> None:
         vector = factors[found.layers[0].op]
         for layer in found.layers:
             set_weights(layer, layer.weights * layer.spread_inputs(vector))
-            layer.op.attributes[ATTRIBUTE] = DenseAttr.of(vector, f32)
         edits = _folding(found, vector)
         if edits is None or any(edit.edge.op in shared for edit in edits):
             apply_to(found.value, found.edges, hlo.MultiplyOp, found.laid_out(1 / vector))
@@ -151,16 +147,22 @@ def apply_factors(factors: Mapping[Op, Array]) -> None:
                 edit.apply()
 
 
+def smoothed_channels(layer: Layer) -> int | None:
+    """How many factors the layer takes; `None` if it cannot be smoothed."""
+    if layer.weight_side is None or layer.op.get("batch_group_count", 1) != 1:
+        return None
+    (edge,) = layer.activations
+    sizes = [shape_of(edge.value)[dim] for dim in layer.contracted(edge.side)]
+    return prod(sizes) if DYNAMIC not in sizes and prod(sizes) > 1 else None
+
+
 def _inputs_of(layers: Sequence[Layer]) -> list[Input]:
+    """The activations of those layers that can be smoothed."""
     inputs: dict[tuple[Value, Dims], Input] = {}
-    for layer in layers:
-        if layer.weight_side is None or layer.op.get("batch_group_count", 1) != 1:
-            continue
+    for layer in filter(smoothed_channels, layers):
         (edge,) = layer.activations
         dims = layer.contracted(edge.side)
-        sizes = [shape_of(edge.value)[dim] for dim in dims]
-        if DYNAMIC not in sizes and prod(sizes) > 1:
-            inputs.setdefault((edge.value, dims), Input(edge.value, dims)).layers.append(layer)
+        inputs.setdefault((edge.value, dims), Input(edge.value, dims)).layers.append(layer)
     return list(inputs.values())
 
 

@@ -1,15 +1,11 @@
 """From a float model as it was exported to one whose layers and weights are in plain view."""
 
-from collections.abc import Sequence
-
 from qdq.quantizer.contractions import is_layer
-from qdq.quantizer.keep_float import mark_kept_layers
 from qdq.quantizer.preparation.constant_operands import precompute_operands
 from qdq.quantizer.preparation.loops import hoist_invariants, unroll_layer_scans
 from qdq.quantizer.preparation.narrow_floats import widen_floats
 from qdq.quantizer.preparation.rare_ops import expand_rare_ops
 from qdq.quantizer.preparation.weight_folding import fold_into_weights
-from qdq_dialect.builtin.attributes import UnitAttr
 from qdq_dialect.builtin.func import CallOp
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error
@@ -22,19 +18,19 @@ from qdq_passes.transforms.decompose_attention import DecomposeAttention
 from qdq_passes.transforms.fold import Fold
 from qdq_passes.transforms.inline import inline
 
-MARK = "qdq.prepared"
-"""On the module, so that a report knows to prepare the float model alike."""
 
-
-def prepare(module: ModuleOp, keep_float: Sequence[str] = ()) -> None:
-    """Change `module` in place. It computes the same, up to the rounding of floats."""
+def expose_layers(module: ModuleOp) -> None:
+    """Inline what hides a layer, spell rare ops with common ones, and move weights out of the state of loops."""
     DecomposeAttention().run(module)
     inline(module, lambda op: isinstance(op, CallOp) or _hides_a_layer(op, module))
     remove_unused_functions(module)
     _refuse_huge_splats(module)
     expand_rare_ops(module)
     hoist_invariants(module)
-    mark_kept_layers(module, keep_float)  # before folding, which loses the names of weights
+
+
+def fold_constants(module: ModuleOp) -> None:
+    """Compute in f32, and leave each layer with constant weights of its own and at most one bias."""
     widen_floats(module)
     Fold().run(module)
     while unroll_layer_scans(module):
@@ -42,7 +38,6 @@ def prepare(module: ModuleOp, keep_float: Sequence[str] = ()) -> None:
     precompute_operands(module, is_layer)
     fold_into_weights(module)
     Fold().run(module)
-    module.attributes[MARK] = UnitAttr()
 
 
 def _hides_a_layer(composite: Op, module: ModuleOp) -> bool:
@@ -51,10 +46,11 @@ def _hides_a_layer(composite: Op, module: ModuleOp) -> bool:
 
 
 def _refuse_huge_splats(module: ModuleOp) -> None:
-    """Weights are stored element by element, however briefly they were written."""
+    """Raise for weights that are too many to store. They are stored one by one, even if the source has a splat."""
     for op in walk(module):
         for operand in op.inputs if isinstance(op, Contraction) else ():
             size = type_of(operand).size
-            if size > MAX_ELEMENTS and (array := constant_array(operand)) is not None and array.size < size:
+            array = constant_array(operand) if size > MAX_ELEMENTS else None
+            if array is not None and array.size < size:
                 message = f"cannot quantize {op.name}: its {size:,} weights are over the limit of {MAX_ELEMENTS:,}"
                 raise Error(message, op.location)

@@ -110,7 +110,7 @@ def test_smoothing_is_not_taken_for_noise():
     spread = np.geomspace(0.01, 100, 16, dtype=np.float32)
     model = text_of(lambda x: jax.nn.relu(x @ (WEIGHTS[0] * spread)) @ (WEIGHTS[1] / spread[:, None]), SAMPLES[0])
     quantized = str(qdq.quantize(model, SAMPLES))
-    assert "qdq.smoothing" in quantized
+    assert 'kind = "smooth"' in quantized
     assert all(
         layer.sqnr > 30 and layer.accumulated_sqnr > 25 for layer in qdq.report(model, quantized, SAMPLES).layers
     )

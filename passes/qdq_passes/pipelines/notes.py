@@ -1,0 +1,22 @@
+"""The attributes in which the quantizer tells a report what it did. They mean nothing to a back end."""
+
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.ir import walk
+
+EDIT_LOG = "qdq.edits"
+"""On the module: the log of the quantizer's edits to the float model."""
+
+# Programs from before there was a log have the first of these on the module, and the others on ops.
+PREPARED = "qdq.prepared"
+KEEP_FLOAT = "qdq.keep_float"
+DIVIDES_AFTER = "qdq.divides_after"
+SMOOTHING = "qdq.smoothing"
+
+
+def remove_notes(module: ModuleOp) -> None:
+    """Remove the log of edits and the notes on single ops."""
+    module.attributes.pop(EDIT_LOG, None)
+    for op in walk(module):
+        if op.attributes:
+            for name in (PREPARED, KEEP_FLOAT, DIVIDES_AFTER, SMOOTHING):
+                op.attributes.pop(name, None)
