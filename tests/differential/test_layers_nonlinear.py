@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from qdq_passes.rewriting import LoweringError
+from support import xla
 from support.layers import Layer, Operand, quant
 
 ONE_ROUNDING = 0.505
@@ -69,6 +70,13 @@ def test_discrete_results(function):
     assert Layer(function, [A], None).error(integer_only=True) == 0
 
 
+def test_a_table_compares_in_the_float_type_of_the_source():
+    """255 steps of this scale are 1 in f32, and a little more in f64."""
+    layer = Layer(lambda x: x == 1, [every(quant("i8", 1 / 255, -128))], None)
+    (is_one,) = xla.run(layer.lowered(integer_only=True), *layer.arguments)
+    assert is_one.tolist() == [False] * 255 + [True]
+
+
 def test_says_why_there_is_no_table():
     with pytest.raises(LoweringError, match=r"tanh computes in f32.*it depends on 32 bits"):
         Layer(lambda a, b: jnp.tanh(a @ b.T), [A, B], quant("i8", 0.01)).lowered(integer_only=True)
@@ -82,6 +90,9 @@ KEPT = Operand((np.arange(12) < np.array([12, 7, 1])[:, None]).astype(np.int32))
 NONE_KEPT = Operand(KEPT.data * np.array([1, 0, 1], np.int32)[:, None])
 CAUSAL = np.tril(np.ones((12, 12), bool))
 DISTANCE = np.abs(np.arange(12)[:, None] - np.arange(12)).astype(np.float32)
+
+
+SHARES = quant("ui16", 1 / 65535)
 
 
 def penalty(mask, fill):
@@ -111,6 +122,10 @@ SOFTMAXES = {
         [Operand(KEPT.data * 255, quant("ui8", 1e36, 255))],
     ),
     "where": (lambda x, m: jax.nn.softmax(x, where=m[:, None] > 0), [KEPT]),
+    "reshaped-after-the-mask": (
+        lambda x, m: jax.nn.softmax((x * 0.5 + penalty(m, -1e9) + np.where(CAUSAL, 0, -1e4)).reshape(-1, 6, 12)),
+        [KEPT],
+    ),
     "transposed-scores": (lambda x: jax.nn.softmax(jnp.where(CAUSAL, (x * 0.5).swapaxes(1, 2), LEAST)), []),
 }
 
@@ -139,6 +154,53 @@ def test_softmax_of_a_long_row_at_any_scale(scale):
     layer = Layer(jax.nn.softmax, [scores], None)
     result = quant("ui16", layer.expected().max() / 65535 + 2**-28)
     assert Layer(jax.nn.softmax, [scores], result).error(integer_only=True) < 1
+
+
+LOG_SOFTMAXES = {
+    "shifted": (jax.nn.log_softmax, []),
+    "middle-axis": (lambda x: jax.nn.log_softmax(x * 0.7, 1), []),
+    "less-logsumexp": (lambda x: x - jax.nn.logsumexp(x, -1, keepdims=True), []),
+    "no-maximum": (lambda x: x - jnp.log(jnp.exp(x).sum(-1, keepdims=True)), []),
+    "log-of-softmax": (lambda x: jnp.log(jax.nn.softmax(x)), []),
+    "masked": (lambda x, m: jax.nn.log_softmax(x + penalty(m, -1e9)), [KEPT]),
+    "penalty-within-the-range": (lambda x, m: jax.nn.log_softmax(x + penalty(m, -50)), [KEPT]),
+}
+
+
+@pytest.mark.parametrize(("name", "dynamic"), [("masked", True), *((name, False) for name in LOG_SOFTMAXES)])
+def test_log_softmax(name, dynamic):
+    function, masks = LOG_SOFTMAXES[name]
+    scores = Operand.random((3, 12, 12), quant("i16", 14 / 2**16, -9))
+    layer = Layer(function, [scores, *masks], quant("ui16", 70 / 2**16, 65535), dynamic=dynamic)
+    assert layer.layers(integer_only=True) == ["softmax"]
+    assert layer.error(integer_only=True) < NEARLY_ONE_ROUNDING
+
+
+def test_log_softmax_counts_the_many_small_terms_of_a_vocabulary():
+    scores = Operand.random((2, 50000), quant("i16", 1e-4))
+    scores.data[:] -= np.where(scores.data > 0, 32000, 0)
+    scores.data[:, 0] = 32767
+    layer = Layer(lambda x: jax.nn.log_softmax(x * 3), [scores], quant("i16", 1e-3))
+    assert layer.error(integer_only=True) < NEARLY_ONE_ROUNDING
+
+
+def test_soft_capped_logits():
+    scores = Operand.random((3, 12, 12), quant("i16", 4e-3))
+    layer = Layer(lambda x: jax.nn.softmax(jnp.where(CAUSAL, 30 * jnp.tanh(x / 30), LEAST)), [scores], SHARES)
+    assert layer.layers(integer_only=True) == ["chain", "softmax"]
+    assert layer.error(integer_only=True) < NEARLY_ONE_ROUNDING
+
+
+@pytest.mark.parametrize("dynamic", [False, True])
+def test_a_row_that_is_masked_throughout_gives_zeros_as_in_pytorch(dynamic):
+    def guarded(x, mask):
+        logits = x + jnp.where(mask[:, None] > 0, 0, -jnp.inf)
+        return jnp.where((logits == -jnp.inf).all(-1, keepdims=True), 0, jax.nn.softmax(logits))
+
+    layer = Layer(guarded, [Operand.random((3, 12, 12), quant("i16", 2e-4)), NONE_KEPT], SHARES, dynamic=dynamic)
+    assert layer.layers(integer_only=True) == ["softmax"]
+    assert not layer.expected()[1].any()
+    assert layer.error(integer_only=True) < NEARLY_ONE_ROUNDING
 
 
 def test_softmax_straight_after_an_integer_dot():
@@ -177,6 +239,22 @@ NORMS = {
     "l2": lambda x: 4 * (x / jnp.maximum(jnp.sqrt((x * x).sum(-1, keepdims=True)), 1e-12)),
     "l2-with-high-floor": lambda x: 4 * x * jax.lax.rsqrt(jnp.maximum((x * x).sum(-1, keepdims=True), 0.3)),
 }
+
+
+def groups_by_reshapes(x):
+    """As PyTorch spells it."""
+    grouped = jax.nn.standardize(x.reshape(4, 3, 4, 6), (1, 3))
+    return grouped.reshape(x.shape) * GAMMA + BETA
+
+
+def groups_by_repeats(x):
+    """As Flax spells it: only the statistics are of the groups."""
+    grouped = x.reshape(4, 3, 4, 6)
+    means, squares = (jnp.repeat(y.mean((1, 3)), 6, -1)[:, None] for y in (grouped, grouped * grouped))
+    return (x - means) * (jax.lax.rsqrt(jnp.maximum(0, squares - means * means) + 1e-5) * GAMMA) + BETA
+
+
+NORMS |= {"groups-by-reshapes": groups_by_reshapes, "groups-by-repeats": groups_by_repeats}
 
 
 def rows(element):
@@ -225,6 +303,9 @@ LOOKALIKES = {
     "maximum-of-the-other-axis": lambda x: (e := jnp.exp(x - x.max(0))) / e.sum(1, keepdims=True),
     "sum-of-other-powers": lambda x: jnp.exp(x) / jnp.exp(2 * x).sum(1, keepdims=True),
     "statistics-transposed": lambda x: x * jax.lax.rsqrt((x * x).mean(1) + 1e-5),
+    "groups-tiled-not-repeated": lambda x: x * jnp.tile(jax.lax.rsqrt((x * x).reshape(6, 2, 3).mean(-1) + 1e-5), 3),
+    "log-of-the-other-axis": lambda x: x - jax.nn.logsumexp(x, 0)[:, None],
+    "log-without-its-maximum": lambda x: x - jnp.log(jnp.exp(x - x.max(1, keepdims=True)).sum(1, keepdims=True)),
     "half-the-mean": lambda x: (x - 0.5 * mean(x)) * jax.lax.rsqrt(x.var(-1, keepdims=True) + 1e-5),
 }
 

@@ -12,7 +12,7 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.fused.affine import Affine, affine_result
 from qdq_dialect.ir import producer, set_operand, shape_of
-from qdq_passes.analysis.values import sole_user
+from qdq_passes.analysis.values import sole_user, variables
 from qdq_passes.layers.epilogue import Stage, follow_epilogue
 from qdq_passes.rewriting import Builder
 
@@ -71,7 +71,7 @@ def _fold_preceding(layer: Layer) -> None:
     (edge,) = layer.activations
     while isinstance(op := producer(edge.value), _ARITHMETIC) and sole_user(edge.value) is layer.op:
         form = affine_result(op, [Affine.of(x) for x in op.inputs])
-        if form is None or len(form.terms) != 1 or np.any(form.bias):
+        if form is None or len(variables(op)) != 1 or np.any(form.bias):
             return
         ((source, factor),) = form.terms.items()
         if np.ndim(factor):

@@ -8,7 +8,8 @@ import pytest
 import qdq
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.ir import quantized, type_of, walk
-from support.trials import attention, convolve, draws, layer_norm, normal, ops, trial, weights
+from qdq_passes.analysis import budgets
+from support.trials import attention, convolve, draws, export, layer_norm, normal, ops, trial, weights
 
 
 def dense(x, seed=0):
@@ -121,3 +122,51 @@ def test_sums_of_segments():
         return dense(jax.ops.segment_sum(dense(x), np.array([1, 1, 0, 2, 3, 3, 3, 3]), 5))
 
     assert trial(model, draws(8, 16), integer_only=True).sqnr() > 30
+
+
+def test_a_norm_whose_factor_is_also_a_result():
+    def model(x):
+        factor = jax.lax.rsqrt(((y := dense(x)) * y).mean(-1, keepdims=True) + 1e-5)
+        return jnp.concatenate([dense(y * factor), factor], -1)
+
+    assert trial(model, draws(8, 16), integer_only=True).sqnr() > 30
+
+
+def test_a_function_that_is_longer_than_grouping_looks():
+    def model(x):
+        y = dense(x)
+        for _ in range(2 * budgets.SHARED_VALUES):
+            y = y + jnp.sin(y) * jnp.tanh(y) / 500
+        return y
+
+    assert trial(model, draws(8, 16), integer_only=True).sqnr() > 30
+
+
+def test_a_norm_of_rows_too_long_for_one_layer():
+    shape = (1, budgets.CENTERED_ROW // 4, 16)
+    found = trial(lambda x: jax.nn.standardize(dense(x), (1, 2)), draws(*shape, count=2), integer_only=True)
+    assert found.sqnr() > 30
+
+
+def test_positions_of_a_dynamic_length():
+    spec = jax.ShapeDtypeStruct(jax.export.symbolic_shape("length, 16"), np.float32)
+    model = lambda x: dense(x) + jnp.arange(x.shape[0], dtype=np.float32)[:, None] / 8  # noqa: E731
+    assert trial(model, draws(12, 16), [spec], integer_only=True).sqnr(draws(7, 16, count=1)) > 30
+
+
+@pytest.mark.parametrize(
+    ("model", "options", "named"),
+    [
+        (lambda x: jnp.fft.fft(dense(x)).real, {}, "stablehlo.fft"),
+        (lambda x: jax.lax.cumlogsumexp(dense(x), 1), {}, "stablehlo.reduce_window"),
+        (dense, {"keep_float": "dot_general"}, "stablehlo.dot_general"),
+    ],
+    ids=["fft", "cumlogsumexp", "kept"],
+)
+def test_quantize_warns_at_once_of_an_op_with_no_integer_form(model, options, named):
+    samples = draws(8, 16)
+    with pytest.warns(qdq.QdqWarning) as caught:
+        quantized = qdq.quantize(export(model, *samples[0]), samples, integer_only=True, **options)
+    assert any(f"lower --integer-only will refuse this: {named} " in str(warning.message) for warning in caught)
+    with pytest.raises(qdq.Error, match=named):
+        qdq.lower(quantized, integer_only=True)
