@@ -13,6 +13,7 @@ ROOT = Path(__file__).parents[3]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 # A `console` block installs or downloads. `.ci/run` runs those of the README.
 BLOCK = re.compile(r"^```(python|sh)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+LISTING = re.compile(r"^```mlir\n(.*?)^```", re.DOTALL | re.MULTILINE)
 PRINTED = {"commands.md": ["1 passed, 0 failed, 0 skipped", "100% of 512 multiply-accumulates"]}
 
 
@@ -29,6 +30,9 @@ def test_the_examples_run_in_order(page, tmp_path, monkeypatch, capfd):
             assert subprocess.run(["sh", "-ec", code]).returncode == 0, code
     printed = capfd.readouterr().out
     assert all(text in printed for text in PRINTED.get(page.name, ()))
+    for listing in LISTING.findall(page.read_text()) if page.name == "architecture.md" else ():
+        lines = (".*".join(map(re.escape, re.split(r" ?\.\.\. ?", line.strip()))) for line in listing.splitlines())
+        assert re.search(r"(?s:.*?)".join(lines), printed), listing
 
 
 def anchors(page):
