@@ -1,11 +1,12 @@
 """Comparing a function with its lowering where ties spread, so that no element can be held to the contract."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
 from qdq.checker.contract import Side
+from qdq.metrics import Noise
 from qdq_dialect.builtin.types import TensorType, tensor_leaves
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import RunError, tensors_in
@@ -24,8 +25,7 @@ class Difference:
     elements: int = 0
     differing: int = 0
     greatest: float = 0.0
-    signal: float = 0.0
-    noise: float = 0.0
+    energies: Noise = field(default_factory=Noise)
 
     def add(self, expected: Array, actual: Array) -> None:
         if expected.shape != actual.shape:
@@ -35,17 +35,24 @@ class Difference:
         with np.errstate(all="ignore"):
             agree = (want == got) | (np.isnan(want) & np.isnan(got))
             error = np.where(agree, 0, np.nan_to_num(np.abs(want - got), nan=np.inf, posinf=np.inf))
-            self.signal += float(np.square(np.abs(want[np.isfinite(want)])).sum())
-            self.noise += float(np.square(error).sum())
             error = error if self.step is None else np.rint(error / self.step)
+        self.energies.add(want, got)
         self.elements += error.size
         self.differing += int(np.count_nonzero(error))
         self.greatest = max(self.greatest, float(error.max(initial=0)))
 
     @property
+    def signal(self) -> float:
+        return self.energies.signal
+
+    @property
+    def noise(self) -> float:
+        return self.energies.noise
+
+    @property
     def sqnr(self) -> float:
-        with np.errstate(divide="ignore"):
-            return float(10 * np.log10(self.signal / self.noise)) if self.noise else np.inf
+        sqnr = self.energies.sqnr
+        return np.inf if sqnr is None else sqnr
 
     def __str__(self) -> str:
         unit = "" if self.step is None else " step" if self.greatest == 1 else " steps"

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -10,39 +11,44 @@ from qdq.io.samples import Samples, with_progress
 from qdq.quantizer.masks import MaskTracker
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.scalars import Array
-from qdq_dialect.interpreter import Interpreter
 from qdq_dialect.ir import Value
 
 Watcher = Callable[[Array], None]
 
 
-class Findings(NamedTuple):
+class Coverage(NamedTuple):
+    """What a pass over the samples met."""
+
     reached: set[Value]
-    masked: set[Value]
-    """The watched values that held fills."""
+    fill_sizes: dict[Value, float]
+    """For each watched value that held fills, the size of the least."""
 
 
 class Calibrator:
     def __init__(self, module: ModuleOp, samples: Samples, shows_progress: bool) -> None:
         self.module, self.samples, self.shows_progress = module, samples, shows_progress
+        self._has_warned = False
 
-    def run(self, title: str, watchers: Iterable[tuple[Value, Watcher]]) -> Findings:
-        """Show each watcher every array that its value takes, masks left out."""
+    def run(self, title: str, watchers: Iterable[tuple[Value, Watcher]]) -> Coverage:
+        """Show each watcher every array that its value takes, with zeros, which every range holds, for its fills."""
         watching: dict[Value, list[Watcher]] = defaultdict(list)
         for value, watcher in watchers:
             watching[value].append(watcher)
-        masks, reached = MaskTracker(self.module), set()
+        coverage = Coverage(set(), {})
 
-        def observe(value: Value, array: Array) -> None:
-            reached.add(value)
-            masks.observe(value, array)
-            if value in watching and array.size:
-                data = np.asarray(masks.clean(value, array))
-                for watcher in watching[value]:
-                    watcher(data)
+        def show(value: Value, array: Array, fills: Array | None) -> None:
+            if fills is not None:
+                least = float(np.nan_to_num(np.abs(array[fills]), nan=np.inf).min())
+                coverage.fill_sizes[value] = min(coverage.fill_sizes.get(value, np.inf), least)
+                array = np.where(fills, 0, array)
+            for watcher in watching[value] if array.size else ():
+                watcher(array)
 
-        interpreter = Interpreter(self.module)
+        tracker = MaskTracker(self.module, for_ranges=True)
+        shows = {value: partial(show, value) for value in watching}
         for sample in with_progress(self.samples, title, self.shows_progress):
-            masks.reset()
-            interpreter.run(self.module.main.symbol, sample, observe)
-        return Findings(reached, masks.cleaned)
+            coverage.reached.update(tracker.run(sample, shows).reached)
+        if not self._has_warned:
+            tracker.warn_of_assumptions()
+            self._has_warned = True
+        return coverage

@@ -6,7 +6,7 @@ import numpy as np
 
 from qdq.quantizer.contractions import Layer, is_layer, is_quantizable_float, source_of
 from qdq.quantizer.keep_float import is_kept
-from qdq.quantizer.masks import holds_fill
+from qdq.quantizer.masks import fills_among_zeros
 from qdq.quantizer.schemes import Precision
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
@@ -14,6 +14,7 @@ from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.ir import Op, Value, producer, shape_of, type_of, walk
 from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.analysis.shapes import ShapeAnalysis
+from qdq_passes.layers.masks import Masks, find_masks
 
 TABLE = Precision(8, None)
 _GATHERS = (hlo.GatherOp, hlo.DynamicGatherOp)
@@ -22,7 +23,7 @@ _PICKS = (*_GATHERS, hlo.DynamicSliceOp, hlo.RealDynamicSliceOp)
 
 def find_targets(module: ModuleOp, scheme: Precision) -> dict[Op, Precision]:
     """Each op to quantize, in order, with its precision."""
-    shapes = ShapeAnalysis(module)
+    shapes, masks = ShapeAnalysis(module), find_masks(module)
     ops = [op for op in walk(module) if not shapes.is_shape_op(op)]
     layers = [Layer(op) for op in ops if is_layer(op) and not is_kept(op)]
     chosen = {layer.op for layer in layers if _is_quantizable(layer, scheme)}
@@ -32,7 +33,7 @@ def find_targets(module: ModuleOp, scheme: Precision) -> dict[Op, Precision]:
     for op in ops:
         if op in chosen:
             targets[op] = scheme
-        elif (_is_lookup(op) or (isinstance(op, _PICKS) and op.output in operands)) and _reads_table(op):
+        elif (_is_lookup(op) or (isinstance(op, _PICKS) and op.output in operands)) and _reads_table(op, masks):
             targets[op] = TABLE
     return targets
 
@@ -80,7 +81,10 @@ def _is_lookup(op: Op) -> bool:
     return isinstance(op, hlo.TorchIndexSelectOp)
 
 
-def _reads_table(op: Op) -> bool:
+def _reads_table(op: Op, masks: Masks) -> bool:
+    """Whether it picks from a constant table that can be quantized. A table of masks stays float."""
     value = op.inputs[0]
     table = constant_array(value) if is_quantizable_float(value) and not is_kept(op) else None
-    return table is not None and table.ndim > 1 and table.shape == type_of(value).shape and not holds_fill(table)
+    if table is None or table.ndim < 2 or table.shape != type_of(value).shape or not np.isfinite(table).all():
+        return False
+    return value not in masks.added or value in masks.before_layers or fills_among_zeros(table) is None

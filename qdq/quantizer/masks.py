@@ -1,102 +1,320 @@
-"""Keeping masks and fill values out of the statistics."""
+"""Telling the fills of masks from data while a model runs, for calibration, `min_sqnr` and the report.
+
+`layers.masks` says where a fill may come in. From there the tracker computes a *variant* of each value: what it would
+be with a fill of another size. The elements in which the variant differs are made of the fill. If the variant dies out
+before it reaches anything that the results depend on, the size did not matter, and it was a fill. If not, it was data.
+"""
+
+from __future__ import annotations
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import reduce
+from typing import Any, NamedTuple
+from weakref import WeakValueDictionary, finalize
 
 import numpy as np
 
-from qdq.quantizer.contractions import Layer, is_layer, is_quantizable_float
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.dense import compact
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.core.scalars import Array
-from qdq_dialect.ir import Value, producer, users, walk
-from qdq_dialect.stablehlo.attributes import Dims
-from qdq_dialect.stablehlo.constant_values import constant_array, constant_number
-from qdq_dialect.stablehlo.traits import Contraction
+from qdq_dialect.builtin.value_kinds import is_float, is_real
+from qdq_dialect.core.errors import QdqWarning
+from qdq_dialect.core.scalars import Array, ScalarType
+from qdq_dialect.interpreter import Interpreter, can_evaluate, evaluate, tensors_in
+from qdq_dialect.ir import Op, Value, producer
+from qdq_dialect.stablehlo.constant_values import constant_array
+from qdq_passes.layers.masks import find_masks, mixes
 
-LEAST_FILL = 9984.0
-"""BERT's 10000, as bf16 rounds it."""
-_REMAINS = 1 / 16
-"""What is computed from a fill value is taken for one while it keeps this share of its size."""
-_FILLING = (hlo.SelectOp, hlo.PadOp, hlo.DynamicPadOp, hlo.ConcatenateOp, hlo.DynamicUpdateSliceOp, hlo.ScatterOp)
+EPSILON = float(np.finfo(np.float32).eps)
+HIDING_GAP = float(-np.log(EPSILON))
+"""A logit that is this far below another adds nothing to the f32 sum of a softmax."""
+
+FillWatcher = Callable[[Array, Array | None], None]
+"""Gets an array, and where it holds fills or is not finite; `None` if nowhere."""
+
+
+class Tracked(NamedTuple):
+    results: list[Array]
+    """The tensors that the model returned."""
+    fills: list[Array | None]
+    """Of each result."""
+    reached: set[Value]
+    """The values that were computed."""
 
 
 class MaskTracker:
-    """Follows huge fill values through one run at a time.
+    """Runs a model on one sample after another. What has once proved to be data is not followed again.
 
-    A fill is a huge number that an op selects or pads with, or the one value other than zero of a tensor that is added
-    or of a constant that is selected.
+    With `for_ranges`, a fill that the model returns counts only if it has to saturate: if a range of 16 bits that
+    held it would leave the data fewer than 8. Otherwise it always counts, since it is no signal.
     """
 
-    def __init__(self, module: ModuleOp) -> None:
-        self._fills: set[Value] = set()
-        self._addends: set[Value] = set()
-        self._limits: dict[Value, float] = {}
-        self.cleaned: set[Value] = set()
-        """The values in which `clean` has found something."""
-        computed: set[Value] = set()
-        for op in walk(module):
-            operands = list(filter(is_quantizable_float, op.inputs))
-            if isinstance(op, Contraction) or not computed.isdisjoint(operands):
-                computed.update(op.outputs)
-            if isinstance(op, _FILLING):
-                self._fills.update(v for v in operands if abs(constant_number(v) or 0) >= LEAST_FILL)
-                self._addends.update(v for v in operands if constant_array(v) is not None)
-            elif isinstance(op, hlo.AddOp | hlo.SubtractOp):
-                self._addends.update(v for v in operands if v not in computed and not _is_bias(v, op))
+    def __init__(self, module: ModuleOp, for_ranges: bool = False) -> None:
+        self.masks = find_masks(module)
+        self.least_returned_ratio = 2 ** (16 - 8) if for_ranges else 2
+        self.refuted: set[Value] = set()
+        """The origins that are no masks."""
+        self.assumed: set[Value] = set()
+        """The origins that were taken for masks as a last resort."""
+        self._name, self._interpreter = module.main.symbol, Interpreter(module)
 
-    def reset(self) -> None:
-        self._limits.clear()
+    def run(self, arguments: Sequence[Any], watchers: Mapping[Value, FillWatcher] | None = None) -> Tracked:
+        """Run `@main`, and show each watcher the arrays of its value in order, as soon as their fills are known."""
+        run = _Run(self, watchers or {})
+        return run.finish(tensors_in(self._interpreter.run(self._name, arguments, run.observe)))
+
+    def warn_of_assumptions(self) -> None:
+        for origin in self.assumed - self.refuted:
+            op = producer(origin)
+            message = "a huge fill is taken for a mask, though the results depend on it; what it reaches will saturate"
+            warnings.warn(QdqWarning(message, op.location if op else None), stacklevel=2)
+
+
+def fills_among_zeros(array: Array) -> Array | None:
+    """Where an additive mask holds its fills; `None` if the array does not look like one.
+
+    Smaller numbers, such as a position bias, may stand in for the zeros. The fills lie beyond a gap that is wider than
+    those, and that a softmax does not bridge. Give or take the smaller numbers they are one value, or two where masks
+    were added up.
+    """
+    sizes = np.where(np.isfinite(array), np.abs(array), 0).astype(np.float64)
+    if sizes.max(initial=0) <= HIDING_GAP:
+        return None
+    distinct = np.unique(sizes)
+    (gaps,) = np.nonzero(np.diff(distinct) > np.maximum(distinct[:-1], HIDING_GAP))
+    if not gaps.size:
+        return None
+    rest = distinct[gaps[0]]
+    is_fill: Array = sizes > rest
+    fills = array[is_fill].astype(np.float64)
+    low, high = fills.min(), fills.max()
+    is_few_values = (np.minimum(fills - low, high - fills) <= 2 * rest).all()
+    return is_fill if is_few_values and (high < 0 or low > 0) else None
+
+
+@dataclass(frozen=True)
+class _Variant:
+    """A value as it would be if the fill from one origin had another size."""
+
+    array: Array
+    fill: float
+    """The size of the fill at its origin."""
+    is_mixed: bool = False
+    """It has been through an op that `mixes`."""
+
+
+class _Run:
+    """The state of one run. Variants go with the arrays themselves, and so through calls, loops and tuples."""
+
+    def __init__(self, tracker: MaskTracker, watchers: Mapping[Value, FillWatcher]) -> None:
+        self._tracker, self._masks, self._watchers = tracker, tracker.masks, watchers
+        self._reached: set[Value] = set()
+        self._live: WeakValueDictionary[Value, Array] = WeakValueDictionary()
+        self._variants: dict[int, dict[Value, _Variant]] = {}
+        """By the `id` of a live array, and then by origin."""
+        self._waiting: dict[Value, list[tuple[Array, dict[Value, Array]]]] = {}
+        """Watched arrays, with the elements that each origin affects, until it is known which origins are masks."""
 
     def observe(self, value: Value, array: Array) -> None:
-        limit = self._inherited(value) if self._limits else np.inf
-        if value in self._fills or value in self._addends:
-            limit = min(limit, _REMAINS * _fill_of(compact(array), needs_zeros=value not in self._fills))
-        if limit < np.inf and is_quantizable_float(value) and (np.abs(compact(array)) >= limit).any():
-            self._limits[value] = limit
+        self._reached.add(value)
+        self._live[value] = array
+        variants = self._variants_of(array) or self._propagated(value, array)
+        started = self._started(value, array, variants)
+        if started is not None:
+            variants = variants | {value: started}
+        if variants and value in self._masks.exposed and is_float(value):
+            variants = {o: variant for o, variant in variants.items() if self._may_go_on(o, variant, array, variants)}
+        self._attach(variants, array)
+        if value not in self._watchers:
+            return
+        if variants or value in self._waiting:
+            self._waiting.setdefault(value, []).append((array, _affected(array, variants)))
+        else:
+            self._watchers[value](array, self._fills(array, {}))
 
-    def clean(self, value: Value, array: Array) -> Array:
-        """`array` with zeros, which every range holds, in place of fills and of whatever is not finite."""
-        is_data = np.abs(array) < self._limits.get(value, np.inf)
-        if is_data.all():
-            return array
-        self.cleaned.add(value)
-        # A row with a fill in it has been through a layer, perhaps, and then its small elements are no data either.
-        rows = is_data.all(_last_dim(array), keepdims=True)
-        is_after_layer = value in self._limits and np.unique(array[~is_data]).size > 1 and rows.any()
-        return np.where(rows if is_after_layer else is_data, array, 0)
+    def finish(self, results: list[Array]) -> Tracked:
+        """Judge the fills that were returned, and then serve the watchers that waited."""
+        results_affected = [_affected(result, self._variants_of(result)) for result in results]
+        too_small = {origin for result in results if _holds_floats(result) for origin in self._judge_returned(result)}
+        for value, arrays in self._waiting.items():
+            for array, affected in arrays:
+                self._watchers[value](array, self._fills(array, affected, too_small))
+        fills = [self._fills(*pair, too_small) for pair in zip(results, results_affected, strict=True)]
+        self._waiting.clear()
+        self._variants.clear()
+        return Tracked(results, fills, self._reached)
 
-    def _inherited(self, value: Value) -> float:
+    def _variants_of(self, array: Array | None) -> dict[Value, _Variant]:
+        variants = self._variants.get(id(array), {})
+        return {origin: variant for origin, variant in variants.items() if origin not in self._tracker.refuted}
+
+    def _attach(self, variants: dict[Value, _Variant], array: Array) -> None:
+        if variants and id(array) not in self._variants:
+            finalize(array, self._variants.pop, id(array), None)
+        if variants or id(array) in self._variants:
+            self._variants[id(array)] = variants
+
+    def _fills(self, array: Array, affected: dict[Value, Array], ignored: set[Value] | None = None) -> Array | None:
+        if not _holds_floats(array):
+            return None
+        no_masks = self._tracker.refuted | (ignored or set())
+        fills = _union([~np.isfinite(array), *(where for o, where in affected.items() if o not in no_masks)])
+        return fills if fills.any() else None
+
+    def _started(self, value: Value, array: Array, others: dict[Value, _Variant]) -> _Variant | None:
+        """The first variant, if `value` is an origin and holds fills that stand out from its data."""
+        if value in self._tracker.refuted or (value not in self._masks.chosen and value not in self._masks.added):
+            return None
+        # A fill that is to be outranked must stay on its side of the data. One that is to be discarded changes sides,
+        # since a function that saturates would hide a mere change of size.
+        factor = -0.5 if value in self._masks.before_layers else 0.5
+        if value in self._masks.chosen:
+            varied = self._with_other_fills(value, factor)
+        else:
+            varied = _varied(array, fills_among_zeros(compact(array)), factor)
+            if varied is None and constant_array(value) is not None:
+                self._tracker.refuted.add(value)
+        if varied is None:
+            return None
+        affected = _differs(array, varied)
+        fill = _peak(array, affected)
+        data = _peak(array, ~_union([affected, *_affected(array, others).values()]))
+        return _Variant(varied, fill) if fill > 2 * data else None
+
+    def _with_other_fills(self, value: Value, factor: float) -> Array | None:
+        """The result of an op that chooses elements, with `factor` times the fills that it chooses from."""
         op = producer(value)
-        if op is None or isinstance(op, hlo.WhileOp | hlo.IfOp | hlo.CaseOp):
-            return min(self._limits.values())
-        return min((self._limits.get(operand, np.inf) for operand in op.inputs), default=np.inf)
+        assert op is not None
+        operands = [self._live.get(operand) for operand in op.inputs]
+        is_varied = False
+        for side in self._masks.chosen[value]:
+            operand = operands[side]
+            if operand is not None and operand.size:
+                least = compact(operand)
+                is_one_number = least.min() == least.max()
+                varied = _varied(operand, np.isfinite(least) if is_one_number else fills_among_zeros(least), factor)
+                if varied is not None:
+                    operands[side], is_varied = varied, True
+        return _evaluated(op, operands, value) if is_varied else None
 
+    def _propagated(self, value: Value, array: Array) -> dict[Value, _Variant]:
+        """The variants of a result, from those of the operands."""
+        op = producer(value)
+        if not self._variants or op is None or not is_real(value) or not _computes(op):
+            return {}
+        operands = [self._live.get(operand) for operand in op.inputs]
+        given = [self._variants_of(operand) for operand in operands]
+        variants = {}
+        for origin, first in {origin: variant for some in given for origin, variant in some.items()}.items():
+            own = [some.get(origin) for some in given]
+            varied = _evaluated(op, [x if v is None else v.array for x, v in zip(operands, own, strict=True)], value)
+            if varied is None or _outranks_data(op, operands[0], given[0], _differs(array, varied)):
+                self._tracker.refuted.add(origin)
+            elif _lives_on(op, array, varied, first.fill):
+                is_mixed = mixes(op) or any(variant.is_mixed for variant in filter(None, own))
+                variants[origin] = replace(first, array=varied, is_mixed=is_mixed)
+        return variants
 
-def holds_fill(array: Array) -> bool:
-    return not np.isfinite(array).all() or _fill_of(array, needs_zeros=True) < np.inf
+    def _may_go_on(self, origin: Value, variant: _Variant, array: Array, variants: dict[Value, _Variant]) -> bool:
+        """Judge a fill that has arrived where results depend on it. That makes it data, with one exception.
 
-
-def _last_dim(array: Array) -> Dims:
-    return (-1,) if array.ndim else ()
-
-
-def _is_bias(value: Value, op: hlo.AddOp | hlo.SubtractOp) -> bool:
-    """A mask is negative. Nor does it hide a channel of one layer from the next, which sums over them all."""
-    if (constant := constant_array(value)) is None or not isinstance(op, hlo.AddOp):
-        return False
-    if constant.min(initial=0) > -LEAST_FILL:
+        The exception is the only test by size: a number so large that f32 would lose the data in its rounding error
+        is no quantity. It is a fill that the caller drops, or the maximum of a row that is masked throughout.
+        """
+        if not _matters(array, variant.array, variant.fill):
+            return False
+        data = _data_peak(array, variants)
+        if data > EPSILON * variant.fill and origin not in self._tracker.assumed:
+            self._tracker.refuted.add(origin)
+            return False
+        if data:
+            self._tracker.assumed.add(origin)
         return True
-    layers = [Layer(source) for source in map(producer, op.inputs) if source is not None and is_layer(source)]
-    by_channel = any(x.weight_side is not None and x.along_weights(constant) is not None for x in layers)
-    return by_channel and bool(constant.max() >= LEAST_FILL or any(map(is_layer, users(op.output))))
+
+    def _judge_returned(self, result: Array) -> set[Value]:
+        """Refute what is not the fill of a masked result, and return the origins of fills that a range can hold."""
+        variants = self._variants_of(result)
+        data = _data_peak(result, variants) if variants else 0
+        too_small = set()
+        for origin, variant in variants.items():
+            if origin in self._tracker.assumed or not _matters(result, variant.array, variant.fill):
+                continue
+            fills = result[_differs(result, variant.array)].astype(np.float64)
+            least = np.abs(fills).min()
+            is_bias = origin not in self._masks.chosen and fills.max() > 0  # what is added to hide something lowers it
+            if variant.is_mixed or is_bias or least <= 2 * data or not (data or least > HIDING_GAP):
+                self._may_go_on(origin, variant, result, variants)
+                if not data:
+                    self._tracker.refuted.add(origin)
+            elif least <= self._tracker.least_returned_ratio * data:
+                too_small.add(origin)
+        return too_small
 
 
-def _fill_of(array: Array, needs_zeros: bool) -> float:
-    """The size of the fill value of a mask; infinity for anything else."""
-    sizes = np.abs(array[np.isfinite(array)])
-    fills = sizes[sizes >= LEAST_FILL]
-    if not fills.size or fills.max() > 4 * float(fills.min()):
-        return np.inf
-    # A position bias may share the tensor with the mask, so "zero" is anything far smaller.
-    others = sizes[sizes < LEAST_FILL]
-    is_mask = not needs_zeros or (others.size > 0 and others.max() < fills.min() * _REMAINS**2)
-    return float(fills.min()) if is_mask else np.inf
+def _computes(op: Op) -> bool:
+    """Whether its results are new arrays. Those of a call, a loop or a tuple have their variants already."""
+    is_control = bool(op.regions) and not isinstance(op, hlo.ReduceOp | hlo.ReduceWindowOp | hlo.ScatterOp | hlo.SortOp)
+    return not (is_control or op.name == "func.call" or isinstance(op, hlo.CompositeOp | hlo.GetTupleElementOp))
+
+
+def _evaluated(op: Op, operands: Sequence[Array | None], result: Value) -> Array | None:
+    """One result of `op` on other operands; `None` if it cannot be computed apart from its program."""
+    if any(operand is None for operand in operands) or op.has_effects or not can_evaluate(op):
+        return None
+    return np.asarray(evaluate(op, operands)[op.outputs.index(result)])
+
+
+def _varied(array: Array, fills: Array | None, factor: float) -> Array | None:
+    if fills is None or not fills.any():
+        return None
+    least = compact(array)
+    return np.broadcast_to(np.where(fills, least * factor, least).astype(array.dtype), array.shape)
+
+
+def _outranks_data(op: Op, operand: Array | None, variants: dict[Value, _Variant], affected: Array) -> bool:
+    """Whether a fill has decided the maximum of a row that holds data. A softmax would subtract that unnoticed."""
+    if not isinstance(op, hlo.ReduceOp) or mixes(op) or operand is None or not variants or not affected.any():
+        return False
+    is_fill = _union([~np.isfinite(operand), *_affected(operand, variants).values()])
+    is_before_layers = any(variant.is_mixed for variant in variants.values())
+    return not is_before_layers and bool((affected & ~is_fill.all(op.dimensions.data)).any())
+
+
+def _lives_on(op: Op, array: Array, varied: Array, fill: float) -> bool:
+    """Whether a variant is worth following. In a row that is masked throughout, a softmax leaves only its rounding."""
+    return _matters(array, varied, fill) if isinstance(op, hlo.ExponentialOp) else bool(_differs(array, varied).any())
+
+
+def _matters(array: Array, varied: Array, fill: float) -> bool:
+    """Whether a variant differs by more than the rounding error of a sum with the fill."""
+    differs = _differs(array, varied)
+    with np.errstate(all="ignore"):
+        return not (np.abs(array[differs].astype(np.float64) - varied[differs]) <= EPSILON * fill).all()
+
+
+def _differs(array: Array, varied: Array) -> Array:
+    """Where a finite element is another in the variant."""
+    return np.asarray((array != varied) & np.isfinite(array))
+
+
+def _affected(array: Array, variants: dict[Value, _Variant]) -> dict[Value, Array]:
+    return {origin: _differs(array, variant.array) for origin, variant in variants.items()}
+
+
+def _data_peak(array: Array, variants: dict[Value, _Variant]) -> float:
+    """The greatest size of an element that no fill affects."""
+    return _peak(array, ~_union(list(_affected(array, variants).values())))
+
+
+def _peak(array: Array, where: Array) -> float:
+    return float(np.abs(array[where & np.isfinite(array)]).max(initial=0))
+
+
+def _union(arrays: Sequence[Array]) -> Array:
+    return np.asarray(reduce(np.logical_or, arrays))
+
+
+def _holds_floats(array: Array) -> bool:
+    return ScalarType.of(array.dtype).is_float

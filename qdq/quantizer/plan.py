@@ -61,11 +61,11 @@ class Plan:
         covariances = {layer: WindowCovariance(layer) for layer in self._layers_with_feedback()}
         watchers: list[tuple[Value, Watcher]] = [(value, histogram.add) for value, histogram in histograms.items()]
         watchers += [(layer.op.inputs[0], covariance.add) for layer, covariance in covariances.items()]
-        reached, masked = calibrator.run("ranges", watchers)
+        reached, fill_sizes = calibrator.run("ranges", watchers)
         self._fed_back = {layer.op: covariance.rounded() for layer, covariance in covariances.items()}
         self._histograms = {value: histogram for value, histogram in histograms.items() if value in reached}
-        for value in masked.intersection(histograms):
-            histograms[value].has_fills = True
+        for value, histogram in histograms.items():
+            histogram.least_fill = fill_sizes.get(value)
         for op, precision in list(self.precisions.items()):
             if precision.activations and op.output not in reached:
                 message = f"no sample reaches this {op.mnemonic}, so it stays float"

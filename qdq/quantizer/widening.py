@@ -1,89 +1,93 @@
 """Giving the most harmful layers more bits until the outputs are accurate enough."""
 
+import math
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import islice
 
-import numpy as np
-
 from qdq.io.samples import Sample, with_progress
+from qdq.metrics import Noise, power_ratio
 from qdq.quantizer.calibration import Calibrator
 from qdq.quantizer.emission import emit
-from qdq.quantizer.masks import LEAST_FILL
+from qdq.quantizer.masks import MaskTracker, Tracked
 from qdq.quantizer.plan import Plan, Precisions
 from qdq.quantizer.schemes import FLOAT, Precision, ladder
 from qdq_dialect.core.errors import Error
-from qdq_dialect.core.scalars import Array, ScalarType
+from qdq_dialect.core.scalars import ScalarType
 from qdq_dialect.interpreter import Interpreter, tensors_in
 from qdq_dialect.ir import Op
 
-_PROBES = 4
+_TRIAL_SAMPLES = 4
 """The samples on which each layer is tried by itself. The whole model is always judged on all of them."""
-_AIM = 0.9
+_MARGIN = 0.9
+"""Each round aims at this share of the noise that is allowed, so that it seldom just misses."""
+_MOST_DECIBELS = 300
+"""Either way. It keeps ratios of noise finite and above zero."""
 
 
 def widen(plan: Plan, calibrator: Calibrator, min_sqnr: float) -> tuple[dict[Op, Precision], float]:
     """Precisions with which the worst output has at least `min_sqnr` decibels, and how many it has."""
-    judge, allowed = _Judge(plan, calibrator), 10 ** (-np.clip(min_sqnr, -300, 300) / 10)
+    judge = _Judge(plan, calibrator)
     precisions = dict(plan.precisions)
     steps = {op: ladder(start, not plan.is_integer_only)[1:] for op, start in precisions.items()}
     harms: dict[Op, float] = {}
-    while (noise := judge.noise(precisions)) > allowed:
+    sqnr = judge.sqnr(precisions)
+    while sqnr < min_sqnr:
         if not any(steps.values()):
-            reached = f"with every layer at its widest the outputs have {_decibels(noise):.1f} dB"
+            reached = f"with every layer at its widest the outputs have {sqnr:.1f} dB"
             raise Error(f"--min-sqnr {min_sqnr:g} cannot be met: {reached}")
         harms = harms or {op: judge.harm(op, precision) for op, precision in precisions.items()}
         # The errors of layers add up, roughly, so the share of the harm to remove is known.
-        goal = _AIM * sum(harms.values()) * allowed / noise
-        while candidates := [op for op in precisions if steps[op]]:
-            worst = max(candidates, key=harms.__getitem__)
+        goal = _MARGIN * sum(harms.values()) * _relative_noise(min_sqnr) / _relative_noise(sqnr)
+        while any(steps.values()):
+            worst = max((op for op in precisions if steps[op]), key=harms.__getitem__)
             precisions[worst] = steps[worst].pop(0)
             harms[worst] = judge.harm(worst, precisions[worst])
             if sum(harms.values()) <= goal:
                 break
-    return precisions, _decibels(noise)
+        sqnr = judge.sqnr(precisions)
+    return precisions, sqnr
 
 
 class _Judge:
-    """Noise is the power of the error of the worst float output, relative to the power of that output."""
+    """Measures the worst float output of the plan, for any choice of precisions."""
 
     def __init__(self, plan: Plan, calibrator: Calibrator) -> None:
         self._plan, self._calibrator = plan, calibrator
-        self._name, self._float = plan.module.main.symbol, Interpreter(plan.module)
-        self._probes = list(self._with_results(islice(calibrator.samples, _PROBES)))
-        self._floor: float | None = None
+        self._trials = list(self._with_float_results(islice(calibrator.samples, _TRIAL_SAMPLES)))
+        self._noise_floor: float | None = None
 
-    def noise(self, precisions: Precisions) -> float:
+    def sqnr(self, precisions: Precisions) -> float:
+        """The SQNR over all the samples."""
         samples = with_progress(self._calibrator.samples, "checking", self._calibrator.shows_progress)
-        return self._measure(precisions, self._with_results(samples))
+        return self._measure(precisions, self._with_float_results(samples))
 
     def harm(self, op: Op, precision: Precision) -> float:
-        """The noise that this layer adds by itself. Without floats there is some even if no layer is quantized."""
-        if self._floor is None:
-            self._floor = self._measure({}, self._probes)
-        return 0 if precision == FLOAT else max(self._measure({op: precision}, self._probes) - self._floor, 0)
+        """The relative noise that this layer adds by itself. Without floats there is some with no layer quantized."""
+        if precision == FLOAT:
+            return 0
+        if self._noise_floor is None:
+            self._noise_floor = _relative_noise(self._measure({}, self._trials))
+        return max(_relative_noise(self._measure({op: precision}, self._trials)) - self._noise_floor, 0)
 
-    def _with_results(self, samples: Iterable[Sample]) -> Iterable[tuple[Sample, list[Array]]]:
-        return ((sample, tensors_in(self._float.run(self._name, sample))) for sample in samples)
+    def _with_float_results(self, samples: Iterable[Sample]) -> Iterator[tuple[Sample, Tracked]]:
+        tracker = MaskTracker(self._plan.module)
+        return ((sample, tracker.run(sample)) for sample in samples)
 
-    def _measure(self, precisions: Precisions, cases: Iterable[tuple[Sample, list[Array]]]) -> float:
-        quantized = Interpreter(emit(self._plan, precisions))
-        powers: dict[int, Array] = defaultdict(lambda: np.zeros(2))
+    def _measure(self, precisions: Precisions, cases: Iterable[tuple[Sample, Tracked]]) -> float:
+        """The least SQNR of an output. Those of integers, and those with no signal, have none."""
+        quantized = emit(self._plan, precisions)
+        interpreter = Interpreter(quantized)
+        noises: dict[int, Noise] = defaultdict(Noise)
         for sample, expected in cases:
-            for index, pair in enumerate(zip(expected, tensors_in(quantized.run(self._name, sample)), strict=True)):
-                powers[index] += _powers(*pair)
-        return max((float(error / signal) for signal, error in powers.values() if signal), default=0)
+            actual = tensors_in(interpreter.run(quantized.main.symbol, sample))
+            for index, (want, got, fills) in enumerate(zip(expected.results, actual, expected.fills, strict=True)):
+                if ScalarType.of(want.dtype).is_float:
+                    noises[index].add(want, got, fills)
+        figures = (noise.sqnr for noise in noises.values() if noise.signal)
+        return min((sqnr for sqnr in figures if sqnr is not None), default=math.inf)
 
 
-def _powers(expected: Array, actual: Array) -> tuple[float, float]:
-    """Of the signal and of the error. Integer outputs and fill values count for neither."""
-    if not ScalarType.of(expected.dtype).is_float:
-        return 0, 0
-    want, got = expected.astype(np.float64), actual.astype(np.float64)
-    is_data = np.isfinite(want) & ((np.abs(want) < LEAST_FILL) | (want != got))
-    errors = np.where(np.isfinite(got), got, 0)[is_data] - want[is_data]
-    return float(np.square(want[is_data]).sum()), float(np.square(errors).sum())
-
-
-def _decibels(noise: float) -> float:
-    return float(-10 * np.log10(noise)) if noise else np.inf
+def _relative_noise(sqnr: float) -> float:
+    """The power of the noise over that of the signal."""
+    return power_ratio(-min(max(sqnr, -_MOST_DECIBELS), _MOST_DECIBELS))

@@ -1,6 +1,9 @@
 """Where a quantized model loses accuracy, layer by layer."""
 
-from qdq.reports.findings import Layer, Report
+from qdq.reports.findings import Report
+from qdq.reports.layer_report import LayerReport
 from qdq.reports.reporting import report
 
-__all__ = ["Layer", "Report", "report"]
+Layer = LayerReport
+
+__all__ = ["Layer", "LayerReport", "Report", "report"]

@@ -1,8 +1,8 @@
 """For each quantized layer, the value of the float model that it stands for.
 
 Names and locations may be missing, so none is used. The dots and convolutions of the two programs are paired by order
-and shape. A layer's twin is one of the float values of its shape that follow the same dot, and one sample tells which:
-the product, the sum with the bias, the activation, and so on.
+and shape. A layer's counterpart is one of the float values of its shape that follow the same dot, and one sample tells
+which: the dot itself, the sum with the bias, the activation, and so on.
 """
 
 from __future__ import annotations
@@ -13,9 +13,9 @@ from collections.abc import Iterable, Sequence
 import numpy as np
 
 from qdq.io.samples import Sample
+from qdq.metrics import Noise
 from qdq.reports.rows import result_of
 from qdq.reports.runs import Runner, real, stored
-from qdq.reports.statistics import Noise
 from qdq_dialect.builtin.attributes import IntAttr
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import Shape, TensorType
@@ -36,8 +36,8 @@ def number_stages(pairs: Iterable[tuple[Op, Op]]) -> None:
             op.attributes[_STAGE] = IntAttr(stage)
 
 
-def find_twins(floating: Runner, quantized: Runner, layers: Sequence[Op], sample: Sample) -> dict[Value, Value]:
-    """The twins by the results of the layers. A layer whose dot has no partner has no twin."""
+def find_counterparts(floating: Runner, quantized: Runner, layers: Sequence[Op], sample: Sample) -> dict[Value, Value]:
+    """The counterpart of the result of each layer. A layer whose dot has no partner has none."""
     float_stages, stages = _stages(floating.module), _stages(quantized.module)
     paired = [
         layer for layer in layers if all(_STAGE in op.attributes for op in walk(layer) if isinstance(op, Contraction))
@@ -45,37 +45,42 @@ def find_twins(floating: Runner, quantized: Runner, layers: Sequence[Op], sample
     keys = {result: (stages[result], shape_of(result)) for result in map(result_of, paired) if result in stages}
     wanted = set(keys.values())
     candidates: defaultdict[tuple[int, Shape], dict[Value, list[Array]]] = defaultdict(dict)
-    twins: dict[Value, Value] = {}
+    counterparts: dict[Value, Value] = {}
     visits: Counter[Value] = Counter()
 
     def collect(value: Value, array: Array) -> None:
-        if (key := (float_stages.get(value, -1), shape_of(value))) in wanted and type_of(value).stored.is_float:
+        key = float_stages.get(value, -1), shape_of(value)
+        if key in wanted and type_of(value).stored.is_float:
             turns = candidates[key].setdefault(value, [])
             if len(turns) < _TURNS:
                 turns.append(array)
 
     def choose(value: Value, array: Array) -> Array | None:
-        """The run goes on from the twin, so that a bad layer does not blur the choice for those after it."""
-        if value not in keys or (turn := visits[value]) == _TURNS:
+        """Take the nearest candidate, and go on from it, so that a bad layer does not blur later choices."""
+        turn = visits[value]
+        if value not in keys or turn == _TURNS:
             return None
         visits[value] += 1
-        seen = {twin: turns[turn] for twin, turns in candidates[keys[value]].items() if turn < len(turns)}
-        fitting = {twin: x for twin, x in seen.items() if x.shape == array.shape}
+        seen = {candidate: turns[turn] for candidate, turns in candidates[keys[value]].items() if turn < len(turns)}
+        fitting = {candidate: x for candidate, x in seen.items() if x.shape == array.shape}
         if not fitting:
             return None
-        twins[value] = min(reversed(fitting), key=lambda twin: _distance(fitting[twin], value, array))
-        return stored(fitting[twins[value]], value)
+        counterparts[value] = min(reversed(fitting), key=lambda candidate: _distance(fitting[candidate], value, array))
+        return stored(fitting[counterparts[value]], value)
 
     floating.run(sample, collect)
     quantized.run(sample, choose)
-    return twins
+    return counterparts
 
 
 def _distance(candidate: Array, value: Value, array: Array) -> tuple[float, float]:
-    """First once the candidate too is rounded and clipped, so that a bad range does not lead to another candidate."""
+    """The error of `array` against a candidate that is rounded and clipped alike, then against the candidate itself.
+
+    The first decides, so that a bad range does not lead to another candidate.
+    """
     actual, rounded, plain = real(array, value), Noise(), Noise()
-    rounded.add(actual, real(stored(candidate, value), value))
-    plain.add(actual, np.asarray(candidate))
+    rounded.add(actual, real(stored(candidate, value), value), ~np.isfinite(actual))
+    plain.add(actual, np.asarray(candidate), ~np.isfinite(actual))
     return rounded.noise, plain.noise
 
 

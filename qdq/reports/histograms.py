@@ -1,53 +1,14 @@
-"""Sums over samples, in memory that does not grow with their number."""
+"""Counts of values against the range of their type, in memory that does not grow with their number."""
 
 from __future__ import annotations
-
-import math
 
 import numpy as np
 
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.quant import QuantizedType
 
-# Masks and fills are not signal: one of -1e9 among attention's scores would hide any amount of noise.
-FILL_MAGNITUDE = 1e8
 
-
-def is_signal(reference: Array) -> Array:
-    return np.asarray(np.abs(reference) < FILL_MAGNITUDE)
-
-
-def _energy(vector: Array) -> float:
-    """Infinite if there is a NaN. `@` would wake BLAS's threads, which takes longer than the sum."""
-    total = float(np.einsum("i,i", vector, vector))
-    return math.inf if math.isnan(total) else total
-
-
-class Noise:
-    """The energy of a signal, and of another's difference from it."""
-
-    def __init__(self) -> None:
-        self.signal = self.noise = 0.0
-        self.count = 0
-
-    def add(self, reference: Array, actual: Array) -> None:
-        reference, actual = (np.asarray(x, np.float64).ravel() for x in (reference, actual))
-        if not (counted := is_signal(reference)).all():
-            reference, actual = reference[counted], actual[counted]
-        self.signal += _energy(reference)
-        self.noise += _energy(actual - reference)
-        self.count += reference.size
-
-    @property
-    def sqnr(self) -> float | None:
-        if not self.count:
-            return None
-        if not self.noise:
-            return math.inf
-        return 10 * math.log10(ratio) if (ratio := self.signal / self.noise) else -math.inf
-
-
-class Histogram:
+class ClippingHistogram:
     """Real values against the range of the quantized type that they are rounded to.
 
     `INSIDE` bins span the range. `MARGIN` more lie on each side, and the outermost take all that is further out.
@@ -60,12 +21,14 @@ class Histogram:
         self.type = type
         self.counts = np.zeros(self.INSIDE + 2 * self.MARGIN, np.int64)
 
-    def add(self, real: Array) -> None:
+    def add(self, real: Array, fills: Array | None = None) -> None:
+        """Count the finite elements, but for those where `fills` is true."""
         scales, zero_points = self.type.parameters(real.ndim)
         real = np.asarray(real, np.float64)
-        steps = (real / scales + (zero_points - self.type.storage_min + 0.5))[is_signal(real)]
-        places = steps * (self.INSIDE / (self.type.storage_max - self.type.storage_min + 1)) + self.MARGIN
-        bins = np.clip(places, 0, len(self.counts) - 1).astype(np.intp)
+        is_data = np.isfinite(real) if fills is None else np.isfinite(real) & ~fills
+        steps = (real / scales + (zero_points - self.type.storage_min + 0.5))[is_data]
+        positions = steps * (self.INSIDE / (self.type.storage_max - self.type.storage_min + 1)) + self.MARGIN
+        bins = np.clip(positions, 0, len(self.counts) - 1).astype(np.intp)
         self.counts += np.bincount(bins.ravel(), minlength=len(self.counts))
 
     @property

@@ -1,17 +1,23 @@
-"""The noise of each layer, from three runs a sample: the quantized model, the float model, and the float model again
-with each layer's result replaced by the quantized one. In the last, a layer's twin gets the inputs that the layer got,
-so what differs is the layer's own doing.
+"""The noise of each layer, from three runs a sample.
+
+They are of the quantized model, of the float model, and of the float model again with each layer's result replaced by
+the quantized one. In the last, a layer's counterpart gets the inputs that the layer got, so what differs is the
+layer's own doing.
 """
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from functools import partial
+
+import numpy as np
 
 from qdq.io.samples import Sample
+from qdq.metrics import Noise
+from qdq.reports.histograms import ClippingHistogram
 from qdq.reports.rows import input_roundings, result_of, weights_of
 from qdq.reports.runs import Runner, real, stored
-from qdq.reports.statistics import Histogram, Noise
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, quantized
 
@@ -22,76 +28,98 @@ class Probe:
     def __init__(self, layer: Op) -> None:
         self.layer, self.result = layer, result_of(layer)
         self.own, self.accumulated = Noise(), Noise()
-        self.inputs = {op: Histogram("input", type) for op in input_roundings(layer) if (type := quantized(op.output))}
-        self.output = Histogram("output", type) if (type := quantized(self.result)) else None
+        self.inputs = {op: _histogram("input", op.output) for op in input_roundings(layer)}
+        self.output = _histogram("output", self.result) if quantized(self.result) else None
         self.turns: list[Array] = []
         """What the layer gave for the current sample; in a loop, more than once."""
 
     @property
-    def histograms(self) -> tuple[Histogram, ...]:
-        """Those of the weights where no activation is rounded."""
+    def histograms(self) -> tuple[ClippingHistogram, ...]:
+        """Those of the activations that were rounded; if there are none, those of the weights."""
         seen = (*self.inputs.values(), self.output)
         return tuple(h for h in seen if h is not None and h.counts.any()) or tuple(self._weight_histograms())
 
-    def _weight_histograms(self) -> Iterator[Histogram]:
+    def _weight_histograms(self) -> Iterator[ClippingHistogram]:
         for constant in weights_of(self.layer):
-            if type := quantized(constant.output):
-                histogram = Histogram("weights", type)
+            if quantized(constant.output):
+                histogram = _histogram("weights", constant.output)
                 histogram.add(real(constant.array, constant.output))
                 yield histogram
 
 
 class Measurement:
-    def __init__(self, floating: Runner, quantized: Runner, layers: Sequence[Op], twins: Mapping[Value, Value]) -> None:
+    """The sums for all layers and for the results of the model. The fills of masks are left out of each."""
+
+    def __init__(
+        self, floating: Runner, quantized: Runner, layers: Sequence[Op], counterparts: Mapping[Value, Value]
+    ) -> None:
         self._floating, self._quantized = floating, quantized
         self.probes = [Probe(layer) for layer in layers]
         self.results: defaultdict[int, Noise] = defaultdict(Noise)
         self.samples = 0
         self._by_result = {probe.result: probe for probe in self.probes}
-        self._by_twin: defaultdict[Value, list[Probe]] = defaultdict(list)
-        self._by_input: defaultdict[Value, list[Histogram]] = defaultdict(list)
-        self._visits: Counter[Value] = Counter()
+        self._by_counterpart: defaultdict[Value, list[Probe]] = defaultdict(list)
+        self._by_input: defaultdict[Value, list[ClippingHistogram]] = defaultdict(list)
+        self._fills: defaultdict[Value, list[Array | None]] = defaultdict(list)
+        """Of each counterpart on each of its turns, for the current sample."""
+        self._turns_followed: Counter[Value] = Counter()
         for probe in self.probes:
-            if probe.result in twins:
-                self._by_twin[twins[probe.result]].append(probe)
+            if probe.result in counterparts:
+                self._by_counterpart[counterparts[probe.result]].append(probe)
             for rounding, histogram in probe.inputs.items():
                 self._by_input[rounding.inputs[0]].append(histogram)
 
     def add(self, sample: Sample) -> None:
-        actual = self._quantized.run(sample, self._record)
-        expected = self._floating.run(sample, self._compare)
-        self._visits.clear()
+        recorders = {value: partial(self._record, value) for value in (*self._by_result, *self._by_input)}
+        actual = self._quantized.track(sample, recorders)
+        expected = self._floating.track(sample, {v: partial(self._compare, v) for v in self._by_counterpart})
         self._floating.run(sample, self._compare_and_follow)
-        self._visits.clear()
-        for index, (reference, result) in enumerate(zip(expected, actual, strict=True)):
-            self.results[index].add(reference, result)
+        for index, compared in enumerate(zip(expected.results, actual.results, expected.fills, strict=True)):
+            self.results[index].add(*compared)
         for probe in self.probes:
             probe.turns.clear()
+        self._fills.clear()
+        self._turns_followed.clear()
         self.samples += 1
 
-    def _record(self, value: Value, array: Array) -> None:
-        if probe := self._by_result.get(value):
-            probe.turns.append(array)
+    def _record(self, value: Value, array: Array, fills: Array | None) -> None:
+        """Keep a result of the quantized model, and count an input that is about to be rounded."""
+        if value in self._by_result:
+            self._by_result[value].turns.append(array)
         for histogram in self._by_input.get(value, ()):
-            histogram.add(real(array, value))
+            histogram.add(real(array, value), fills)
 
-    def _compare(self, twin: Value, array: Array) -> None:
-        for probe, result in self._counterparts(twin, array):
-            probe.accumulated.add(array, result)
+    def _compare(self, counterpart: Value, array: Array, fills: Array | None) -> None:
+        """Add to the accumulated noise of the layers that `counterpart` stands for."""
+        for probe, result in self._results_on_turn(counterpart, array, len(self._fills[counterpart])):
+            probe.accumulated.add(array, result, fills)
+        self._fills[counterpart].append(fills)
 
-    def _compare_and_follow(self, twin: Value, array: Array) -> Array:
-        for probe, result in self._counterparts(twin, array):
-            probe.own.add(array, result)
+    def _compare_and_follow(self, counterpart: Value, array: Array) -> Array:
+        """Add to the own noise of those layers, and return the quantized result, for the float model to go on with."""
+        if counterpart not in self._by_counterpart:
+            return array
+        turn = self._turns_followed[counterpart]
+        self._turns_followed[counterpart] += 1
+        known = self._fills[counterpart][turn] if turn < len(self._fills[counterpart]) else None
+        fills = ~np.isfinite(array)
+        if known is not None and known.shape == array.shape:
+            fills = fills | known
+        for probe, result in self._results_on_turn(counterpart, array, turn):
+            probe.own.add(array, result, fills)
             if probe.output:
-                probe.output.add(array)
-            array = stored(result, twin)
+                probe.output.add(array, fills)
+            array = stored(result, counterpart)
         return array
 
-    def _counterparts(self, twin: Value, array: Array) -> Iterator[tuple[Probe, Array]]:
-        """What the layers gave on the same turn of their loop. The two programs may take different paths."""
-        if twin in self._by_twin:
-            turn = self._visits[twin]
-            self._visits[twin] += 1
-            for probe in self._by_twin[twin]:
-                if turn < len(probe.turns) and probe.turns[turn].shape == array.shape:
-                    yield probe, real(probe.turns[turn], probe.result)
+    def _results_on_turn(self, counterpart: Value, array: Array, turn: int) -> Iterator[tuple[Probe, Array]]:
+        """What the layers gave on one turn of their loop. The two programs may take different paths."""
+        for probe in self._by_counterpart[counterpart]:
+            if turn < len(probe.turns) and probe.turns[turn].shape == array.shape:
+                yield probe, real(probe.turns[turn], probe.result)
+
+
+def _histogram(role: str, value: Value) -> ClippingHistogram:
+    type = quantized(value)
+    assert type is not None
+    return ClippingHistogram(role, type)

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 import jinja2
 import numpy as np
 
-from qdq.reports import text as table
-from qdq.reports.findings import Layer, Report
-from qdq.reports.statistics import Histogram
+from qdq.reports.histograms import ClippingHistogram
+from qdq.reports.layer_report import LayerReport
+from qdq.reports.text import decibels, percentage, printable, size
 from qdq.wording import count
 
 
@@ -19,14 +19,14 @@ from qdq.wording import count
 class Chart:
     """Layers from left to right and SQNR upwards, in the units of the SVG's view box."""
 
-    layers: Sequence[Layer]
+    layers: Sequence[LayerReport]
     low: int
     high: int
     left, right, top, bottom = 60, 1100, 14, 250
     FLOOR, CEILING = -20, 70  # in dB: a layer that is all but exact would flatten the rest
 
     @staticmethod
-    def of(layers: Sequence[Layer]) -> Chart:
+    def of(layers: Sequence[LayerReport]) -> Chart:
         ratios = [r for layer in layers for r in (layer.sqnr, layer.accumulated_sqnr) if r is not None]
         tens = np.clip(ratios or [0], Chart.FLOOR, Chart.CEILING) / 10
         low = min(10 * math.floor(tens.min()), 10)
@@ -36,7 +36,7 @@ class Chart:
     def step(self) -> float:
         return (self.right - self.left) / len(self.layers)
 
-    def x(self, layer: Layer) -> float:
+    def x(self, layer: LayerReport) -> float:
         return round(self.left + (layer.index - 0.5) * self.step, 1)
 
     def y(self, sqnr: float) -> float:
@@ -49,18 +49,18 @@ class Chart:
         return " ".join(f"{self.x(layer)},{self.y(sqnr)}" for layer, sqnr in known)
 
     @property
-    def labelled(self) -> Sequence[Layer]:
+    def labelled(self) -> Sequence[LayerReport]:
         return self.layers[:: math.ceil(len(self.layers) / 30)]
 
 
-def bars(histogram: Histogram, clipped: bool) -> str:
+def bars(histogram: ClippingHistogram, clipped: bool) -> str:
     """A path of the bins outside the range, or inside it, in a box 100 high. Log heights keep rare outliers in view."""
     heights = np.log1p(histogram.counts) * 100 / max(np.log1p(histogram.counts.max()), 1)
-    inside = range(Histogram.MARGIN, Histogram.MARGIN + Histogram.INSIDE)
+    inside = range(ClippingHistogram.MARGIN, ClippingHistogram.MARGIN + ClippingHistogram.INSIDE)
     return "".join(f"M{i} 100v-{h:.0f}h1V100z" for i, h in enumerate(heights) if h and (i not in inside) == clipped)
 
 
-def render(report: Report) -> str:
+def render(name: str, layers: Sequence[LayerReport], results: Sequence[float | None], samples: int) -> str:
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("qdq.reports", "."),
         autoescape=True,
@@ -68,6 +68,7 @@ def render(report: Report) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    spellings = (table.decibels, table.percentage, table.size, table.printable, count, bars)
+    spellings = (decibels, percentage, size, printable, count, bars)
     environment.filters.update({function.__name__: function for function in spellings})
-    return environment.get_template("page.html").render(report=report, chart=Chart.of(report.layers))
+    report = {"name": name, "layers": layers, "results": results, "samples": samples}
+    return environment.get_template("page.html").render(report=report, chart=Chart.of(layers))

@@ -12,10 +12,11 @@ from qdq.io.weights import ParamsLike
 from qdq.quantizer.binding import bind
 from qdq.quantizer.edits import edits_of, replay
 from qdq.quantizer.pairing import pair_contractions
-from qdq.reports.counterparts import find_twins, number_stages
-from qdq.reports.findings import Layer, Report
+from qdq.reports.counterparts import find_counterparts, number_stages
+from qdq.reports.findings import Report
+from qdq.reports.layer_report import LayerReport
 from qdq.reports.measuring import Measurement, Probe
-from qdq.reports.rows import find_layers, forms_of, size_of, title_of
+from qdq.reports.rows import find_rows, forms_of, size_of, title_of
 from qdq.reports.runs import Runner
 from qdq.wording import count
 from qdq_dialect.builtin.module import ModuleOp
@@ -59,18 +60,19 @@ def report(
     inputs = bound.samples(samples)
     _bring_into_line(floating, grouped)
     lower.prepare(grouped)
-    layers = find_layers(grouped)
+    kinds = find_rows(grouped)
+    layers = list(kinds)
     if not layers or all(map(is_plain, walk(grouped))):
         message = "the second program has no quantized layer; give the float model first, and lower neither"
         raise Error(message, grouped.main.location)
     forms = forms_of(grouped, layers, lower)
     runners = Runner(floating), Runner(grouped)
-    twins = find_twins(*runners, layers, next(iter(inputs)))
-    measurement = Measurement(*runners, layers, twins)
+    counterparts = find_counterparts(*runners, layers, next(iter(inputs)))
+    measurement = Measurement(*runners, layers, counterparts)
     for sample in with_progress(inputs, "comparing", progress):
         measurement.add(sample)
     described = zip(measurement.probes, forms, strict=True)
-    rows = [_row(index, probe, form) for index, (probe, form) in enumerate(described, 1)]
+    rows = [_row(index, probe, form, kinds[probe.layer]) for index, (probe, form) in enumerate(described, 1)]
     rows.sort(key=lambda row: math.inf if row.sqnr is None else row.sqnr)
     results = tuple(noise.sqnr for noise in measurement.results.values())
     return Report(tuple(rows), results, measurement.samples, _name_of(grouped))
@@ -104,9 +106,9 @@ def _bring_into_line(floating: ModuleOp, quantized: ModuleOp) -> None:
             partner.location = replace(partner.location, origin=_origin_of(op))
 
 
-def _row(index: int, probe: Probe, form: str) -> Layer:
+def _row(index: int, probe: Probe, form: str, kind: str) -> LayerReport:
     layer = probe.layer
-    return Layer(
+    return LayerReport(
         index=index,
         op=title_of(layer),
         location=layer.location.place,
@@ -116,6 +118,7 @@ def _row(index: int, probe: Probe, form: str) -> Layer:
         size=size_of(layer),
         form=form,
         histograms=probe.histograms,
+        kind=str(kind),
     )
 
 

@@ -3,19 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import replace
+from math import ceil
 
 from xdsl.ir import BlockArgument
 
 from qdq.frontends.loading import load
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.fused import ContractOp, FusedOp
-from qdq_dialect.ir import Op, Value, parent_of, producer, quantized, terminator, type_of, users, walk
+from qdq_dialect.fused import ContractOp
+from qdq_dialect.ir import Op, Value, producer, quantized, terminator, type_of, users, walk
 from qdq_dialect.stablehlo.constant_values import constant_array
-from qdq_dialect.stablehlo.traits import Contraction
 from qdq_dialect.stablehlo.views import RESHAPES
 from qdq_passes.analysis.movement import data_operands, is_max_pool, moves_data
+from qdq_passes.layers.attention import attention_dots
+from qdq_passes.layers.kinds import Kind, kind_of
 from qdq_passes.pipelines.legalize import LegalizeQuantToMath
 from qdq_passes.pipelines.lower import Lower
 from qdq_passes.rewriting.journal import Journal
@@ -25,19 +26,23 @@ _GATHERS = (hlo.GatherOp, hlo.DynamicGatherOp)
 _CONTAINERS = ("func.func", "stablehlo.while", "stablehlo.if", "stablehlo.case")
 
 
-def find_layers(module: ModuleOp) -> list[Op]:
-    """Each op that adds noise, and each dot or convolution, in the order of the network."""
-    return [op for op in walk(module.main) if _is_layer(op) and (up := parent_of(op)) and up.name in _CONTAINERS]
+def find_rows(module: ModuleOp) -> dict[Op, Kind]:
+    """Each op that adds noise and each dot or convolution, in the order of the network, with its kind."""
+    ops = list(walk(module.main, enter=lambda op: op.name in _CONTAINERS))
+    attention = attention_dots(ops)
+    rows = {}
+    for op in ops:
+        kind = Kind.CHOICE if _is_embedding(op) else kind_of(op)
+        if kind is not None:
+            rows[op] = Kind.ATTENTION if op in attention else kind
+    return rows
 
 
-def _is_layer(op: Op) -> bool:
-    if isinstance(op, FusedOp | Contraction):
-        return True
-    if len(op.outputs) != 1 or not quantized(op.output) or isinstance(op, _CONVERSIONS) or is_max_pool(op):
+def _is_embedding(op: Op) -> bool:
+    """Whether it looks rows up in quantized weights. If the next layer takes their integers, they count with it."""
+    if not isinstance(op, _GATHERS) or not quantized(op.output):
         return False
-    if isinstance(op, _GATHERS):  # a look-up in an embedding table, unless the next layer takes its integers
-        return bool(weights_of(op)) and not quantized(result_of(op))
-    return isinstance(op, hlo.ElementwiseOp | hlo.ReduceOp | hlo.ReduceWindowOp)
+    return bool(weights_of(op)) and not quantized(result_of(op))
 
 
 def title_of(layer: Op) -> str:
@@ -52,7 +57,10 @@ def result_of(layer: Op) -> Value:
     steps: tuple[type[Op], ...] = (*RESHAPES, hlo.TransposeOp)
     steps += (hlo.UniformDequantizeOp, hlo.MultiplyOp) if isinstance(layer, _GATHERS) else ()
     value = layer.output
-    while len(following := users(value)) == 1 and isinstance(op := following[0], steps):
+    while len(users(value)) == 1:
+        (op,) = users(value)
+        if not isinstance(op, steps):
+            break
         if isinstance(op, hlo.MultiplyOp) and constant_array(op.inputs[1]) is None:
             break
         value = op.output
@@ -84,30 +92,37 @@ def weights_of(layer: Op) -> list[hlo.ConstantOp]:
 
 
 def size_of(layer: Op) -> int:
+    """The bytes of the weights of a layer. A splat counts for nothing."""
     types = [type_of(constant.output) for constant in weights_of(layer) if not constant.value.is_splat]
-    return sum(-(-type.size * type.stored.bits // 8) for type in types)
+    return sum(ceil(type.size * type.stored.bits / 8) for type in types)
 
 
-def _constant_behind(value: Value) -> hlo.ConstantOp | None:
-    while not isinstance(op := producer(value), hlo.ConstantOp):
-        if op is not None and (moves_data(op) or isinstance(op, _CONVERSIONS)):
-            value = op.inputs[0]
-        elif isinstance(value, BlockArgument) and isinstance(loop := value.block.parent_op(), hlo.WhileOp):
-            if terminator(value.block).inputs[value.index :][:1] != (value,):
-                return None
-            value = loop.inputs[value.index]
+def _constant_behind(value: Value | None) -> hlo.ConstantOp | None:
+    while value is not None:
+        op = producer(value)
+        if isinstance(op, hlo.ConstantOp):
+            return op
+        if op is None:
+            value = _loop_invariant(value)
         else:
-            return None
-    return op
+            value = op.inputs[0] if moves_data(op) or isinstance(op, _CONVERSIONS) else None
+    return None
+
+
+def _loop_invariant(argument: Value) -> Value | None:
+    """The operand of a loop that `argument` is on every turn, if there is one."""
+    assert isinstance(argument, BlockArgument)
+    loop = argument.block.parent_op()
+    if not isinstance(loop, hlo.WhileOp) or argument.block is not loop.regions[1].block:
+        return None
+    return loop.inputs[argument.index] if terminator(argument.block).inputs[argument.index] is argument else None
 
 
 def forms_of(module: ModuleOp, layers: Sequence[Op], lower: Lower) -> list[str]:
     """How each layer is computed, found by lowering a copy."""
-    for layer in layers:
-        location = replace(layer.location)  # inlined copies share one, and a decision is known by it
-        for op in walk(layer):
-            op.location = location
+    copy = load(module)
+    copy_of = dict(zip(walk(module), walk(copy), strict=True))
     journal = Journal()
-    LegalizeQuantToMath(lower.target, lower.integer_only).run(load(module), journal)
-    forms = {decision.location: decision.form for decision in journal.decisions[::-1]}
-    return [forms.get(layer.location, "float") for layer in layers]
+    LegalizeQuantToMath(lower.target, lower.integer_only).run(copy, journal)
+    forms = {decision.source: decision.form for decision in reversed(journal.decisions)}
+    return [forms.get(copy_of[layer], "float") for layer in layers]

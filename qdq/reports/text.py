@@ -3,40 +3,45 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from qdq.reports.findings import Layer, Report
+from qdq.reports.layer_report import LayerReport
 from qdq.wording import count
 
 _HEADINGS = ("#", "layer", "own dB", "accumulated dB", "clipped", "size", "runs as", "location")
 _FLUSH_LEFT = ("layer", "runs as", "location")
 
 
-def table(report: Report) -> Iterator[str]:
-    rows = [_HEADINGS, *map(_row, report.layers)]
+def table(layers: Sequence[LayerReport], results: Sequence[float | None], samples: int) -> Iterator[str]:
+    """The lines of the table of layers, and of the summary under it."""
+    rows = [_HEADINGS, *map(_row, layers)]
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     pads = [str.ljust if heading in _FLUSH_LEFT else str.rjust for heading in _HEADINGS]
     for row in rows:
         yield "  ".join(pad(cell, width) for pad, cell, width in zip(pads, row, widths, strict=True)).rstrip()
-    in_integers = sum(layer.in_integers for layer in report.layers)
-    results = ", ".join(f"result{i} {decibels(sqnr, ' dB')}" for i, sqnr in enumerate(report.results))
+    in_integers = sum(layer.in_integers for layer in layers)
+    figures = ", ".join(f"result{i} {decibels(sqnr, ' dB')}" for i, sqnr in enumerate(results))
     yield ""
-    yield f"In integers: {in_integers:,} of {count(len(report.layers), 'layer')}."
-    yield f"SQNR over {count(report.samples, 'sample')}: {results}."
+    yield f"In integers: {in_integers:,} of {count(len(layers), 'layer')}."
+    yield f"SQNR over {count(samples, 'sample')}: {figures}."
 
 
-def _row(layer: Layer) -> tuple[str, ...]:
+def _row(layer: LayerReport) -> tuple[str, ...]:
     place = f"{layer.location} ({layer.origin})" if layer.origin else layer.location
     figures = decibels(layer.sqnr), decibels(layer.accumulated_sqnr), percentage(layer.clipped), size(layer.size)
     return str(layer.index), layer.op, *figures, layer.form, printable(place)
 
 
 def decibels(sqnr: float | None, unit: str = "") -> str:
-    return "-" if sqnr is None else "exact" if sqnr == math.inf else f"{sqnr:.1f}{unit}"
+    if sqnr is None:
+        return "-"
+    return "exact" if sqnr == math.inf else f"{sqnr:.1f}{unit}"
 
 
 def percentage(share: float) -> str:
-    return "0%" if not share else "<0.01%" if share < 1e-4 else f"{share:.2%}"
+    if not share:
+        return "0%"
+    return "<0.01%" if share < 1e-4 else f"{share:.2%}"
 
 
 def size(bytes_: int) -> str:

@@ -26,13 +26,13 @@ _ROOM_FOR_FILLS, _MASK_PEAK = 32, 2.0**30
 
 
 class Histogram:
-    """Equal bins from `-reach` to `reach`. The reach is a power of two, so when it grows, bins merge exactly."""
+    """Equal bins from `-limit` to `limit`. The limit is a power of two, so when it grows, bins merge exactly."""
 
     def __init__(self) -> None:
-        self.low = self.high = self._reach = 0.0
+        self.low = self.high = self._limit = 0.0
         self._counts = np.zeros(_BINS, np.int64)
-        self.has_fills = False
-        """Whether masks were left out of it."""
+        self.least_fill: float | None = None
+        """The size of the least of the fills that were left out, if there were any."""
         self._samples = 0
         self._peaks: list[float] = []
 
@@ -46,14 +46,14 @@ class Histogram:
         self._peaks = sorted([*self._peaks, max(-low, high)])[-_KEPT_PEAKS:]
         self.low, self.high = min(self.low, low), max(self.high, high)
         self._grow(2.0 ** ceil(log2(max(-self.low, self.high))))
-        bins = np.floor(values * np.float64(_BINS / 2 / self._reach)).astype(np.intp) + _BINS // 2
+        bins = np.floor(values * np.float64(_BINS / 2 / self._limit)).astype(np.intp) + _BINS // 2
         self._counts += np.bincount(np.minimum(bins, _BINS - 1), minlength=_BINS)
 
-    def _grow(self, reach: float) -> None:
-        if 0 < self._reach < reach:
-            merged = np.floor((np.arange(_BINS) - _BINS // 2) * (self._reach / reach)).astype(np.intp) + _BINS // 2
+    def _grow(self, limit: float) -> None:
+        if 0 < self._limit < limit:
+            merged = np.floor((np.arange(_BINS) - _BINS // 2) * (self._limit / limit)).astype(np.intp) + _BINS // 2
             self._counts = np.bincount(merged, self._counts, _BINS).astype(np.int64)
-        self._reach = reach
+        self._limit = limit
 
     @property
     def overshoot(self) -> float:
@@ -64,7 +64,7 @@ class Histogram:
     def points(self) -> tuple[Array, Array]:
         """The centre and the count of each bin that is not empty."""
         (bins,) = self._counts.nonzero()
-        centres = (bins - (_BINS - 1) / 2) * (2 * self._reach / _BINS)
+        centres = (bins - (_BINS - 1) / 2) * (2 * self._limit / _BINS)
         return centres.clip(self.low, self.high), self._counts[bins]
 
 
@@ -79,8 +79,8 @@ class RangeRule:
         if bits > 8:
             # Without a zero point, sums of 16-bit products need no correction.
             peak = _HEADROOM * max(-histogram.low, histogram.high)
-            if histogram.has_fills:
-                peak = peak + _ROOM_FOR_FILLS if peak else _MASK_PEAK
+            if histogram.least_fill is not None:
+                peak = peak + _ROOM_FOR_FILLS if peak else min(histogram.least_fill, _MASK_PEAK)
             low, high = -peak, peak
         elif self.method == "min-max" or histogram.low == histogram.high:
             low, high = histogram.low, histogram.high
@@ -107,7 +107,7 @@ class RangeRule:
         centres, counts = histogram.points()
         noise = counts @ np.square(self.rounded(centres, histogram.low, histogram.high) - centres)
         is_quiet = noise * 10 ** (_ENOUGH_DECIBELS / 10) <= counts @ centres**2
-        return 8 if is_quiet and counts.sum() >= _ENOUGH_VALUES and not histogram.has_fills else 16
+        return 8 if is_quiet and counts.sum() >= _ENOUGH_VALUES and histogram.least_fill is None else 16
 
     def _least_error(self, histogram: Histogram) -> tuple[float, float]:
         """For samples yet to come, which may be a little smaller or larger than these."""

@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import qdq
-from qdq.reports.statistics import Histogram, Noise
+from qdq.metrics import Noise
+from qdq.reports.histograms import ClippingHistogram
 from qdq_dialect.core.scalars import i8
 from qdq_dialect.quant import QuantizedType
 
@@ -228,7 +229,7 @@ def test_memory_does_not_grow_with_the_samples():
 
 
 def test_a_value_is_clipped_only_beyond_half_a_step():
-    histogram = Histogram("input", QuantizedType(i8, 0.5, -128))
+    histogram = ClippingHistogram("input", QuantizedType(i8, 0.5, -128))
     histogram.add(np.array([-0.3, -0.2, 0.0, 127.7, 127.8, 1e6, -np.inf, np.nan]))
     assert (histogram.clipped, histogram.range) == (0.5, (0.0, 127.5))
 

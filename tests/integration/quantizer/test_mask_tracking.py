@@ -1,0 +1,142 @@
+"""Which elements are taken for the fills of masks, and that the quantizer and the report agree on them."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+import pytest
+
+import qdq
+from qdq.quantizer.masks import MaskTracker
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.ir import walk
+from support.trials import decibels, draws, export, normal, trial, weights
+
+W = weights(0, 8, 8)
+KEEP = np.arange(8) < 5
+X = draws(6, 8, count=4)
+
+
+def in_a_loop(y, keep, fill):
+    return jax.lax.fori_loop(0, 2, lambda _, z: z + (1 - keep) * fill, y)
+
+
+# Each takes the scores, a float argument of ones and zeros or of zeros and fills, and the fill.
+SPELLINGS = {
+    "select": lambda y, keep, fill: jnp.where(keep > 0, y, fill),
+    "constant select": lambda y, keep, fill: jnp.where(KEEP, y, fill),
+    "added select": lambda y, keep, fill: y + jnp.where(keep > 0, 0, fill),
+    "product": lambda y, keep, fill: y + (1 - keep) * fill,
+    "negated": lambda y, keep, fill: y - (1 - keep) * -fill,
+    "offset": lambda y, keep, fill: y + (keep * -fill + fill),
+    "blend": lambda y, keep, fill: y * keep + (1 - keep) * fill,
+    "constant": lambda y, keep, fill: y + np.where(KEEP, 0, fill).astype(np.float32),
+    "with a position bias": lambda y, keep, fill: y + (np.where(KEEP, 0, fill) + normal(1, 6, 8)).astype(np.float32),
+    "argument": lambda y, penalty, fill: y + penalty,
+    "negated argument": lambda y, penalty, fill: y + -penalty,
+    "pad": lambda y, keep, fill: jnp.pad(y[:, :5], ((0, 0), (0, 3)), constant_values=fill),
+    "call": lambda y, keep, fill: jax.jit(lambda a, b, c: a + (1 - b) * c)(y, keep, fill),
+    "loop": in_a_loop,
+}
+
+
+def masked(spelling, fill, finish=lambda y: y):
+    """A model and its samples."""
+    given = {"argument": np.where(KEEP, 0, fill), "negated argument": np.where(KEEP, 0, -fill)}.get(spelling, KEEP)
+    samples = [(x, given.astype(np.float32)) for (x,) in X]
+
+    def model(x, mask):
+        return finish(SPELLINGS[spelling](x @ W, mask, fill))
+
+    return jax.export.export(jax.jit(model, keep_unused=True))(*samples[0]), samples
+
+
+def fills_of(kind, model, sample):
+    """Those in the operand of the first op of `kind`."""
+    module, found = qdq.load(model), []
+    operand = next(op.inputs[0] for op in walk(module) if isinstance(op, kind))
+    MaskTracker(module).run(sample, {operand: lambda _, fills: found.append(fills)})
+    return found[0]
+
+
+@pytest.mark.parametrize("fill", [-300.0, -1e4, -1e9])
+@pytest.mark.parametrize("spelling", SPELLINGS)
+def test_fills_are_found_on_their_way_to_a_softmax(spelling, fill):
+    model, samples = masked(spelling, fill, lambda y: jax.nn.softmax(y) @ W)
+    np.testing.assert_array_equal(fills_of(hlo.ExponentialOp, model, samples[0]), np.tile(~KEEP, (6, 1)))
+
+
+@pytest.mark.parametrize(
+    ("spelling", "fill"), [*((name, -1e4) for name in SPELLINGS), *(("select", f) for f in (-99.0, 1e30, -np.inf))]
+)
+def test_one_sqnr_for_a_masked_result(spelling, fill):
+    model, samples = masked(spelling, fill)
+    quantized = qdq.quantize(model, samples, min_sqnr=10)
+    want, got = (qdq.run(program, samples)["result0"][..., KEEP] for program in (model, quantized))
+    assert quantized.sqnr == pytest.approx(decibels(want, got), abs=0.01)
+    assert qdq.report(model, quantized, samples).results[0] == pytest.approx(quantized.sqnr, abs=0.01)
+
+
+@pytest.mark.parametrize(
+    "finish",
+    [
+        pytest.param(lambda y: jax.nn.softmax(y / 1e4) @ W, id="scaled down"),
+        pytest.param(lambda y: jax.nn.softmax(-y) @ W, id="it wins the softmax"),
+        pytest.param(lambda y: jnp.exp(y.min(1) / 1e4) @ W[:6], id="it wins the minimum"),
+        pytest.param(lambda y: jnp.where(KEEP, jnp.exp(y / 1e4) @ W, 0), id="it is mixed into what is kept"),
+    ],
+)
+@pytest.mark.parametrize("spelling", ["select", "product"])
+def test_a_number_that_matters_is_data(spelling, finish):
+    model, samples = masked(spelling, -1e4, finish)
+    assert fills_of(hlo.ExponentialOp, model, samples[0]) is None
+
+
+def amounts(seed):
+    return np.where(normal(seed, 32, 8) > 1.6, 0, 5e4 + normal(seed + 50, 32, 8, scale=5e3)).astype(np.float32)
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        pytest.param(lambda x: jnp.where(x > 6e4, 6e4, x) @ W, id="cap"),
+        pytest.param(lambda x: jnp.pad(x[:, 1:], ((0, 0), (1, 0)), constant_values=2e5) @ W, id="pad"),
+        pytest.param(lambda x: jnp.where(x == 0, 2e5, x) @ W * KEEP, id="imputed"),
+        pytest.param(lambda x: (x + x[::-1]) @ W, id="sum"),
+        pytest.param(lambda x: ((x - 4.7e4) / 1.2e4) @ W, id="standardized"),
+        pytest.param(lambda x: (x / 1e4) @ W - x, id="subtracted from a result"),
+    ],
+)
+@pytest.mark.parametrize("integer_only", [False, True])
+def test_large_data_is_no_mask(model, integer_only):
+    assert trial(model, [(amounts(seed),) for seed in range(8)], integer_only=integer_only).sqnr() > 28
+
+
+@pytest.mark.parametrize("fill", [-100.0, -1e4])
+def test_a_small_mask_that_is_an_argument_still_hides_without_floats(fill):
+    samples = [(x, np.where(normal(n, 6, 8) * ~KEEP < 0, fill, 0).astype(np.float32)) for n, (x,) in enumerate(X)]
+    assert trial(lambda x, bias: jax.nn.softmax(x @ W + bias) @ W, samples, integer_only=True).sqnr() > 28
+
+
+def test_a_returned_fill_that_a_range_can_hold_is_kept():
+    found = trial(lambda x: jnp.where(KEEP, x @ W, -200.0), X, integer_only=True)
+    np.testing.assert_allclose(*found.results(), atol=0.1)
+
+
+def test_a_huge_fill_that_nothing_hides_is_a_mask_with_a_warning():
+    def model(x):
+        return jnp.where(KEEP[:6, None], x, -1e9) @ W
+
+    with pytest.warns(qdq.QdqWarning, match="a huge fill is taken for a mask"):
+        quantized = qdq.quantize(export(model, *X[0]), X)
+    got = qdq.run(quantized, X)["result0"]
+    assert decibels(np.stack([model(*sample) for sample in X])[:, :5], got[:, :5]) > 30
+
+
+def test_the_report_names_attention_and_leaves_its_mask_out():
+    def model(x):
+        return jax.nn.softmax((x @ W) @ x.T / 3 + np.triu(np.full((6, 6), -1e4, np.float32), 1)) @ x
+
+    exported = export(model, *X[0])
+    layers = sorted(qdq.report(exported, qdq.quantize(exported, X), X).layers, key=lambda layer: layer.index)
+    assert [layer.kind for layer in layers] == ["contraction", "attention", "attention"]
+    assert all(25 < layer.accumulated_sqnr < 60 for layer in layers)
