@@ -1,4 +1,7 @@
-"""Ops that combine elements with a region: reductions, pooling, scatters and collectives."""
+"""Ops that combine elements with a region: reductions, pooling, scatters and collectives.
+
+The verifier lets none of them take a per-axis type.
+"""
 
 from math import prod
 
@@ -6,7 +9,7 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.types import DYNAMIC
 from qdq_dialect.core.scalars import i32, i64
-from qdq_dialect.ir import Op, Value, element_of, ops_of, quantized, set_type, shape_of, terminator, type_of
+from qdq_dialect.ir import Op, element_of, ops_of, set_type, shape_of, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_passes.analysis.movement import combiner_of
 from qdq_passes.analysis.op_families import COMBINING, body_element, combined_operands, combining_body, rounded_operands
@@ -54,8 +57,6 @@ class WideSum(Lowering[Op, int]):
         elements = all_quantized([*operands.values(), *op.outputs, *combining_body(op).args])
         if isinstance(elements, Declined):
             return elements
-        if any(element.is_per_axis for element in elements):
-            return Declined("a type is quantized per axis")
         terms = [rounded.get(i, element) for i, element in zip(operands, elements, strict=False)]
         bound = _most_terms(op) * max(map(storage_magnitude, terms))
         return bound if bound <= i64.max else Declined("the sum may not fit i64")
@@ -97,16 +98,6 @@ class CombineStored(Lowering[Op, None]):
     """Convert the operands to the body's types, and keep the op. Its body is then lowered op by op."""
 
     root = COMBINING
-
-    def match(self, op: Op) -> Declined | None:
-        values: list[Value] = [*op.inputs, *op.outputs]
-        if any(element.is_per_axis for element in map(quantized, values) if element):
-            return Declined("a type is quantized per axis")
-        body = combining_body(op)
-        types = [element_of(value) for value in (*body.args, *terminator(body).inputs)]
-        if types != types[: len(body.args) // 2] * 3:
-            return Declined("the arguments and results of the body differ in type")
-        return None
 
     def rewrite(self, op: Op, found: None, build: ConversionBuilder) -> list[Expr]:
         combined, inside = combined_operands(op), [body_element(op, i) for i in range(len(op.outputs))]

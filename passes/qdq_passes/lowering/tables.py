@@ -53,7 +53,10 @@ def _splat(value: Value) -> Array | None:
 
 
 class Table(Lowering[Op, list[Value]]):
-    """Any elementwise op whose operands, splat constants apart, have at most `most_bits` together."""
+    """Any elementwise op whose operands, splat constants apart, have at most `most_bits` together.
+
+    Its operands have the shape of its result, since `clamp` and `select`, which take scalars, have better patterns.
+    """
 
     root: type[Op] | tuple[type[Op], ...] = hlo.ElementwiseOp
     benefit: int = Benefit.INTEGER - 5
@@ -70,11 +73,7 @@ class Table(Lowering[Op, list[Value]]):
             return Declined("the result is a float")
         if any(element.is_per_axis for element in (*elements, result) if element):
             return Declined("a type is quantized per axis")
-        varying = [x for x in dict.fromkeys(op.inputs) if _splat(x) is None]
-        if not varying:  # one constant is the index; of a clamp's three, only the middle one is sure to have the shape
-            varying = [op.inputs[len(op.inputs) // 2]]
-        if any(type_of(x).rank != type_of(op.output).rank for x in varying):
-            return Declined("an operand is a scalar")
+        varying = [x for x in dict.fromkeys(op.inputs) if _splat(x) is None] or [op.inputs[0]]
         bits = sum(type_of(x).stored.bits for x in varying)
         if bits > self.most_bits:
             return Declined(f"a table for {bits} bits is too large")

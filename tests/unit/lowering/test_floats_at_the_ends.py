@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
+import qdq
 from qdq_passes.rewriting import LoweringError
-from support import xla
 from support.graph import run_passes
 
 INTEGER_ONLY = "qdq-lower{integer-only=true}"
@@ -26,7 +26,8 @@ def model(result="%narrow"):
 
 
 def test_an_argument_may_be_measured_and_widened_and_a_result_narrowed():
-    values, size = xla.run(run_passes(model(), INTEGER_ONLY), np.array([1.125, -3.0, 50.0]))
+    results = qdq.run(run_passes(model(), INTEGER_ONLY), [(np.array([1.125, -3.0, 50.0]),)])
+    values, size = results["result0"][0], results["result1"][0]
     assert (values.tolist(), size) == ([2.0, -6.0, 63.0], 3)
 
 

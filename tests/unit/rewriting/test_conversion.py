@@ -10,7 +10,6 @@ from qdq_dialect.syntax import parse
 from qdq_passes.pipelines.legalize import LegalizeQuantToMath
 from qdq_passes.rewriting import Declined, Lowering
 from qdq_passes.rewriting.journal import Journal
-from support import upstream, xla
 
 SIGN = """
 !q = tensor<5x!quant.uniform<i8:f32, 0.25:3>>
@@ -19,7 +18,7 @@ func.func @main(%x: !q) -> !r {
   %y = stablehlo.sign %x : (!q) -> !r
   return %y : !r
 }"""
-STORED = np.array([-128, 2, 3, 4, 127])
+STORED = np.array([-128, 2, 3, 4, 127], np.int8)
 
 
 class SignByClamp(Lowering):
@@ -51,7 +50,7 @@ class SignByDivision(Lowering):
 def test_a_users_pattern_beats_the_fallback():
     text = str(qdq.lower(SIGN, patterns=[SignByClamp()]))
     assert "f32" not in text
-    assert xla.run(text, STORED)[0].tolist() == [-1, -1, 0, 1, 1]
+    assert qdq.run(text, [(STORED,)])["result0"][0].tolist() == [-1, -1, 0, 1, 1]
 
 
 def test_higher_benefits_are_asked_first_and_their_reasons_kept():
@@ -64,8 +63,8 @@ def test_higher_benefits_are_asked_first_and_their_reasons_kept():
 
 def test_quantized_ops_that_a_pattern_makes_are_lowered_too():
     text = str(qdq.lower(SIGN, patterns=[SignByDivision()]))
-    upstream.parse(text)
-    assert xla.run(text, STORED)[0].tolist() == [-1, -1, 0, 1, 1]
+    assert "!quant" not in text
+    assert qdq.run(text, [(STORED,)])["result0"][0].tolist() == [-1, -1, 0, 1, 1]
 
 
 def test_a_replacement_of_the_wrong_type_names_the_pattern():
