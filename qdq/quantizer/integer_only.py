@@ -2,8 +2,6 @@
 
 import warnings
 from collections import Counter
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
 
 from qdq.quantizer.contractions import Edge, is_quantizable_float, source_of
 from qdq_dialect import stablehlo as hlo
@@ -23,15 +21,26 @@ from qdq_passes.transforms.cleanup import remove_dead_ops
 
 
 def edges_between_layers(module: ModuleOp) -> dict[Edge, int | None]:
-    """The operands to quantize, each with its bits; `None` where its values are to decide.
+    """The operands to quantize, each with its bits; `None` where its values are to decide."""
+    return {edge: _needed_bits(layer, edge) for layer in _layers_of(module) for edge in _float_inputs(layer)}
 
-    An op that several layers share is first copied for each, so that one of them can read it quantized.
+
+def separate_layers(module: ModuleOp) -> None:
+    """Give each softmax and norm its own copy of the ops that it shares.
+
+    Another layer may then read quantized what this one computes within itself.
     """
-    shapes = ShapeAnalysis(module)
-    layers = find_layers(op for op in ops_with_control_flow(module.main) if not shapes.is_shape_op(op))
-    layers = list(_with_own_ops(layers))
+    layers = _layers_of(module)
+    owners = Counter(op for layer in layers for op in layer.ops)
+    for layer in layers:  # the later ones come first, so each copies its ops before any of them is changed
+        *inner, last = layer.ops
+        if layer.kind in (Kind.SOFTMAX, Kind.NORM) and any(owners[op] > 1 for op in inner):
+            build, copies = Builder(last), dict[Value, Value]()
+            for op in inner:
+                build.insert(clone(op, copies))
+            for side, operand in enumerate(last.inputs):
+                set_operand(last, side, copies.get(operand, operand))
     remove_dead_ops(module)
-    return {edge: _needed_bits(layer, edge) for layer in layers for edge in _float_inputs(layer)}
 
 
 def read_sizes_at_origins(module: ModuleOp) -> None:
@@ -58,23 +67,13 @@ def warn_of_floats(quantized: ModuleOp) -> None:
             warnings.warn(warning, stacklevel=3)
 
 
-def _with_own_ops(layers: Sequence[Layer]) -> Iterator[Layer]:
-    """The layers, with copies of any ops that a softmax or a norm shares. Later ones must come first."""
-    owners = Counter(op for layer in layers for op in layer.ops)
-    for layer in layers:
-        if layer.kind not in (Kind.SOFTMAX, Kind.NORM) or all(owners[op] == 1 for op in layer.ops[:-1]):
-            yield layer
-            continue
-        last, copies = layer.ops[-1], dict[Value, Value]()
-        build = Builder(last)
-        ops = [build.insert(clone(op, copies)) for op in layer.ops[:-1]]
-        for side, operand in enumerate(last.inputs):
-            set_operand(last, side, copies.get(operand, operand))
-        yield replace(layer, ops=[*ops, last])
+def _layers_of(module: ModuleOp) -> list[Layer]:
+    shapes = ShapeAnalysis(module)
+    return find_layers(op for op in ops_with_control_flow(module.main) if not shapes.is_shape_op(op))
 
 
 def _float_inputs(layer: Layer) -> list[Edge]:
-    ops = [op for op in layer.ops if op.parent is not None and not isinstance(op, hlo.UniformQuantizeOp)]
+    ops = [op for op in layer.ops if not isinstance(op, hlo.UniformQuantizeOp)]
     members = set(ops)
     edges = (Edge(op, side) for op in ops for side in range(len(op.inputs)))
     return [

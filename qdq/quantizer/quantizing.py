@@ -95,9 +95,7 @@ def quantize(
     module = bound.program.module
     samples = None if calibration is None else bound.samples(calibration)
     editor = Editor(module)
-    editor.prepare([keep_float] if isinstance(keep_float, str) else list(keep_float or ()))
-    if integer_only:
-        editor.precompute_constants()
+    editor.prepare([keep_float] if isinstance(keep_float, str) else list(keep_float or ()), integer_only)
     layers = find_layers(module)
     refuse_unbound_weights(layers, bound, samples)
     plan = Plan(module, find_targets(module, precision), RangeRule(ranges, symmetric), integer_only)
@@ -113,6 +111,8 @@ def quantize(
         with threadpool_limits(1, "blas"):
             if smoothing and precision.activations:
                 editor.smooth(plan.smoothing_factors(calibrator, precision.activations))
+            if integer_only:
+                editor.separate_layers()
             if precision.activations:
                 plan.measure_ranges(calibrator)
             if bias_correction:

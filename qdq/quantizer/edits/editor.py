@@ -21,16 +21,21 @@ class Editor:
         self.edits: list[Edit] = []
         self._graph = _graph_hash(module)
 
-    def prepare(self, keep_float: Sequence[str] = ()) -> None:
+    def prepare(self, keep_float: Sequence[str] = (), integer_only: bool = False) -> None:
         """Bring the layers and their weights into view, and mark those that the patterns name."""
+        self.make(kinds.ImportConstants())
+        if integer_only:
+            self.make(kinds.InlineComposites())
         self.make(kinds.ExposeLayers())
         kept = named_layers(self.module, keep_float)  # before folding, which loses the names of weights
         if kept:
             self.make(kinds.KeepFloat(references_to(kept, self.module)))
         self.make(kinds.FoldConstants())
+        if integer_only:
+            self.make(kinds.PrecomputeConstants())
 
-    def precompute_constants(self) -> None:
-        self.make(kinds.PrecomputeConstants())
+    def separate_layers(self) -> None:
+        self.make(kinds.SeparateLayers())
 
     def divide_after(self, ops: Iterable[Op]) -> None:
         self.make(kinds.DivideAfter(references_to(ops, self.module)))

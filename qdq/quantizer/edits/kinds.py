@@ -11,7 +11,7 @@ from typing import ClassVar, NamedTuple
 from qdq.quantizer.algorithms.smoothquant import apply_factors, smoothed_channels
 from qdq.quantizer.attention import divide_after
 from qdq.quantizer.contractions import Layer, is_layer
-from qdq.quantizer.integer_only import read_sizes_at_origins
+from qdq.quantizer.integer_only import read_sizes_at_origins, separate_layers
 from qdq.quantizer.keep_float import mark_kept
 from qdq.quantizer.preparation.constant_operands import precompute_operands
 from qdq.quantizer.preparation.steps import expose_layers, fold_constants
@@ -19,6 +19,9 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, walk
+from qdq_passes.rewriting import apply_patterns
+from qdq_passes.transforms.importer.constants import ImportArithConstant
+from qdq_passes.transforms.inline import Inline
 
 
 class MisfitError(Error):
@@ -101,6 +104,28 @@ class ExposeLayers(Edit):
 
 
 @dataclass(frozen=True, eq=False)
+class ImportConstants(Edit):
+    """Spell the constants of other dialects as StableHLO's, so that scales and masks can be read."""
+
+    kind: ClassVar[str] = "import_constants"
+
+    def make(self, module: ModuleOp) -> Edit:
+        apply_patterns(module, [ImportArithConstant()])
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class InlineComposites(Edit):
+    """For a program without floats: inline every composite, as lowering will."""
+
+    kind: ClassVar[str] = "inline_composites"
+
+    def make(self, module: ModuleOp) -> Edit:
+        Inline(composites=True).run(module)
+        return self
+
+
+@dataclass(frozen=True, eq=False)
 class KeepFloat(Edit):
     """Mark the layers that stay float, so that no later edit moves smoothing factors into their weights."""
 
@@ -168,4 +193,15 @@ class Smooth(Edit):
             if not is_layer(op) or smoothed_channels(Layer(op)) != len(factors):
                 raise MisfitError(f"{reference} is not a layer with weights and {len(factors)} input channels")
         apply_factors(dict(zip(ops, self.factors, strict=True)))
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class SeparateLayers(Edit):
+    """For a program without floats: copy the ops that a softmax or a norm shares with other layers."""
+
+    kind: ClassVar[str] = "separate_layers"
+
+    def make(self, module: ModuleOp) -> Edit:
+        separate_layers(module)
         return self

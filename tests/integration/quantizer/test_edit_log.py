@@ -39,10 +39,17 @@ def quantized():
 @pytest.mark.parametrize(
     ("options", "kinds"),
     [
-        ({}, "expose_layers fold_constants divide_after smooth"),
-        ({"keep_float": f":{KEPT_LINE}:"}, "expose_layers keep_float fold_constants divide_after smooth"),
-        ({"integer_only": True}, "expose_layers fold_constants precompute_constants smooth"),
-        ({"scheme": "w4"}, "expose_layers fold_constants divide_after"),
+        ({}, "import_constants expose_layers fold_constants divide_after smooth"),
+        (
+            {"keep_float": f":{KEPT_LINE}:"},
+            "import_constants expose_layers keep_float fold_constants divide_after smooth",
+        ),
+        (
+            {"integer_only": True},
+            "import_constants inline_composites expose_layers fold_constants precompute_constants smooth"
+            " separate_layers",
+        ),
+        ({"scheme": "w4"}, "import_constants expose_layers fold_constants divide_after"),
     ],
 )
 def test_replaying_the_stored_log_gives_the_model_that_was_quantized(options, kinds, monkeypatch):
