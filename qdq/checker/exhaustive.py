@@ -11,6 +11,7 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.dense import compact
 from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.types import Shape
+from qdq_dialect.core.limits import MAX_RANK
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.interpreter import evaluate
@@ -61,7 +62,7 @@ def every_input(domains: Sequence[Domain], results: Sequence[Array]) -> tuple[in
     count = prod(map(len, tables))
     distinct = np.broadcast_shapes(*(compact(result).shape for result in results))
     repeats = tuple(size if kept == 1 else 1 for size, kept in zip(shape, distinct, strict=True))
-    if count * prod(distinct) > _MOST_CASES or not prod(shape):
+    if count * prod(distinct) > _MOST_CASES or not prod(shape) or len(shape) == MAX_RANK:  # no axis left for runs
         return None
 
     def batches() -> Iterator[list[Array]]:

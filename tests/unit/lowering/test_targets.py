@@ -12,6 +12,7 @@ import pytest
 
 import qdq
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.limits import MAX_RANK
 from qdq_dialect.core.scalars import f32
 from qdq_dialect.ir import walk
 from qdq_dialect.syntax import parse
@@ -149,3 +150,10 @@ def test_the_manual_gives_each_workaround_with_its_version():
 def test_the_names_of_targets_and_passes_need_no_numpy():
     code = "import sys, qdq.commands.opt, qdq.commands.options; sys.exit('numpy' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+@pytest.mark.parametrize("target", TARGETS)
+def test_a_function_at_the_limit_on_ranks_is_lowered_and_checked(target):
+    program = SIGN.replace("4x", "1x" * MAX_RANK)
+    assert qdq.load(str(qdq.lower(program, target=target))).module.main.signature.outputs[0].rank == MAX_RANK
+    assert qdq.check(program, target=target).passed

@@ -6,6 +6,7 @@ import numpy as np
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.value_kinds import is_discrete, is_float
+from qdq_dialect.core.limits import MAX_RANK
 from qdq_dialect.core.scalars import Array, f64
 from qdq_dialect.fused import ChainOp
 from qdq_dialect.ir import Op, Value, block_of, clone, set_type, type_of
@@ -13,7 +14,7 @@ from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.analysis.evaluation import evaluate_ops
 from qdq_passes.layers.chains import is_elementwise
 from qdq_passes.lowering.tables import every_input, lookup, table_index
-from qdq_passes.rewriting import ConversionBuilder, Expr, Lowering
+from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
 
 _STEPS = (hlo.FloorOp, hlo.CeilOp, hlo.RoundNearestAfzOp, hlo.RoundNearestEvenOp, hlo.SignOp, hlo.RemainderOp)
 
@@ -21,6 +22,10 @@ _STEPS = (hlo.FloorOp, hlo.CeilOp, hlo.RoundNearestAfzOp, hlo.RoundNearestEvenOp
 class ChainTable(Lowering[ChainOp, None]):
     root = ChainOp
     form = "table"
+
+    def match(self, op: ChainOp) -> Declined | None:
+        is_at_limit = type_of(op.output).rank == MAX_RANK
+        return Declined("filling the table would take one dimension too many") if is_at_limit else None
 
     def rewrite(self, op: ChainOp, found: None, build: ConversionBuilder) -> Expr:
         inputs, rank = [build.stored(x) for x in op.inputs if x.type.has_quantized], type_of(op.output).rank
