@@ -155,5 +155,5 @@ def test_the_names_of_targets_and_passes_need_no_numpy():
 @pytest.mark.parametrize("target", TARGETS)
 def test_a_function_at_the_limit_on_ranks_is_lowered_and_checked(target):
     program = SIGN.replace("4x", "1x" * MAX_RANK)
-    assert qdq.load(str(qdq.lower(program, target=target))).module.main.signature.outputs[0].rank == MAX_RANK
+    assert qdq.load(str(qdq.lower(program, target=target))).main.signature.outputs[0].rank == MAX_RANK
     assert qdq.check(program, target=target).passed
