@@ -15,7 +15,7 @@ from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, producer, shape_of, users, walk
 from qdq_dialect.stablehlo.attributes import Dims
 from qdq_dialect.stablehlo.constant_values import constant_array
-from qdq_dialect.stablehlo.traits import Contraction
+from qdq_dialect.stablehlo.traits import Contraction, Geometry
 from qdq_dialect.stablehlo.views import BROADCASTS, RESHAPES
 
 REARRANGEMENTS = (*BROADCASTS, *RESHAPES, hlo.TransposeOp, hlo.ReverseOp)
@@ -66,24 +66,18 @@ class Layer:
 
     def contracted(self, side: int) -> Dims:
         """The channel dimensions of an operand that are summed over."""
-        if self.is_convolution:
-            numbers = self.op.get("dimension_numbers")
-            return (numbers.kernel_input_feature_dimension if side else numbers.input_feature_dimension,)
-        assert isinstance(self.op, hlo.DotGeneralOp | hlo.DotOp)
-        return self.op.dimensions[2 + side]
+        return self._geometry.operands[side].input_channels
 
     @property
     def channels(self) -> dict[int, int]:
         """Each dimension of the weights that is not summed over, and the dimension of the result that it becomes."""
-        if self.is_convolution:
-            numbers = self.op.get("dimension_numbers")
-            return {numbers.kernel_output_feature_dimension: numbers.output_feature_dimension}
-        assert isinstance(self.op, hlo.DotGeneralOp | hlo.DotOp)
-        side, rank = self.weight_edge.side, len(shape_of(self.op.output))
-        batch = self.op.dimensions[side]
-        free = [dim for dim in range(self.weights.ndim) if dim not in batch + self.contracted(side)]
-        first = rank - len(free) if side else len(batch)
-        return {dim: place for place, dim in enumerate(batch)} | {dim: first + place for place, dim in enumerate(free)}
+        kept = self._geometry.operands[self.weight_edge.side].kept
+        return {dim: kept[dim] for dim in sorted(kept, key=kept.__getitem__)}
+
+    @property
+    def _geometry(self) -> Geometry:
+        assert isinstance(self.op, Contraction)
+        return self.op.geometry
 
     def along_weights(self, per_channel: Array) -> Array | None:
         """An array that broadcasts against the result, laid out against the weights, if it is per channel."""

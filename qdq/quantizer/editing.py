@@ -5,6 +5,7 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import DYNAMIC, TensorType
 from qdq_dialect.core.scalars import Array, i32
 from qdq_dialect.ir import Op, Value, producer, replace_uses, set_operand, shape_of, type_of
+from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.rewriting import Builder, Expr
 from qdq_passes.rewriting.expression import ExprBuilder
 from qdq_passes.rewriting.greedy import erase_with_feeders
@@ -72,17 +73,17 @@ def _size(build: ExprBuilder, value: Value, dim: int) -> Expr:
 
 
 def _source_of_size(op: Op, dim: int) -> tuple[Value, int] | None:
+    """An operand of `op`, and its dimension that has the size of `dim` of the result."""
     if isinstance(op, hlo.ElementwiseOp):
         operands = [operand for operand in op.inputs if type_of(operand).rank]
         return next((operand for operand in operands if isinstance(producer(operand), _SHAPED)), operands[0]), dim
     if isinstance(op, hlo.TransposeOp):
         return op.operand, op.permutation.data[dim]
-    if isinstance(op, hlo.DotGeneralOp | hlo.DotOp):
-        sources = [(op.inputs[0], batch) for batch in op.dimensions.lhs_batching_dimensions]
-        for side, operand in enumerate(op.inputs):
-            shared = op.dimensions[side] + op.dimensions[2 + side]
-            sources += [(operand, free) for free in range(type_of(operand).rank) if free not in shared]
-        return sources[dim]
+    if isinstance(op, Contraction):
+        for operand, geometry in zip(op.inputs, op.geometry.operands, strict=True):
+            source_dims = {result_dim: source_dim for source_dim, result_dim in geometry.kept.items()}
+            if dim in source_dims:
+                return operand, source_dims[dim]
     if isinstance(op, hlo.ConvolutionOp) and op.get("batch_group_count") == 1:
         numbers = op.dimension_numbers.data
         return (op.lhs, numbers.input_batch_dimension) if dim == numbers.output_batch_dimension else None
