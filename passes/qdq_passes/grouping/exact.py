@@ -208,4 +208,10 @@ class ExactValues:
         element = type_holding(bounds, lhs.scale * rhs.scale, lhs.expressed)
         if element is None:
             return None
-        return _Plan(element, lambda: Outline(op.output, [self.input(x) for x in op.inputs]).beside(MixedOp, element))
+
+        def make() -> Value:
+            outline = Outline(op.output, [self.input(x) for x in op.inputs])
+            outline.read_in_order(op)
+            return outline.beside(MixedOp, element)
+
+        return _Plan(element, make)

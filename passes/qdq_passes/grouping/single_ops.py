@@ -42,4 +42,5 @@ class MixedTypes(GroupingRule[None]):
 
     def rewrite(self, site: Site, found: None, build: Edits) -> Value:
         outline = Outline(site.result, [site.facts.exact.input(x) for x in site.op.inputs])
+        outline.read_in_order(site.op)
         return outline.replace(MixedOp, site.op.location)
