@@ -1,12 +1,12 @@
 // RUN: qdq-opt %s -p qdq-lower | filecheck %s
-// RUN: qdq-opt %s -p 'qdq-lower{integer-only=true}' | filecheck %s --check-prefix=INTEGER
+// RUN: qdq-opt %s -p 'qdq-lower{integer-only=true}' -o %t
+// RUN: filecheck %s --check-prefix=INTEGER < %t
+// RUN: not grep f32 %t
 
 !x = tensor<3x2x!quant.uniform<ui8:f32, 0.1:120>>
 !w = tensor<2x2x!quant.uniform<i8:f32:1, {0.01, 0.03}>>
 !r = tensor<3x2x!quant.uniform<i8:f32, 0.07:-20>>
 !f = tensor<3x2xf32>
-
-// INTEGER-NOT: f32
 
 // One accumulation and one rounding. The ReLU is the clamp's lower limit: the zero point.
 // CHECK-LABEL: @dense
