@@ -55,3 +55,12 @@ func.func @import_scaled_integers() -> !f {
   %2 = stablehlo.multiply %1, %scale : !f
   return %2 : !f
 }
+
+// CHECK-LABEL: @import_arith_constant
+// CHECK-NEXT:    stablehlo.constant dense<[5.000000e-01, 2.500000e-01]> : tensor<2xf32>
+// CHECK-NEXT:    return
+func.func @import_arith_constant() -> !f {
+  // WHY: :[[# @LINE + 1]]:{{.*}}: import-arith-constant
+  %0 = "arith.constant"() <{value = dense<[0.5, 0.25]> : tensor<2xf32>}> : () -> !f
+  return %0 : !f
+}
