@@ -12,7 +12,7 @@ from qdq_dialect.builtin.types import DYNAMIC, TensorType, spell_types
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, ops_of, producer, quantized, shape_of, type_of
 from qdq_dialect.stablehlo import checks
-from qdq_dialect.stablehlo.views import RESHAPES
+from qdq_dialect.stablehlo.views import RESHAPES, is_float_convert
 
 
 class FusedOp(Op):
@@ -80,7 +80,7 @@ class FusedOp(Op):
         fits = len(shape) == array.ndim and all(
             size == 1 or full in (size, DYNAMIC) for size, full in zip(array.shape, shape, strict=True)
         )
-        if array.ndim and not fits:
+        if not array.size or (array.ndim and not fits):
             raise self.fault("", f"{what}, of shape {list(array.shape)}, does not broadcast to the result")
 
     def _check_row_dimensions(self, dimensions: Sequence[int]) -> None:
@@ -88,8 +88,21 @@ class FusedOp(Op):
         checks.check_unique(self, "", dimensions)
 
     def _argument_behind(self, value: Value) -> int | None:
-        """The index of the operand whose numbers `value` of the region holds, in any type."""
-        while isinstance(op := producer(value), (hlo.UniformDequantizeOp, hlo.ConvertOp, *RESHAPES)):
-            value = op.inputs[0]
+        """The index of the operand whose numbers `value` of the region holds, in any type but in the same shape."""
+        source, op = value, producer(value)
+        while op is not None and (isinstance(op, (hlo.UniformDequantizeOp, *RESHAPES)) or is_float_convert(op)):
+            source = op.inputs[0]
+            op = producer(source)
         arguments = self.body.block.args
-        return arguments.index(value) if value in arguments else None
+        is_argument = source in arguments and checks.shapes_agree(shape_of(source), shape_of(value))
+        return arguments.index(source) if is_argument else None
+
+    def _check_ends_in(self, last: Op) -> None:
+        """That nothing but float converts and one quantize stands between `last` and the result."""
+        op = producer(self.returned)
+        if isinstance(op, hlo.UniformQuantizeOp):
+            op = producer(op.operand)
+        while op is not None and is_float_convert(op):
+            op = producer(op.inputs[0])
+        if op is not last or quantized(last.output):
+            raise self.fault("", f"its region must give the result of its {last.mnemonic}, rounded at most once")

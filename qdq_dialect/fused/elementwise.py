@@ -1,12 +1,15 @@
 """Elementwise layers that are not linear."""
 
+from collections.abc import Sequence
+
 from xdsl.irdl import irdl_op_definition
 
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.module import UnknownOp
 from qdq_dialect.builtin.value_kinds import is_discrete, is_float
 from qdq_dialect.fused.base import FusedOp
-from qdq_dialect.ir import Op, quantized
-from qdq_dialect.stablehlo import BinaryOp
-from qdq_dialect.stablehlo.traits import SumsProducts
+from qdq_dialect.ir import Op, Value, producer, quantized
+from qdq_dialect.stablehlo.constant_values import constant_array
 
 
 @irdl_op_definition
@@ -26,9 +29,26 @@ class ChainOp(FusedOp):
             self._check_result_shape(f"operand {index}", operand)
         if is_float(self.output, least_bits=0):
             raise self.fault("", "the result cannot be a float")
+        self._check_elementwise(self.body.block.args[:count])
+
+    def _check_elementwise(self, arguments: Sequence[Value]) -> None:
+        """That the result comes from `arguments` and constants by elementwise ops. Other ops may only give shapes."""
+        known = set(arguments)
+
+        def check_known(value: Value) -> None:
+            if value not in known:
+                source = producer(value)
+                fault = "an integer operand is read" if source is None else f"{source.name} is not elementwise"
+                raise self.fault("", f"in its region, {fault}")
+
         for op in self.source_ops:
-            if op.regions or isinstance(op, SumsProducts):
-                raise self.fault("", f"{op.name} in its region is not elementwise")
+            if constant_array(op.output) is not None:
+                known.add(op.output)
+            elif isinstance(op, hlo.ElementwiseOp | hlo.CustomCallOp | UnknownOp):
+                for operand in op.inputs:
+                    check_known(operand)
+                known.add(op.output)
+        check_known(self.returned)
 
 
 @irdl_op_definition
@@ -39,11 +59,13 @@ class MixedOp(FusedOp):
 
     @property
     def binary(self) -> Op:
-        return next(op for op in self.source_ops if isinstance(op, BinaryOp))
+        return next(op for op in self.source_ops if isinstance(op, hlo.BinaryOp))
 
     def _check_layer(self) -> None:
-        binaries = [op for op in self.source_ops if isinstance(op, BinaryOp)]
-        if len(self.inputs) != 2 or len(binaries) != 1 or None in map(self._argument_behind, binaries[0].inputs):
-            raise self.fault("", "its region must hold one binary op, of its two operands")
+        binaries = [op for op in self.source_ops if isinstance(op, hlo.BinaryOp)]
+        read = [self._argument_behind(x) for op in binaries for x in op.inputs]
+        if len(self.inputs) != 2 or read != [0, 1]:
+            raise self.fault("", "its region must hold one binary op, of its two operands in order")
+        self._check_ends_in(self.binary)
         for index, operand in enumerate(self.inputs):
             self._check_quantized(f"operand {index}", operand)

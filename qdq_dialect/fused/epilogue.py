@@ -54,8 +54,10 @@ def is_f64_data(attribute: object) -> bool:
 
 
 def are_close(a: Array | float, b: Array | float) -> bool:
-    """Equal but for the order in which f64 arithmetic was done."""
-    return bool(np.allclose(a, b, rtol=2.0**-40, atol=0, equal_nan=True))
+    """Equal but for the order in which f64 arithmetic was done. Each is a scalar, or they have one rank."""
+    sizes = zip(np.shape(a), np.shape(b), strict=False)
+    can_broadcast = all(size == other or 1 in (size, other) for size, other in sizes)
+    return can_broadcast and bool(np.allclose(a, b, rtol=2.0**-40, atol=0))
 
 
 class EpilogueOp(FusedOp):
@@ -83,6 +85,9 @@ class EpilogueOp(FusedOp):
             raise self.fault("", "the arrays of an epilogue must be dense f64")
         for name, array in self.epilogue.named_arrays().items():
             self._check_broadcasts(f"the epilogue's {name}", array)
+            is_limit = name in ("low", "high")
+            if np.isnan(array).any() or (np.isinf(array).any() and not is_limit):
+                raise self.fault("", f"the epilogue's {name} must be {'a number' if is_limit else 'finite'}")
 
     def _check_epilogue_against_region(self, terms: Sequence[Value]) -> None:
         """That the region computes its result from `terms`, which are values in it, as the epilogue says."""

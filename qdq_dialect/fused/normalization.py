@@ -9,8 +9,10 @@ from xdsl.irdl import irdl_op_definition, prop_def
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.attributes import BoolAttr, FloatAttr, I64Array
 from qdq_dialect.builtin.types import DYNAMIC
-from qdq_dialect.fused.epilogue import EpilogueOp
-from qdq_dialect.ir import shape_of
+from qdq_dialect.fused.affine import affine_form, may_be_affine
+from qdq_dialect.fused.epilogue import Epilogue, EpilogueOp, are_close
+from qdq_dialect.ir import Op, producer, shape_of
+from qdq_dialect.stablehlo.constant_values import is_constant
 
 
 @irdl_op_definition
@@ -42,14 +44,42 @@ class NormOp(EpilogueOp):
             raise self.fault("", "the size of a row must be static, and not zero")
         if not (0 <= self.epsilon.data < inf and 0 <= self.floor.data < inf):
             raise self.fault("", "epsilon and floor must be finite, and not negative")
+        self._check_sums()
+        self._check_epilogue()
+        if len(self.epilogue.factors) != 1:
+            raise self.fault("", f"the epilogue has {len(self.epilogue.factors)} factors for 1 term")
+        self._check_limits()
+
+    def _check_sums(self) -> None:
         sums = [op for op in self.source_ops if isinstance(op, hlo.ReduceOp)]
         counts = {prod(shape_of(op.inputs[0])[dim] for dim in op.dimensions.data) for op in sums}
         if counts != {self.count}:
             raise self.fault("", f"its region must sum rows of {self.count} elements, not of {sorted(counts)}")
-        self._check_epilogue()
-        if len(self.epilogue.factors) != 1:
-            raise self.fault("", f"the epilogue has {len(self.epilogue.factors)} factors for 1 term")
-        is_clamped = not (np.isneginf(self.epilogue.low).all() and np.isposinf(self.epilogue.high).all())
-        clamps = (hlo.MaximumOp, hlo.MinimumOp, hlo.ClampOp)
-        if is_clamped and not any(isinstance(op, clamps) for op in self.source_ops):
-            raise self.fault("", "the epilogue has a clamp, and its region has none")
+        if any(isinstance(op, hlo.TransposeOp) for op in self.source_ops):
+            return
+        shape = shape_of(self.output)
+        for op in sums:
+            differing = set(op.dimensions.data) ^ set(self.dimensions.data)
+            if shape_of(op.inputs[0]) == shape and any(shape[dim] != 1 for dim in differing):
+                raise self.fault("", f"its region must sum along {list(self.dimensions.data)}")
+
+    def _check_limits(self) -> None:
+        """The region's last ops give the limits. Its factor and bias may be spread over all of it."""
+        value = self.returned
+        if isinstance(op := producer(value), hlo.ReshapeOp):  # into groups
+            value = op.operand
+        core, ops = value, list[Op]()
+        while (op := producer(core)) is not None and may_be_affine(op):
+            variables = [x for x in op.inputs if not is_constant(x)]
+            if len(variables) != 1:
+                break
+            (core,) = variables
+            ops.append(op)
+        with np.errstate(all="ignore"):
+            form = affine_form(value, ops[::-1], [core])
+        if form is None:
+            raise self.fault("", "its region does not end in factors, a bias and a clamp")
+        stated, found = self.epilogue, Epilogue.of(form)
+        for name, limit, actual in (("low", stated.low, found.low), ("high", stated.high, found.high)):
+            if not are_close(limit.ravel(), actual.ravel()):
+                raise self.fault("", f"the epilogue's {name} is not that of its region")

@@ -14,6 +14,16 @@ POOLING = (hlo.ReduceOp, hlo.ReduceWindowOp, hlo.ScatterOp)
 NEUTRAL_ELEMENTS: dict[type[Op], int] = {hlo.AddOp: 0, hlo.MultiplyOp: 1}
 
 
+def pooled_axis(op: Op, axis: int) -> int | None:
+    """The dimension of the result that `axis` becomes, if a `reduce` or `reduce_window` leaves it alone."""
+    if not isinstance(op, hlo.ReduceWindowOp):
+        summed = op.get("dimensions")
+        return None if axis in summed else axis - sum(dim < axis for dim in summed)
+    window = op.window
+    steps = (op.window_dimensions.data, window.strides, window.base_dilations)
+    return axis if all(step[axis] == 1 for step in steps) and window.padding[axis] == (0, 0) else None
+
+
 @irdl_op_definition
 class SumOp(EpilogueOp):
     """The terms of the epilogue are the operands, quantized or integer: a residual add, or the division of a mean."""
@@ -58,8 +68,11 @@ class PoolOp(FusedOp):
         if sum(isinstance(op, POOLING) for op in self.source_ops) != 1:
             raise self.fault("", "its region must hold one reduce, reduce_window or scatter")
         reduction = self.reduction
-        if len(ops_of(reduction.regions[0].block)) != 2 or self.combiner not in NEUTRAL_ELEMENTS:
-            raise self.fault("", f"its {reduction.mnemonic} must add or multiply")
+        body = reduction.regions[0].block
+        first, *rest = ops_of(body)
+        combines_arguments = set(first.inputs) == set(body.args) and [op.inputs for op in rest] == [first.outputs]
+        if self.combiner not in NEUTRAL_ELEMENTS or not combines_arguments:
+            raise self.fault("", f"its {reduction.mnemonic} must add or multiply its two arguments")
         is_scatter = isinstance(reduction, hlo.ScatterOp)
         read = reduction.inputs if is_scatter else reduction.inputs[:1]
         if list(map(self._argument_behind, read)) != list(range(len(self.inputs))):
@@ -70,5 +83,8 @@ class PoolOp(FusedOp):
             self._check_quantized("the data", data, per_tensor=is_scatter)
         self._check_quantized("the result", self.output)
         source, result = quantized(self.inputs[-1]), quantized(self.output)
-        if source and result and source.is_per_axis and not np.array_equal(source.scales, result.scales):
-            raise self.fault("", "the result must keep the scales of data that is quantized per axis")
+        if source and result and source.axis is not None:
+            axis = pooled_axis(reduction, source.axis)
+            if axis is None or axis != result.axis or not np.array_equal(source.scales, result.scales):
+                raise self.fault("", "the result must keep the axis and the scales of data that is quantized per axis")
+        self._check_ends_in(reduction)

@@ -16,6 +16,7 @@ from qdq_dialect.builtin.value_kinds import is_discrete, is_float
 from qdq_dialect.core.scalars import Array, ScalarType, f32, f64, i8, i16, i32
 from qdq_dialect.fused import Epilogue, MixedOp, PoolOp, SumOp
 from qdq_dialect.fused.affine import Affine, affine_result, may_be_affine
+from qdq_dialect.fused.sums import pooled_axis
 from qdq_dialect.ir import Op, Value, producer, quantized, shape_of, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.constant_values import is_constant, real_number
@@ -57,16 +58,6 @@ def type_holding(
             limits, expressed = (low + zero_point, high + zero_point), f64 if real is f64 else f32
             return QuantizedType(storage, scales, zero_point, expressed=expressed, axis=axis, limits=limits)
     return None
-
-
-def _pooled_axis(op: Op, axis: int) -> int | None:
-    """The dimension of the result that `axis` becomes, if the sums leave it alone."""
-    if not isinstance(op, hlo.ReduceWindowOp):
-        summed = op.get("dimensions")
-        return None if axis in summed else axis - sum(dim < axis for dim in summed)
-    window = op.window
-    steps = (op.window_dimensions.data, window.strides, window.base_dilations)
-    return axis if all(step[axis] == 1 for step in steps) and window.padding[axis] == (0, 0) else None
 
 
 class _Plan(NamedTuple):
@@ -160,7 +151,7 @@ class ExactValues:
         source = self.element(op.inputs[0], depth)
         if source is None:
             return None
-        axis = None if source.axis is None else _pooled_axis(op, source.axis)
+        axis = None if source.axis is None else pooled_axis(op, source.axis)
         if source.is_per_axis and axis is None:
             return None
         low, high = centered_range(source)
