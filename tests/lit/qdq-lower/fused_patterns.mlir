@@ -10,8 +10,8 @@
 // CHECK-LABEL: @sum
 // CHECK-NOT:     stablehlo.gather
 // CHECK:         stablehlo.shift_right_arithmetic
-// CHECK-NOT:     stablehlo.shift_right_arithmetic
-// CHECK:         return
+// CHECK:         %[[R:.*]] = stablehlo.convert {{.*}} -> tensor<2x4xi8>
+// CHECK-NEXT:    return %[[R]]
 func.func @sum(%a: !x, %b: !y) -> !r {
   %x = stablehlo.uniform_dequantize %a : (!x) -> !f
   %y = stablehlo.uniform_dequantize %b : (!y) -> !f
@@ -109,7 +109,7 @@ func.func @mixed_storage(%a: !x, %b: !x16) -> !b {
 
 // One division for each row, and none for each element.
 // CHECK-LABEL: @softmax
-// CHECK-NOT:     stablehlo.divide
+// CHECK-NOT:     stablehlo.divide {{.*}} : tensor<2x4x
 // CHECK:         stablehlo.divide {{.*}} : tensor<2xi64>
 // CHECK-NOT:     stablehlo.divide
 // CHECK:         return

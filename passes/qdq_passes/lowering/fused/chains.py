@@ -5,12 +5,14 @@ from math import prod
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.module import UnknownOp
 from qdq_dialect.builtin.value_kinds import is_discrete, is_float
 from qdq_dialect.core.limits import MAX_RANK
 from qdq_dialect.core.scalars import Array, f64
 from qdq_dialect.fused import ChainOp
 from qdq_dialect.ir import Op, Value, block_of, clone, set_type, type_of
 from qdq_dialect.stablehlo.constant_values import constant_array
+from qdq_passes.analysis import budgets
 from qdq_passes.analysis.evaluation import evaluate_ops
 from qdq_passes.layers.chains import is_elementwise
 from qdq_passes.lowering.tables import every_input, lookup, table_index
@@ -24,8 +26,15 @@ class ChainTable(Lowering[ChainOp, None]):
     form = "table"
 
     def match(self, op: ChainOp) -> Declined | None:
-        is_at_limit = type_of(op.output).rank == MAX_RANK
-        return Declined("filling the table would take one dimension too many") if is_at_limit else None
+        if type_of(op.output).rank == MAX_RANK:
+            return Declined("filling the table would take one dimension too many")
+        bits = sum(type_of(x).stored.bits for x in op.inputs if x.type.has_quantized)
+        if bits > budgets.TABLE_BITS:
+            return Declined(f"its operands have {bits} bits, and a table takes at most {budgets.TABLE_BITS}")
+        for inner in op.source_ops:
+            if isinstance(inner, hlo.CustomCallOp | UnknownOp) and not is_elementwise(inner):
+                return Declined(f"{inner.name} is no elementwise function that is known")
+        return None
 
     def rewrite(self, op: ChainOp, found: None, build: ConversionBuilder) -> Expr:
         inputs, rank = [build.stored(x) for x in op.inputs if x.type.has_quantized], type_of(op.output).rank
