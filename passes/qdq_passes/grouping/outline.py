@@ -26,6 +26,7 @@ from qdq_dialect.ir import (
     type_of,
 )
 from qdq_dialect.quant import QuantizedType
+from qdq_dialect.stablehlo.checks import shapes_agree
 from qdq_dialect.stablehlo.constant_values import constant_array, is_constant
 from qdq_dialect.stablehlo.views import dequantized
 from qdq_passes.analysis.values import element_like
@@ -63,14 +64,16 @@ class Outline:
     def _enter(self, argument: Value, given: Input) -> Value:
         """`argument` in the type and the shape of the value that it stands for."""
         source = type_of(given.source)
-        argument = reshaped(self._build, argument, source.shape)
-        if quantized(given.source):
+        if not shapes_agree(shape_of(argument), source.shape):
+            argument = reshaped(self._build, argument, source.shape)
+        # The op that gave the source may have made a size dynamic or static, and so does the one made here.
+        element = quantized(argument)
+        if type_of(argument) == source or quantized(given.source):
             return argument
-        return (
-            real_value(self._build, argument, source.stored)
-            if quantized(argument)
-            else self._build.expr(argument).to(source.stored).value
-        )
+        if element is None:
+            return self._build.make(hlo.ConvertOp, [argument], source).value
+        real = self._build.make(hlo.UniformDequantizeOp, [argument], source.with_element(element.expressed))
+        return real.to(source.stored).value
 
     def read_in_order(self, op: Op) -> None:
         """Let the copy of `op` read each input by its own argument, also where one value is given twice."""

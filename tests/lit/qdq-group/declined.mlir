@@ -256,7 +256,7 @@ func.func @sort_by_magnitude(%a: !x) -> !x {
 !df = tensor<?xf32>
 !dq = tensor<?x!quant.uniform<i8:f32, 0.07:-20>>
 
-// A sum takes tensors of one shape, and here only the result's is static.
+// A sum takes terms in the shape of its result, and here only the result's is static.
 func.func @requantize_to_a_static_shape(%a: !dq) -> !rv {
   // WHY: :[[# @LINE + 2]]:{{.*}}: left as it is
   // WHY: requantize-constant declined: it is not a constant

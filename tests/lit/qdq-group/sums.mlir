@@ -33,6 +33,50 @@ func.func @weighted_sum(%a: !x, %b: !y) -> !r {
 
 // -----
 
+!y = tensor<2x4x!quant.uniform<ui8:f32, 0.03:120>>
+!r = tensor<2x4x!quant.uniform<i8:f32, 0.07:-20>>
+!f = tensor<2x4xf32>
+!any = tensor<?x4x!quant.uniform<i8:f32, 0.05:3>>
+
+// A dequantize may make a size static, or dynamic.
+// CHECK-LABEL: @dynamic_operand
+// CHECK-NEXT:    %[[R:.*]] = "qdq.sum"(%arg0, %arg1)
+// CHECK-NEXT:    ^bb0
+// CHECK-NEXT:      stablehlo.uniform_dequantize {{.*}} : (tensor<?x4x{{.*}}) -> tensor<2x4xf32>
+// CHECK:         return %[[R]]
+func.func @dynamic_operand(%a: !any, %b: !y) -> !r {
+  %x = stablehlo.uniform_dequantize %a : (!any) -> !f
+  %y = stablehlo.uniform_dequantize %b : (!y) -> !f
+  // WHY: :[[# @LINE + 1]]:{{.*}}: sum
+  %sum = stablehlo.add %x, %y : !f
+  %r = stablehlo.uniform_quantize %sum : (!f) -> !r
+  return %r : !r
+}
+
+// -----
+
+!y = tensor<2x4x!quant.uniform<ui8:f32, 0.03:120>>
+!f = tensor<?x4xf32>
+!s = tensor<f32>
+!v = tensor<2xf32>
+!rv = tensor<2x!quant.uniform<i8:f32, 0.11:-20>>
+
+// CHECK-LABEL: @dynamic_floats
+// CHECK-NEXT:    %[[R:.*]] = "qdq.pool"(%arg0)
+// CHECK-NEXT:    ^bb0
+// CHECK-NEXT:      stablehlo.uniform_dequantize {{.*}} : (tensor<2x4x{{.*}}) -> tensor<?x4xf32>
+// CHECK:         return %[[R]]
+func.func @dynamic_floats(%a: !y) -> !rv {
+  %x = stablehlo.uniform_dequantize %a : (!y) -> !f
+  %one = stablehlo.constant dense<1.0> : !s
+  // WHY: :[[# @LINE + 1]]:{{.*}}: wide-pool
+  %products = stablehlo.reduce(%x init: %one) applies stablehlo.multiply across dimensions = [1] : (!f, !s) -> !v
+  %r = stablehlo.uniform_quantize %products : (!v) -> !rv
+  return %r : !rv
+}
+
+// -----
+
 !x = tensor<2x4x!quant.uniform<i8:f32, 0.05:3>>
 !r = tensor<2x4x!quant.uniform<i8:f32, 0.07:-20>>
 !f = tensor<2x4xf32>
