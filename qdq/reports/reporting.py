@@ -16,7 +16,7 @@ from qdq.reports.counterparts import find_counterparts, number_stages
 from qdq.reports.findings import Report
 from qdq.reports.layer_report import LayerReport
 from qdq.reports.measuring import Measurement, Probe
-from qdq.reports.rows import find_rows, forms_of, size_of, title_of
+from qdq.reports.rows import find_rows, forms_of, mark_attention, size_of, title_of
 from qdq.reports.runs import Runner
 from qdq.wording import count
 from qdq_dialect.builtin.module import ModuleOp
@@ -79,6 +79,7 @@ def report(
 
 
 def _require_same_interface(floating: ModuleOp, quantized: ModuleOp) -> None:
+    """Raise unless both programs have arguments and results of the same shapes."""
     ours, theirs = floating.main.signature, quantized.main.signature
     for what, expected, found in (("argument", ours.inputs, theirs.inputs), ("result", ours.outputs, theirs.outputs)):
         if len(expected) != len(found):
@@ -101,6 +102,7 @@ def _bring_into_line(floating: ModuleOp, quantized: ModuleOp) -> None:
             step.run(module)
     pairs = pair_contractions(floating, quantized)
     number_stages(pairs)
+    mark_attention(floating, pairs)
     for op, partner in pairs:
         if not str(partner.location.origin or ""):
             partner.location = replace(partner.location, origin=_origin_of(op))

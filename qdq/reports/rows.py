@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import ceil
 
 from xdsl.ir import BlockArgument
 
 from qdq.frontends.loading import load
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.attributes import UnitAttr
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.fused import ContractOp
 from qdq_dialect.ir import Op, Value, producer, quantized, terminator, type_of, users, walk
@@ -23,18 +24,26 @@ from qdq_passes.rewriting.journal import Journal
 
 _CONVERSIONS = (hlo.UniformQuantizeOp, hlo.UniformDequantizeOp, hlo.ConvertOp)
 _GATHERS = (hlo.GatherOp, hlo.DynamicGatherOp)
+_ATTENTION = "report.attention"
 _CONTAINERS = ("func.func", "stablehlo.while", "stablehlo.if", "stablehlo.case")
+
+
+def mark_attention(floating: ModuleOp, pairs: Iterable[tuple[Op, Op]]) -> None:
+    """Mark each quantized dot whose float partner is attention's, by an attribute that grouping carries along."""
+    attention = attention_dots(walk(floating.main))
+    for op, partner in pairs:
+        if op in attention:
+            partner.attributes[_ATTENTION] = UnitAttr()
 
 
 def find_rows(module: ModuleOp) -> dict[Op, Kind]:
     """Each op that adds noise and each dot or convolution, in the order of the network, with its kind."""
-    ops = list(walk(module.main, enter=lambda op: op.name in _CONTAINERS))
-    attention = attention_dots(ops)
     rows = {}
-    for op in ops:
+    for op in walk(module.main, enter=lambda op: op.name in _CONTAINERS):
         kind = Kind.CHOICE if _is_embedding(op) else kind_of(op)
         if kind is not None:
-            rows[op] = Kind.ATTENTION if op in attention else kind
+            is_attention = any(_ATTENTION in inner.attributes for inner in walk(op))
+            rows[op] = Kind.ATTENTION if is_attention else kind
     return rows
 
 
