@@ -101,7 +101,12 @@ class Trial:
 
     @property
     def runs_in_integers(self):
-        return all(type_of(x).stored.is_integer for op in ops(self.lowered, PRODUCTS) for x in op.inputs)
+        """Whether there are dots or convolutions, each was lowered to an integer form, and none in float is left."""
+        names = {kind.name for kind in PRODUCTS}
+        forms = [decision.form for decision in self.lowered.journal.decisions if decision.op in names]
+        operands = [operand for op in ops(self.lowered, PRODUCTS) for operand in op.inputs]
+        is_each_lowered = len(forms) >= len(self.products) and set(forms) == {"integer"}
+        return is_each_lowered and all(type_of(operand).stored.is_integer for operand in operands)
 
 
 def trial(function, samples, shapes=None, **options):

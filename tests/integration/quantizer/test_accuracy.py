@@ -1,7 +1,5 @@
 """Ranges, smoothing, bias correction and rounding each have to earn their place."""
 
-import tracemalloc
-
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -9,12 +7,13 @@ import pytest
 
 import qdq
 from qdq.quantizer.algorithms import smoothquant as smoothing
-from qdq.quantizer.algorithms.ranges import Histogram, RangeRule
+from qdq.quantizer.algorithms.ranges import RangeHistogram, RangeRule
 from qdq.quantizer.contractions import find_layers
-from qdq.quantizer.preparation.steps import prepare
+from qdq.quantizer.edits import Editor
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import f32
 from qdq_dialect.interpreter import Interpreter
+from support.memory import most_held
 from support.trials import convolve, draws, export, layer_norm, normal, ops, read_type, trial, weights
 
 OUTLIERS = np.where(np.arange(32) % 16 == 3, 100, 1).astype(np.float32)
@@ -55,7 +54,7 @@ def test_smoothing_moves_outliers_into_the_weights(name):
 def test_smoothing_keeps_the_float_values(name):
     function, x = WITH_OUTLIERS[name][0], normal(0, 16, 32)
     module = qdq.load(export(function, x))
-    prepare(module)
+    Editor(module).prepare()
     smoothing.apply_factors({find_layers(module)[-1].op: np.exp(normal(1, 32))})
     np.testing.assert_allclose(Interpreter(module).run("main", [x])[0], function(x), rtol=1e-3, atol=1e-3)
 
@@ -102,7 +101,7 @@ def test_attention_holds_at_lengths_far_beyond_the_samples(order):
 
 
 def test_the_three_kinds_of_range():
-    histogram = Histogram()
+    histogram = RangeHistogram()
     for values in normal(0, 64, 50_000):
         histogram.add(values)
     histogram.add(np.array([40], np.float32))
@@ -117,7 +116,7 @@ def test_the_three_kinds_of_range():
 
 def test_a_histogram_does_not_depend_on_the_order_of_samples():
     samples = [normal(seed, 100, scale=3.0**seed) for seed in range(6)]
-    rising, falling = Histogram(), Histogram()
+    rising, falling = RangeHistogram(), RangeHistogram()
     for first, second in zip(samples, samples[::-1], strict=True):
         rising.add(first)
         falling.add(second)
@@ -131,16 +130,19 @@ def test_bounded_data_gets_no_headroom():
 
 
 def test_memory_does_not_grow_with_the_samples():
-    exported = export(lambda x: jnp.tanh(x @ weights(0, 64, 64)) @ weights(1, 64, 8), normal(0, 256, 64))
+    def model(x):
+        scores = jnp.where(np.arange(16) < 12, x @ weights(0, 16, 16), -1e4)
+        return jax.nn.softmax(scores) @ weights(1, 16, 8)
 
-    def peak(count):
-        tracemalloc.start()
-        qdq.quantize(exported, ((normal(seed, 256, 64),) for seed in range(count)))
-        _, found = tracemalloc.get_traced_memory()
-        tracemalloc.stop()
-        return found
+    text = str(qdq.load(export(model, normal(0, 256, 16))))
 
-    assert peak(80) < peak(8) + 8 * 256 * 64 * 4
+    def held(count):
+        return most_held(lambda: qdq.quantize(text, ((normal(n, 256, 16),) for n in range(count)), min_sqnr=10))
+
+    held(1)  # which fills the caches
+    few, many = held(5), held(9)
+    assert many.arguments == few.arguments
+    assert 0 < many.array_bytes < few.array_bytes + 256 * 16  # a mask of one sample is that large
 
 
 def test_the_same_input_gives_the_same_output():

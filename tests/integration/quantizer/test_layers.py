@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import qdq
-from qdq.quantizer.preparation.steps import prepare
+from qdq.quantizer.edits import Editor
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.interpreter import Interpreter, dequantize
 from qdq_dialect.ir import producer, quantized
@@ -78,7 +78,7 @@ def test_batch_norm_and_factors_are_folded_into_the_weights():
 
     x = normal(6, 1, 5, 5, 4, scale=255)
     module = qdq.load(export(model, x))
-    prepare(module)
+    Editor(module).prepare()
     names = [op.mnemonic for op in module.main.block.ops if isinstance(op, hlo.ElementwiseOp)]
     assert names == ["add"]
     np.testing.assert_allclose(Interpreter(module).run("main", [x])[0], model(x), rtol=1e-4, atol=1e-3)
@@ -94,7 +94,7 @@ def test_a_batch_norm_op_is_folded():
       return %z : tensor<1x2xf32>
     }"""
     module = qdq.load(text)
-    prepare(module)
+    Editor(module).prepare()
     assert [op.mnemonic for op in module.main.block.ops if isinstance(op, hlo.ElementwiseOp)] == ["add"]
     np.testing.assert_allclose(Interpreter(module).run("main", [np.ones((1, 2))])[0], [[4.5, -18.75]])
 

@@ -1,5 +1,4 @@
 import re
-import tracemalloc
 
 import jax
 import jax.numpy as jnp
@@ -11,6 +10,7 @@ from qdq.metrics import Noise
 from qdq.reports.histograms import ClippingHistogram
 from qdq_dialect.core.scalars import i8
 from qdq_dialect.quant import QuantizedType
+from support.memory import most_held
 
 RANDOM = np.random.default_rng(0)
 WEIGHTS = [RANDOM.normal(size=(16, 16)).astype(np.float32) / 3 for _ in range(3)]
@@ -216,16 +216,13 @@ def test_programs_that_do_not_belong_together():
 def test_memory_does_not_grow_with_the_samples():
     quantized = by_hand([0.1] * 4)[1]
 
-    def peak(count):
-        tracemalloc.start()
-        try:
-            qdq.report(FLOAT, quantized, (SAMPLES[0] + i / count for i in range(count)))
-            return tracemalloc.get_traced_memory()[1]
-        finally:
-            tracemalloc.stop()
+    def held(count):
+        return most_held(lambda: qdq.report(FLOAT, quantized, (SAMPLES[0] + i / count for i in range(count))))
 
-    peak(1)
-    assert peak(45) - peak(5) < 40 * SAMPLES[0].nbytes / 2
+    held(1)  # which fills the caches
+    few, many = held(3), held(7)
+    assert many.arguments == few.arguments
+    assert 0 < many.array_bytes < few.array_bytes + SAMPLES[0].size
 
 
 def test_a_value_is_clipped_only_beyond_half_a_step():

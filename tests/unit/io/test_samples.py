@@ -1,6 +1,6 @@
 """What people save is accepted, and what is wrong is named."""
 
-import tracemalloc
+import weakref
 
 import ml_dtypes
 import numpy as np
@@ -71,12 +71,24 @@ def test_an_iterator_can_be_read_again():
 def test_memory_does_not_grow_with_the_count(tmp_path, is_file):
     many = np.ones((200, 10_000), np.float32)
     np.savez(tmp_path / "s.npz", many)
-    samples = read(tmp_path / "s.npz" if is_file else (x.copy() for x in many), "10000xf32")
-    tracemalloc.start()
-    total = sum(x.sum() for (x,) in samples)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
-    assert total == many.size and peak < many.nbytes / 8
+    alive = weakref.WeakValueDictionary()
+
+    def tracked(array):
+        alive[id(array)] = array
+        return array
+
+    def buffer_bytes(array):
+        """Those of the whole buffer that an array keeps alive."""
+        while getattr(array, "base", None) is not None:
+            array = array.base
+        return memoryview(array).nbytes
+
+    samples = read(tmp_path / "s.npz" if is_file else (tracked(x.copy()) for x in many), "10000xf32")
+    total = most = 0
+    for (x,) in samples:
+        total += tracked(x).sum()
+        most = max(most, sum(map(buffer_bytes, alive.values())))
+    assert total == many.size and most <= 4 * many[0].nbytes
 
 
 @pytest.mark.parametrize(
