@@ -1,4 +1,4 @@
-"""Finding what to quantize in a prepared model: layers, and tables that are read by index."""
+"""Finding what to quantize in a prepared model: layers, and embeddings, which are weights that are read by index."""
 
 import warnings
 
@@ -16,29 +16,30 @@ from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.analysis.shapes import ShapeAnalysis
 from qdq_passes.layers.masks import Masks, find_masks
 
-TABLE = Precision(8, None)
+EMBEDDING = Precision(8, None)
 _GATHERS = (hlo.GatherOp, hlo.DynamicGatherOp)
 _PICKS = (*_GATHERS, hlo.DynamicSliceOp, hlo.RealDynamicSliceOp)
 
 
-def find_targets(module: ModuleOp, scheme: Precision) -> dict[Op, Precision]:
+def find_candidates(module: ModuleOp, scheme: Precision) -> dict[Op, Precision]:
     """Each op to quantize, in order, with its precision."""
     shapes, masks = ShapeAnalysis(module), find_masks(module)
     ops = [op for op in walk(module) if not shapes.is_shape_op(op)]
     layers = [Layer(op) for op in ops if is_layer(op) and not is_kept(op)]
     chosen = {layer.op for layer in layers if _is_quantizable(layer, scheme)}
-    # Weights that are picked at run time, such as those of an expert, are a table too.
+    # Weights that are picked at run time, such as those of an expert, are stored as an embedding is.
     operands = {source_of(edge.value) for layer in layers for edge in layer.activations}
-    targets = {}
+    candidates = {}
     for op in ops:
         if op in chosen:
-            targets[op] = scheme
-        elif (_is_lookup(op) or (isinstance(op, _PICKS) and op.output in operands)) and _reads_table(op, masks):
-            targets[op] = TABLE
-    return targets
+            candidates[op] = scheme
+        elif (_is_lookup(op) or (isinstance(op, _PICKS) and op.output in operands)) and _reads_embedding(op, masks):
+            candidates[op] = EMBEDDING
+    return candidates
 
 
 def _is_quantizable(layer: Layer, scheme: Precision) -> bool:
+    """Whether the scheme applies to the layer. It warns of weights that are not finite."""
     op = layer.op
     if works_on_indices(layer):
         return False
@@ -53,19 +54,20 @@ def _is_quantizable(layer: Layer, scheme: Precision) -> bool:
 
 def works_on_indices(layer: Layer) -> bool:
     """Whether it counts masks or scales indices, which eight bits would spoil."""
-    return all(map(_is_discrete, layer.op.inputs)) or _scales_indices(layer)
+    return all(map(_holds_mask_or_indices, layer.op.inputs)) or _scales_indices(layer)
 
 
 def _scales_indices(layer: Layer) -> bool:
-    """An outer product with indices, such as positions by frequencies, sums nothing and is no layer."""
+    """Whether it is an outer product with indices, such as positions by frequencies, which sums nothing."""
     if layer.is_convolution or any(shape_of(layer.op.inputs[0])[dim] != 1 for dim in layer.contracted(0)):
         return False
-    return any(_is_discrete(edge.value) for edge in layer.activations)
+    return any(_holds_mask_or_indices(edge.value) for edge in layer.activations)
 
 
-def _is_discrete(value: Value) -> bool:
-    """Masks and indices: a product of two such operands counts something, and has to stay exact."""
-    if (constant := constant_array(value)) is not None:
+def _holds_mask_or_indices(value: Value) -> bool:
+    """Whether it is a constant of zeros and ones, an iota, or converted from integers or booleans."""
+    constant = constant_array(value)
+    if constant is not None:
         return bool(np.isin(constant.flat[:64], (0, 1)).all() and np.isin(constant, (0, 1)).all())
     op = producer(source_of(value))
     if isinstance(op, hlo.ConvertOp):
@@ -74,15 +76,15 @@ def _is_discrete(value: Value) -> bool:
 
 
 def _is_lookup(op: Op) -> bool:
-    """A gather of one slice is how JAX cuts a constant to a dynamic size."""
+    """Whether it picks rows by index. A gather of one slice does not: so JAX cuts a constant to a dynamic size."""
     if isinstance(op, _GATHERS):
         numbers = op.dimension_numbers.data
         return bool(numbers.collapsed_slice_dims) or len(numbers.offset_dims) < type_of(op.output).rank
     return isinstance(op, hlo.TorchIndexSelectOp)
 
 
-def _reads_table(op: Op, masks: Masks) -> bool:
-    """Whether it picks from a constant table that can be quantized. A table of masks stays float."""
+def _reads_embedding(op: Op, masks: Masks) -> bool:
+    """Whether it picks from a constant that can be quantized. One that holds masks stays float."""
     value = op.inputs[0]
     table = constant_array(value) if is_quantizable_float(value) and not is_kept(op) else None
     if table is None or table.ndim < 2 or table.shape != type_of(value).shape or not np.isfinite(table).all():

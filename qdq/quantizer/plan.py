@@ -9,8 +9,8 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from qdq.quantizer.algorithms.bias_correction import MeanError, can_be_corrected
-from qdq.quantizer.algorithms.gptq import WindowCovariance, takes_feedback
-from qdq.quantizer.algorithms.ranges import Histogram, RangeRule
+from qdq.quantizer.algorithms.gptq import WindowCovariance, can_use_gptq
+from qdq.quantizer.algorithms.ranges import RangeHistogram, RangeRule
 from qdq.quantizer.algorithms.smoothquant import Smoother
 from qdq.quantizer.algorithms.weight_rounding import StoredWeights, quantize_layer, quantize_table
 from qdq.quantizer.calibration import Calibrator, Watcher
@@ -39,8 +39,8 @@ class Plan:
     rule: RangeRule
     is_integer_only: bool = False
     corrections: dict[tuple[Op, Precision], Array] = field(default_factory=dict)
-    _histograms: dict[Value, Histogram] = field(default_factory=dict)
-    _fed_back: dict[Op, StoredWeights] = field(default_factory=dict)
+    _histograms: dict[Value, RangeHistogram] = field(default_factory=dict)
+    _gptq_weights: dict[Op, StoredWeights] = field(default_factory=dict)
     _between_layers: Reads = field(default_factory=dict)
     _types: dict[Site, QuantizedType] = field(default_factory=dict)
 
@@ -57,12 +57,12 @@ class Plan:
     def measure_ranges(self, calibrator: Calibrator) -> None:
         edges = self._edges_between_layers() if self.is_integer_only else {}
         values = [site.value for site in layer_reads(_activation_bits(self.precisions)).values()]
-        histograms = {value: Histogram() for value in (*values, *map(_calibrated_value, edges))}
-        covariances = {layer: WindowCovariance(layer) for layer in self._layers_with_feedback()}
+        histograms = {value: RangeHistogram() for value in (*values, *map(_calibrated_value, edges))}
+        covariances = {layer: WindowCovariance(layer) for layer in self._gptq_layers()}
         watchers: list[tuple[Value, Watcher]] = [(value, histogram.add) for value, histogram in histograms.items()]
         watchers += [(layer.op.inputs[0], covariance.add) for layer, covariance in covariances.items()]
         reached, fill_sizes = calibrator.run("ranges", watchers)
-        self._fed_back = {layer.op: covariance.rounded() for layer, covariance in covariances.items()}
+        self._gptq_weights = {layer.op: covariance.rounded() for layer, covariance in covariances.items()}
         self._histograms = {value: histogram for value, histogram in histograms.items() if value in reached}
         for value, histogram in histograms.items():
             histogram.least_fill = fill_sizes.get(value)
@@ -81,10 +81,10 @@ class Plan:
         on_indices = {edge: 16 for edge in edges if is_layer(edge.op) and works_on_indices(Layer(edge.op))}
         return {edge: bits for edge, bits in edges.items() if not is_layer(edge.op)} | on_indices
 
-    def _layers_with_feedback(self) -> list[Layer]:
+    def _gptq_layers(self) -> list[Layer]:
         """Shared weights are rounded plainly, so that they stay shared."""
         layers = map(Layer, self.precisions)
-        return [layer for layer in layers if takes_feedback(layer) and len(users(layer.weight_edge.value)) == 1]
+        return [layer for layer in layers if can_use_gptq(layer) and len(users(layer.weight_edge.value)) == 1]
 
     def measure_biases(self, calibrator: Calibrator, ladder: list[Precision]) -> None:
         """For each precision that the layers may end up with. Wider weights have no error to speak of."""
@@ -113,7 +113,7 @@ class Plan:
         return reads
 
     def weights_of(self, op: Op, bits: int) -> StoredWeights:
-        return self._fed_back[op] if bits == 8 and op in self._fed_back else quantize_layer(Layer(op), bits)
+        return self._gptq_weights[op] if bits == 8 and op in self._gptq_weights else quantize_layer(Layer(op), bits)
 
     def type_of(self, site: Site, precisions: Precisions) -> QuantizedType:
         """What comes straight from a table keeps the type of the table."""

@@ -18,7 +18,7 @@ from qdq.io.weights import ParamsLike
 from qdq.quantizer.algorithms.ranges import METHODS, RangeRule
 from qdq.quantizer.binding import bind, refuse_unbound_weights
 from qdq.quantizer.calibration import Calibrator
-from qdq.quantizer.candidates import find_targets
+from qdq.quantizer.candidates import find_candidates
 from qdq.quantizer.contractions import find_layers, is_layer
 from qdq.quantizer.edits import Editor
 from qdq.quantizer.emission import emit
@@ -98,7 +98,7 @@ def quantize(
     editor.prepare([keep_float] if isinstance(keep_float, str) else list(keep_float or ()), integer_only)
     layers = find_layers(module)
     refuse_unbound_weights(layers, bound, samples)
-    plan = Plan(module, find_targets(module, precision), RangeRule(ranges, symmetric), integer_only)
+    plan = Plan(module, find_candidates(module, precision), RangeRule(ranges, symmetric), integer_only)
     if not (plan.precisions or integer_only or keep_float):
         warnings.warn(QdqWarning("there is no dot, convolution or table to quantize"), stacklevel=2)
     if not integer_only:  # there a softmax is lowered as a whole

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 
 class Precision(NamedTuple):
-    """`None` is float."""
+    """The bits of the weights and of the activations of a layer; `None` is float."""
 
     weights: int | None
     activations: int | None

@@ -63,3 +63,6 @@ SLICED_TAPS = 128
 
 POOLING_SLICES = 16
 """Slices, over all dimensions, of a pooling that a target writes without `reduce_window`."""
+
+OPS_ABOVE_A_SMOOTHED_VALUE = 32
+"""Ops that smoothing searches for constants that can take in the factors of an activation."""

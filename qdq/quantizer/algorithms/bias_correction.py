@@ -13,7 +13,10 @@ from qdq_dialect.quant import QuantizedType
 
 
 def can_be_corrected(layer: Layer) -> bool:
-    """A new bias needs the shape of the result. Reading that off the result would cut the layer in two."""
+    """Whether the layer has weights, and a bias or a result of static size in space.
+
+    A new bias needs the shape of the result, and reading that off the result would cut the layer in two.
+    """
     op = layer.op
     if layer.weight_side is None:
         return False
@@ -22,7 +25,7 @@ def can_be_corrected(layer: Layer) -> bool:
 
 
 class MeanError:
-    """Of one layer by itself, on the inputs that the float model gives it."""
+    """The mean error of each output channel of one layer by itself, on the inputs that the float model gives it."""
 
     def __init__(self, layer: Layer, weights: StoredWeights, activation: QuantizedType | None) -> None:
         self._layer, self._activation = layer, activation

@@ -12,13 +12,12 @@ from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, producer, users
 from qdq_dialect.stablehlo.constant_values import constant_array, constant_number
 from qdq_dialect.stablehlo.views import RESHAPES
+from qdq_passes.analysis import budgets
 from qdq_passes.analysis.movement import pull_back, reducer_of
 
-_REACH = 32  # ops looked at for one value
 
-
-class Rescale(NamedTuple):
-    """Multiply a constant operand by `factors`."""
+class ScaledConstant(NamedTuple):
+    """A constant operand that is to be multiplied by `factors`."""
 
     edge: Edge
     factors: Array
@@ -31,54 +30,66 @@ class Rescale(NamedTuple):
             set_constant(self.edge, constant_array(self.edge.value) * self.factors)
 
 
-def find_rescaling(value: Value, factors: Array) -> list[Rescale] | None:
+def find_folding(value: Value, factors: Array) -> list[ScaledConstant] | None:
     """The edits that multiply `value` by positive `factors` and change nothing else, if there are any."""
-    paths: list[tuple[Value, Array, list[Rescale]]] = [(value, factors, [])]
-    for _ in range(_REACH):
+    paths: list[tuple[Value, Array, list[ScaledConstant]]] = [(value, factors, [])]
+    for _ in range(budgets.OPS_ABOVE_A_SMOOTHED_VALUE):
         if not paths:
             break
         value, factors, edits = paths.pop()
-        if (op := producer(value)) is None:
+        op = producer(value)
+        if op is None:
             continue
-        if (last := _absorbed(op, factors)) is not None:
+        last = _absorbed(op, factors)
+        if last is not None:
             return [*edits, last]
         paths += [(v, moved, edits + more) for v, moved, more in _passed_on(op, factors) if only_user(v) is op]
     return None
 
 
-def _absorbed(op: Op, factors: Array) -> Rescale | None:
-    if is_layer(op) and (layer := Layer(op)).weight_side is not None:
+def _absorbed(op: Op, factors: Array) -> ScaledConstant | None:
+    """The weights or the constant factor of `op` that can take `factors` in, if there are any."""
+    if is_layer(op):
+        layer = Layer(op)
+        if layer.weight_side is None or is_kept(op) or len(users(layer.weight_edge.value)) > 1:
+            return None
         along = layer.along_weights(factors)
-        is_free = len(users(layer.weight_edge.value)) == 1 and not is_kept(op)
-        return Rescale(layer.weight_edge, along) if along is not None and is_free else None
-    for side in (0, 1) if isinstance(op, hlo.MultiplyOp) else ():
-        # A single number is left single: a function of one value is a table, and one for each channel is not.
-        if (constant := constant_array(op.inputs[side])) is not None and constant.size > 1:
-            return Rescale(Edge(op, side), factors)
+        return None if along is None else ScaledConstant(layer.weight_edge, along)
+    if isinstance(op, hlo.MultiplyOp):
+        for side, operand in enumerate(op.inputs):
+            constant = constant_array(operand)
+            # A single number is left single: a function of one value becomes a lookup table, which is per tensor.
+            if constant is not None and constant.size > 1:
+                return ScaledConstant(Edge(op, side), factors)
     return None
 
 
-def _passed_on(op: Op, factors: Array) -> list[tuple[Value, Array, list[Rescale]]]:
+def _passed_on(op: Op, factors: Array) -> list[tuple[Value, Array, list[ScaledConstant]]]:
     """Each operand that could be scaled in place of the result, with its factors and the edits that go with that."""
     if isinstance(op, (*RESHAPES, hlo.TransposeOp)):
         moved = pull_back(op, factors)
         return [] if moved is None else [(op.inputs[0], moved, [])]
-    if isinstance(op, hlo.MultiplyOp | hlo.DivideOp):
-        return [(operand, factors, []) for operand in op.inputs[: 2 if isinstance(op, hlo.MultiplyOp) else 1]]
+    if isinstance(op, hlo.MultiplyOp):
+        return [(op.lhs, factors, []), (op.rhs, factors, [])]
+    if isinstance(op, hlo.DivideOp):
+        return [(op.lhs, factors, [])]
     if reducer_of(op) in (hlo.AddOp, hlo.MaximumOp) and constant_number(op.inputs[1]) in (0, -np.inf):
         if isinstance(op, hlo.ReduceOp):
             return [(op.inputs[0], np.expand_dims(factors, op.dimensions.data), [])]
         return [(op.inputs[0], factors, [])] if _pools_within_channels(op, factors) else []
-    for side in (0, 1) if isinstance(op, hlo.AddOp | hlo.SubtractOp | hlo.MaximumOp) else ():
+    if not isinstance(op, hlo.AddOp | hlo.SubtractOp | hlo.MaximumOp):
+        return []
+    for side in (0, 1):
         other = op.inputs[1 - side]
         if constant_number(op.inputs[side]) == 0:
             return [(other, factors, [])]
         if not isinstance(op, hlo.MaximumOp) and constant_array(op.inputs[side]) is not None:
-            return [(other, factors, [Rescale(Edge(op, side), factors)])]
+            return [(other, factors, [ScaledConstant(Edge(op, side), factors)])]
     return []
 
 
 def _pools_within_channels(op: Op, factors: Array) -> bool:
+    """Whether no window spans elements that have different factors."""
     assert isinstance(op, hlo.ReduceWindowOp)
     window = op.window
     steps = zip(op.window_dimensions.data, window.strides, window.base_dilations, window.padding, strict=True)

@@ -21,7 +21,8 @@ _WINDOWS_A_SAMPLE = 512
 _LEAST_DAMPING = 0.01
 
 
-def takes_feedback(layer: Layer) -> bool:
+def can_use_gptq(layer: Layer) -> bool:
+    """Whether it is a convolution whose window has several taps and fits in a block."""
     op = layer.op
     if not isinstance(op, hlo.ConvolutionOp) or layer.weight_side is None or op.get("batch_group_count") != 1:
         return False
@@ -30,7 +31,7 @@ def takes_feedback(layer: Layer) -> bool:
 
 
 class WindowCovariance:
-    """A block is all the taps of a few input channels of one group."""
+    """The covariance of the inputs of a convolution, by blocks: all the taps of a few input channels of one group."""
 
     def __init__(self, layer: Layer) -> None:
         assert isinstance(layer.op, hlo.ConvolutionOp)
@@ -49,11 +50,14 @@ class WindowCovariance:
         self._products: Array = np.zeros(())
 
     def add(self, operand: Array) -> None:
+        """Add evenly spaced windows of one input."""
         numbers, rank = self._numbers, len(self._taps)
         order = (numbers.input_batch_dimension, *numbers.input_spatial_dimensions, numbers.input_feature_dimension)
         patches = windows(operand.transpose(order), 0, self._taps, self._window, first=1)
-        places = prod(patches.shape[: rank + 1])
-        chosen = np.unravel_index(np.arange(0, places, ceil(places / _WINDOWS_A_SAMPLE)), patches.shape[: rank + 1])
+        positions = prod(patches.shape[: rank + 1])
+        chosen = np.unravel_index(
+            np.arange(0, positions, ceil(positions / _WINDOWS_A_SAMPLE)), patches.shape[: rank + 1]
+        )
         rows = np.moveaxis(patches[chosen], -1, 1).astype(np.float64)
         blocks = rows.reshape(len(rows), -1, self._size).swapaxes(0, 1)
         self._count += len(rows)
@@ -61,7 +65,7 @@ class WindowCovariance:
         self._products = self._products + blocks.swapaxes(1, 2) @ blocks
 
     def rounded(self) -> StoredWeights:
-        """Eight bits, with the same scales as plain rounding gives."""
+        """The weights rounded to eight bits by GPTQ, with the same scales as plain rounding gives."""
         nearest = quantize_layer(self._layer, 8)
         if not self._count:
             return nearest
@@ -70,7 +74,7 @@ class WindowCovariance:
         groups = self._layer.op.get("feature_group_count")
         # [group, block, weight of the block, output channel]
         steps = np.moveaxis(moved.reshape(groups, len(moved) // groups, -1, self._size), 1, -1).copy()
-        shares = self._shares().reshape(groups, -1, self._size, self._size)
+        shares = self._error_shares().reshape(groups, -1, self._size, self._size)
         for index in range(self._size):
             whole = np.rint(steps[:, :, index]).clip(nearest.element.storage_min, nearest.element.storage_max)
             error = steps[:, :, index] - whole
@@ -79,7 +83,7 @@ class WindowCovariance:
         data = np.moveaxis(steps, -1, 1).reshape(moved.shape).transpose(np.argsort(self._order))
         return replace(nearest, data=data.astype(np.int8))
 
-    def _shares(self) -> Array:
+    def _error_shares(self) -> Array:
         """How much of the error of each weight goes to each later one. The mean is left to bias correction."""
         means = self._sums / self._count
         covariance = self._products / self._count - means.swapaxes(1, 2) * means

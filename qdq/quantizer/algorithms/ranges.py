@@ -7,6 +7,7 @@ from math import ceil, log2
 
 import numpy as np
 
+from qdq.metrics import power_ratio
 from qdq.quantizer.algorithms.weight_rounding import LEAST_SCALE
 from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.quant import QuantizedType
@@ -21,11 +22,13 @@ _CLIPPING_COST = 16
 """Clipping errs in one direction and on the values that matter most, while the errors of rounding average out."""
 _HEADROOM = 2
 """With 16 bits, one is better spent on values beyond those of the samples."""
-_ROOM_FOR_FILLS, _MASK_PEAK = 32, 2.0**30
-"""A fill saturates. It must then still lose to all data, also after `exp`; and a bare mask must outweigh any data."""
+_ROOM_FOR_FILLS = 32
+"""A fill saturates this far beyond the data, so that it still loses to all of it, also after `exp`."""
+_MASK_PEAK = 2.0**30
+"""A mask with no data in it keeps the size of its fill up to this, to outweigh whatever it is added to."""
 
 
-class Histogram:
+class RangeHistogram:
     """Equal bins from `-limit` to `limit`. The limit is a power of two, so when it grows, bins merge exactly."""
 
     def __init__(self) -> None:
@@ -37,7 +40,7 @@ class Histogram:
         self._peaks: list[float] = []
 
     def add(self, values: Array) -> None:
-        """`values` are finite. Zeros are left out: every type holds them exactly."""
+        """Count finite values. Zeros are left out, since every type holds them exactly."""
         values = values[values != 0]
         if not values.size:
             return
@@ -75,7 +78,8 @@ class RangeRule:
     method: str
     is_symmetric: bool
 
-    def type_for(self, histogram: Histogram, bits: int, expressed: ScalarType) -> QuantizedType:
+    def type_for(self, histogram: RangeHistogram, bits: int, expressed: ScalarType) -> QuantizedType:
+        """The type of `bits` whose range suits the histogram."""
         if bits > 8:
             # Without a zero point, sums of 16-bit products need no correction.
             peak = _HEADROOM * max(-histogram.low, histogram.high)
@@ -102,15 +106,15 @@ class RangeRule:
         """`values` after a round trip through the type that covers `low` to `high`."""
         return round_trip(values, *self.parameters(low, high, bits), bits)
 
-    def bits_for(self, histogram: Histogram) -> int:
-        """Eight, if they add less noise than a layer does and enough values were seen to do without headroom."""
+    def bits_for(self, histogram: RangeHistogram) -> int:
+        """8 if that adds less noise than a layer does and enough values were seen to need no headroom; else 16."""
         centres, counts = histogram.points()
         noise = counts @ np.square(self.rounded(centres, histogram.low, histogram.high) - centres)
-        is_quiet = noise * 10 ** (_ENOUGH_DECIBELS / 10) <= counts @ centres**2
+        is_quiet = noise * power_ratio(_ENOUGH_DECIBELS) <= counts @ centres**2
         return 8 if is_quiet and counts.sum() >= _ENOUGH_VALUES and histogram.least_fill is None else 16
 
-    def _least_error(self, histogram: Histogram) -> tuple[float, float]:
-        """For samples yet to come, which may be a little smaller or larger than these."""
+    def _least_error(self, histogram: RangeHistogram) -> tuple[float, float]:
+        """The range with the least error on samples to come, which may be a little smaller or larger than these."""
         centres, counts = histogram.points()
         values = centres * histogram.overshoot ** np.array([[-1], [0], [1]])
 
@@ -125,11 +129,12 @@ class RangeRule:
 
 
 def round_trip(values: Array, scale: float, zero_point: int, bits: int) -> Array:
+    """`values` quantized and dequantized."""
     half = 1 << (bits - 1)
     return np.asarray(np.rint(values / scale).clip(-half - zero_point, half - 1 - zero_point) * scale)
 
 
-def _percentiles(histogram: Histogram) -> tuple[float, float]:
+def _percentiles(histogram: RangeHistogram) -> tuple[float, float]:
     centres, counts = histogram.points()
     shares = np.cumsum(counts) / counts.sum()
     low, high = centres[np.searchsorted(shares, [1 - PERCENTILE / 100, PERCENTILE / 100])]

@@ -1,6 +1,6 @@
 """Moving the outliers of activations into weights, as in SmoothQuant (Xiao et al., 2023).
 
-Input channel `c` of a layer is divided by a factor and its weights are multiplied by it. The factor is
+Activation channel `c` of a layer is divided by a factor and its weights are multiplied by it. The factor is
 `peak(x_c) ** strength / peak(w_c) ** (1 - strength)`, at the strength that measures the least error.
 """
 
@@ -12,7 +12,7 @@ from math import prod
 
 import numpy as np
 
-from qdq.quantizer.algorithms.factor_folding import Rescale, find_rescaling
+from qdq.quantizer.algorithms.factor_folding import ScaledConstant, find_folding
 from qdq.quantizer.algorithms.ranges import RangeRule
 from qdq.quantizer.algorithms.weight_rounding import per_channel
 from qdq.quantizer.calibration import Watcher
@@ -26,13 +26,14 @@ from qdq_dialect.ir import Op, Value, shape_of
 from qdq_dialect.stablehlo.attributes import Dims
 
 STRENGTHS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
-_KEPT_ROWS = 256
+_RESERVOIR_ROWS = 256
 # By how much the power of the error must fall. The features of a CNN are sparse, so samples say little of their peaks.
 _GAIN_FOR_DOTS, _GAIN_FOR_CONVOLUTIONS = 1.25, 4
+# A peak is raised by this many typical deviations, and by a floor that halves once this many rows are seen.
 _DOUBT_DEVIATIONS, _DOUBT_ROWS = 3, 16
 
 
-class Input:
+class Activation:
     """A value that layers with weights read, all summing over the same dimensions."""
 
     def __init__(self, value: Value, dims: Dims) -> None:
@@ -40,6 +41,7 @@ class Input:
         self.layers: list[Layer] = []
 
     def laid_out(self, per_channel: Array) -> Array:
+        """A vector over the flattened channels, shaped to broadcast against the value."""
         shape = shape_of(self.value)
         return align(per_channel.reshape([shape[dim] for dim in self.dims]), self.dims, len(shape))
 
@@ -48,7 +50,7 @@ class Input:
         return [edge for layer in self.layers for edge in layer.activations]
 
 
-class Spread:
+class RunningMoments:
     """The running mean and standard deviation of numbers, or of arrays element by element."""
 
     def __init__(self) -> None:
@@ -67,14 +69,14 @@ class Spread:
         return np.asarray(np.sqrt(self._squares / max(self.count - 1, 1)))
 
 
-class Channels:
-    """The extremes of each channel, and a fixed number of rows drawn evenly from all that were seen."""
+class ChannelStatistics:
+    """The extremes of each channel, and a reservoir sample of the rows: each gets a random key, and the least stay."""
 
     def __init__(self, count: int, dims: Dims) -> None:
         self.dims, self.seen = dims, 0
         self.low, self.high = np.zeros(count), np.zeros(count)
-        self.rows, self._lots = np.zeros((0, count), np.float32), np.zeros(0)
-        self.peaks = Spread()
+        self.rows, self._keys = np.zeros((0, count), np.float32), np.zeros(0)
+        self.peaks = RunningMoments()
         """Of each sample."""
         self._random = np.random.default_rng(0)
 
@@ -84,13 +86,13 @@ class Channels:
         low, high = rows.min(0), rows.max(0)
         self.peaks.add(np.maximum(-low, high))
         self.low, self.high = np.minimum(self.low, low), np.maximum(self.high, high)
-        lots = np.concatenate([self._lots, self._random.random(len(rows))])
-        drawn = np.sort(np.argsort(lots)[:_KEPT_ROWS])
-        old, new = drawn[drawn < len(self._lots)], drawn[drawn >= len(self._lots)] - len(self._lots)
-        self.rows, self._lots = np.concatenate([self.rows[old], rows[new]]), lots[drawn]
+        keys = np.concatenate([self._keys, self._random.random(len(rows))])
+        drawn = np.sort(np.argsort(keys)[:_RESERVOIR_ROWS])
+        old, new = drawn[drawn < len(self._keys)], drawn[drawn >= len(self._keys)] - len(self._keys)
+        self.rows, self._keys = np.concatenate([self.rows[old], rows[new]]), keys[drawn]
 
     def likely_peaks(self) -> Array:
-        """A channel that was quiet in a few samples may not be in the next, so each leans toward the others."""
+        """The peak of each channel with a margin, since one that was quiet in a few samples may not be in the next."""
         peaks, deviations = np.maximum(-self.low, self.high), self.peaks.deviation
         floor = np.median(peaks[peaks > 0]) * max(_DOUBT_ROWS / (_DOUBT_ROWS + self.seen), 1 / 32)
         return np.asarray(peaks + deviations + _DOUBT_DEVIATIONS * np.quantile(deviations, 0.75) + floor)
@@ -103,14 +105,14 @@ class Channels:
 
 
 class Smoother:
-    """Inputs that meet the same weights share their factors, so that shared weights stay shared."""
+    """Chooses the factors. Activations that meet the same weights share theirs, so that those weights stay shared."""
 
     def __init__(self, layers: Sequence[Layer]) -> None:
-        self._groups: dict[object, tuple[list[Input], Channels]] = {}
+        self._groups: dict[object, tuple[list[Activation], ChannelStatistics]] = {}
         for found in _inputs_of(layers):
             count = prod(shape_of(found.value)[dim] for dim in found.dims)
             key = (found.dims, count, *((layer.weight_edge.value, *layer.channels) for layer in found.layers))
-            self._groups.setdefault(key, ([], Channels(count, found.dims)))[0].append(found)
+            self._groups.setdefault(key, ([], ChannelStatistics(count, found.dims)))[0].append(found)
 
     def watchers(self) -> Iterator[tuple[Value, Watcher]]:
         return ((found.value, channels.add) for inputs, channels in self._groups.values() for found in inputs)
@@ -156,26 +158,29 @@ def smoothed_channels(layer: Layer) -> int | None:
     return prod(sizes) if DYNAMIC not in sizes and prod(sizes) > 1 else None
 
 
-def _inputs_of(layers: Sequence[Layer]) -> list[Input]:
+def _inputs_of(layers: Sequence[Layer]) -> list[Activation]:
     """The activations of those layers that can be smoothed."""
-    inputs: dict[tuple[Value, Dims], Input] = {}
+    inputs: dict[tuple[Value, Dims], Activation] = {}
     for layer in filter(smoothed_channels, layers):
         (edge,) = layer.activations
         dims = layer.contracted(edge.side)
-        inputs.setdefault((edge.value, dims), Input(edge.value, dims)).layers.append(layer)
+        inputs.setdefault((edge.value, dims), Activation(edge.value, dims)).layers.append(layer)
     return list(inputs.values())
 
 
-def _folding(found: Input, factors: Array) -> list[Rescale] | None:
+def _folding(found: Activation, factors: Array) -> list[ScaledConstant] | None:
+    """The constants above the activation that can take `1 / factors` in, if only these layers read it."""
     if set(uses_of(found.value)) != set(found.edges):
         return None
-    return find_rescaling(found.value, found.laid_out(1 / factors))
+    return find_folding(found.value, found.laid_out(1 / factors))
 
 
-def _best_factors(layers: Sequence[Layer], channels: Channels, rule: RangeRule, bits: int) -> tuple[Array, float]:
+def _best_factors(
+    layers: Sequence[Layer], channels: ChannelStatistics, rule: RangeRule, bits: int
+) -> tuple[Array, float]:
     """The best factors, and how many times smaller they make the power of the error."""
     count = len(channels.low)
-    matrices = [_ByInput(layer, count) for layer in layers]
+    matrices = [_WeightStatistics(layer, count) for layer in layers]
     peaks = channels.likely_peaks()
     weight_peaks = np.max([matrix.peaks for matrix in matrices], axis=0)
     weight_peaks = np.maximum(weight_peaks, weight_peaks.max() * 2.0**-40) if weight_peaks.any() else np.ones(count)
@@ -197,7 +202,7 @@ def _best_factors(layers: Sequence[Layer], channels: Channels, rule: RangeRule, 
     return choices[best], errors[0] / max(errors[best], np.finfo(float).tiny)
 
 
-class _ByInput:
+class _WeightStatistics:
     """Sums over the weights of a layer, for each input channel."""
 
     def __init__(self, layer: Layer, count: int) -> None:
@@ -216,6 +221,7 @@ class _ByInput:
         self.powers /= self._total
 
     def rounding_errors(self, factors: Array) -> Array:
+        """The relative power of the error of each input channel's weights, if they are smoothed and rounded."""
         layer = self._layer
         smoothed = layer.weights * layer.spread_inputs(factors)
         errors = self._squares(per_channel(smoothed, tuple(layer.channels), 8).real() - smoothed)

@@ -60,14 +60,15 @@ def quantize_layer(layer: Layer, bits: int) -> StoredWeights:
 
 
 def quantize_table(reader: Op, bits: int) -> StoredWeights:
-    """Per tensor, since no `gather` takes a per-axis type and the rows should be picked while they are narrow.
+    """Round an embedding per tensor: no `gather` takes a per-axis type, and rows are best picked while narrow.
 
     If a few columns would set the scale for all, each column gets a factor, laid out as the rows that were picked.
     """
     table = constant_array(reader.inputs[0])
     assert table is not None
     last = table.ndim - 1
-    if isinstance(reader, hlo.GatherOp) and (dim := follow_axis(reader, last)) is not None:
+    dim = follow_axis(reader, last) if isinstance(reader, hlo.GatherOp) else None
+    if dim is not None:
         peaks = np.maximum(table.max(tuple(range(last))), -table.min(tuple(range(last))))
         if peaks.max() > _OUTLIER_COLUMN * np.median(peaks):
             factor = _scales(peaks, peaks.max())
@@ -77,7 +78,7 @@ def quantize_table(reader: Op, bits: int) -> StoredWeights:
 
 
 def per_channel(weights: Array, channels: Dims, bits: int) -> StoredWeights:
-    """Without `channels`, per tensor."""
+    """Round to nearest, with a scale for each index along `channels`, or with one if there are none."""
     storage = ScalarType.integer(bits)
     summed = tuple(dim for dim in range(weights.ndim) if dim not in channels)
     peaks = np.maximum(weights.max(summed, keepdims=True), -weights.min(summed, keepdims=True))
@@ -91,7 +92,7 @@ def per_channel(weights: Array, channels: Dims, bits: int) -> StoredWeights:
 
 
 def in_groups(weights: Array, channels: Dims) -> StoredWeights:
-    """Four bits, with a scale for each run of about `GROUP_SIZE` weights that are summed together."""
+    """Round to four bits, with a scale for each run of about `GROUP_SIZE` weights that are summed together."""
     storage = ScalarType.integer(4)
     order = (*channels, *(dim for dim in range(weights.ndim) if dim not in channels))
     moved = weights.transpose(order)
@@ -117,6 +118,6 @@ def _group_size(terms: int) -> int:
 
 
 def _scales(peaks: Array, steps: float) -> Array:
-    """A channel of zeros borrows the least scale of the others, which keeps the spread of the scales as it is."""
+    """The scales at which each peak is `steps`. A channel of zeros takes the least of the others, to add no spread."""
     fill = peaks[peaks > 0].min() if peaks.any() else 1
     return np.asarray(np.maximum(np.where(peaks > 0, peaks, fill) / steps, LEAST_SCALE), peaks.dtype)

@@ -11,7 +11,7 @@ MAX_UNROLLED_STEPS = 256
 
 
 def hoist_invariants(module: ModuleOp) -> None:
-    """A value that a loop only carries along is used from outside instead."""
+    """Take each value that a loop only carries along out of its state, and use it from outside."""
     # Inner loops go first: until then, what an outer loop carries through them seems to change.
     for loop in reversed([op for op in walk(module) if isinstance(op, hlo.WhileOp)]):
         cond, body = (region.block for region in loop.regions)
@@ -39,14 +39,17 @@ def unroll_layer_scans(module: ModuleOp) -> bool:
     """
     changed = False
     for op in walk(module):
-        if isinstance(op, hlo.WhileOp) and _slices_weights(op) and (steps := _step_count(op)) is not None:
+        if not isinstance(op, hlo.WhileOp) or not _slices_weights(op):
+            continue
+        steps = _step_count(op)
+        if steps is not None:
             _unroll(op, steps)
             changed = True
     return changed
 
 
 def _slices_weights(loop: hlo.WhileOp) -> bool:
-    """Whether an operand of a product is computed from dynamic slices of constants, and from no other data."""
+    """Whether an operand of a layer is computed from dynamic slices of constants, and from no other data."""
     sliced: set[Value] = set()
     for op in walk(loop):
         if isinstance(op, Contraction):
@@ -65,7 +68,7 @@ def _is_constant(value: Value) -> bool:
 
 
 def _step_count(loop: hlo.WhileOp) -> int | None:
-    """For `while counter < limit: counter += step` on constants, if it is small enough to unroll."""
+    """The steps of `while counter < limit: counter += step` on constants, if they are few enough to unroll."""
     cond, body = (region.block for region in loop.regions)
     test = producer(terminator(cond).inputs[0])
     if not isinstance(test, hlo.CompareOp) or test.get("comparison_direction") != "LT" or test.lhs not in cond.args:
@@ -83,6 +86,7 @@ def _step_count(loop: hlo.WhileOp) -> int | None:
 
 
 def _unroll(loop: hlo.WhileOp, steps: int) -> None:
+    """Replace a loop by `steps` copies of its body."""
     body, carried = loop.regions[1].block, list(loop.inputs)
     *ops, end = ops_of(body)
     assert loop.parent is not None

@@ -17,7 +17,7 @@ _EXACT = (hlo.BitcastConvertOp, hlo.CustomCallOp, hlo.CompositeOp, hlo.RngBitGen
 
 
 def widen_floats(module: ModuleOp) -> None:
-    """Signatures stay as they are."""
+    """Make each bf16 and f16 value f32, but for signatures and the ops that need their exact types."""
     for function in module.functions.values():
         if not function.is_declaration:
             _widen_function(function)
@@ -32,7 +32,8 @@ def _widen_function(function: FuncOp) -> None:
         if _needs_exact_types(op) or op.parent_op() in exact:
             exact.add(op)
             _narrow_operands(op, declared)
-            if op.parent_op() not in exact and isinstance(following := op.next_op, Op):
+            following = op.next_op
+            if op.parent_op() not in exact and isinstance(following, Op):
                 _widen_uses(list(op.outputs), following, declared)
         else:
             _widen_op(op, declared)
@@ -51,6 +52,7 @@ def _needs_exact_types(op: Op) -> bool:
 
 
 def _widen_op(op: Op, declared: dict[Value, TensorType]) -> None:
+    """Retype the narrow results and block arguments of `op`, and note their old types in `declared`."""
     arguments = [argument for block in blocks_of(op) for argument in block.args]
     for value in filter(_is_narrow, (*op.outputs, *arguments)):
         declared[value] = type_of(value)
@@ -71,6 +73,7 @@ def _widen_uses(values: list[Value], before: Op, declared: dict[Value, TensorTyp
 
 
 def _narrow_operands(op: Op, declared: dict[Value, TensorType]) -> None:
+    """Convert each operand that was widened back to its declared type."""
     for index, operand in enumerate(op.inputs):
         if operand in declared:
             set_operand(op, index, Builder(op).make(hlo.ConvertOp, [operand], declared[operand]).value)
