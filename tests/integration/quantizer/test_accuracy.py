@@ -66,8 +66,8 @@ def test_sixteen_bits_beat_eight_on_outliers(name):
 
 
 def test_a_layer_without_outliers_is_not_smoothed():
-    (dot,) = trial(lambda x: x @ weights(0, 32, 8), draws(16, 32)).products
-    assert smoothing.ATTRIBUTE not in dot.attributes
+    text = str(trial(lambda x: x @ weights(0, 32, 8), draws(16, 32)).quantized)
+    assert "qdq.edits" in text and 'kind = "smooth"' not in text
 
 
 @pytest.mark.parametrize("bias", [0, normal(1, 8)], ids=["without a bias", "with one"])
