@@ -16,7 +16,6 @@ from qdq.io.files import StrPath
 from qdq.io.program import Program
 from qdq.io.samples import Sample, Samples, SamplesLike
 from qdq.io.weights import ParamsLike, named_leaves, read_weights
-from qdq.quantizer.contractions import Layer
 from qdq.quantizer.keep_float import as_path
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.attributes import ArrayAttr
@@ -30,6 +29,7 @@ from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import Value, insert, ops_of, producer, replace_uses, type_of
 from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.analysis.movement import moves_data
+from qdq_passes.layers.contractions import Layer
 
 HINT = "if it holds weights, bind them with --weights FILE (in Python, params=)"
 

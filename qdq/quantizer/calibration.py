@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qdq.io.samples import Samples, with_progress
-from qdq.quantizer.masks import MaskTracker
+from qdq.quantizer.mask_tracking import MaskTracker
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Value

@@ -4,9 +4,8 @@ import warnings
 
 import numpy as np
 
-from qdq.quantizer.contractions import Layer, is_layer, is_quantizable_float, source_of
 from qdq.quantizer.keep_float import is_kept
-from qdq.quantizer.masks import fills_among_zeros
+from qdq.quantizer.mask_tracking import fills_among_zeros
 from qdq.quantizer.schemes import Precision
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
@@ -14,6 +13,7 @@ from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.ir import Op, Value, producer, shape_of, type_of, walk
 from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.analysis.shapes import ShapeAnalysis
+from qdq_passes.layers.contractions import Layer, is_layer, is_quantizable_float, source_of
 from qdq_passes.layers.masks import Masks, find_masks
 
 EMBEDDING = Precision(8, None)

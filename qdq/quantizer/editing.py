@@ -1,11 +1,11 @@
 """Putting new float constants in place of old ones. A constant may have other users, so it is never edited."""
 
-from qdq.quantizer.contractions import Edge, Layer, uses_of
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import DYNAMIC, TensorType
 from qdq_dialect.core.scalars import Array, i32
 from qdq_dialect.ir import Op, Value, producer, replace_uses, set_operand, shape_of, type_of
 from qdq_dialect.stablehlo.traits import Contraction
+from qdq_passes.layers.contractions import Edge, Layer, uses_of
 from qdq_passes.rewriting import Builder, Expr
 from qdq_passes.rewriting.expression import ExprBuilder
 from qdq_passes.rewriting.greedy import erase_with_feeders

@@ -1,7 +1,6 @@
 """Writing a plan out in QDQ form."""
 
 from qdq.quantizer.algorithms.weight_rounding import StoredWeights, quantize_table
-from qdq.quantizer.contractions import Edge, Layer, is_layer, uses_of
 from qdq.quantizer.editing import after, append, replace_operand, set_constant
 from qdq.quantizer.plan import Plan, Precisions
 from qdq_dialect import stablehlo as hlo
@@ -10,6 +9,7 @@ from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, blocks_of, clone, producer, set_operand, set_type, terminator, type_of, walk
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.constant_values import constant_array
+from qdq_passes.layers.contractions import Edge, Layer, is_layer, uses_of
 from qdq_passes.layers.partition import CONTROL_FLOW
 from qdq_passes.rewriting import Builder
 from qdq_passes.transforms.cleanup import merge_equal_ops, remove_dead_ops

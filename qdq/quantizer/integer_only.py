@@ -3,7 +3,6 @@
 import warnings
 from collections import Counter
 
-from qdq.quantizer.contractions import Edge, is_quantizable_float, source_of
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import QdqWarning
@@ -12,6 +11,7 @@ from qdq_dialect.stablehlo.constant_values import constant_number, is_constant
 from qdq_dialect.stablehlo.views import dequantized
 from qdq_passes.analysis.shapes import ShapeAnalysis
 from qdq_passes.layers.chains import CHOICES, COSTLY_FUNCTIONS
+from qdq_passes.layers.contractions import Edge, is_quantizable_float, source_of
 from qdq_passes.layers.kinds import Kind
 from qdq_passes.layers.partition import CONTROL_FLOW, Layer, find_layers, only_origin, ops_with_control_flow
 from qdq_passes.layers.pools import match_pool

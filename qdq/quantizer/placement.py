@@ -3,12 +3,12 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from qdq.quantizer.contractions import REARRANGEMENTS, Edge, Layer, source_of, uses_of
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Op, Value, producer, walk
 from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.analysis.movement import is_max_pool
+from qdq_passes.layers.contractions import REARRANGEMENTS, Edge, Layer, source_of, uses_of
 from qdq_passes.layers.epilogue import follow_epilogue
 
 

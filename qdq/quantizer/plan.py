@@ -15,7 +15,6 @@ from qdq.quantizer.algorithms.smoothquant import Smoother
 from qdq.quantizer.algorithms.weight_rounding import StoredWeights, quantize_layer, quantize_table
 from qdq.quantizer.calibration import Calibrator, Watcher
 from qdq.quantizer.candidates import works_on_indices
-from qdq.quantizer.contractions import Edge, Layer, is_layer, source_of
 from qdq.quantizer.integer_only import edges_between_layers
 from qdq.quantizer.placement import Reads, Site, extend_through_movement, layer_reads
 from qdq.quantizer.schemes import Precision
@@ -25,6 +24,7 @@ from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, parent_of, producer, type_of, users
 from qdq_dialect.quant import QuantizedType
+from qdq_passes.layers.contractions import Edge, Layer, is_layer, source_of
 from qdq_passes.layers.partition import CONTROL_FLOW
 
 Precisions = Mapping[Op, Precision]

@@ -19,7 +19,6 @@ from qdq.quantizer.algorithms.ranges import METHODS, RangeRule
 from qdq.quantizer.binding import bind, refuse_unbound_weights
 from qdq.quantizer.calibration import Calibrator
 from qdq.quantizer.candidates import find_candidates
-from qdq.quantizer.contractions import find_layers, is_layer
 from qdq.quantizer.edits import Editor
 from qdq.quantizer.emission import emit
 from qdq.quantizer.integer_only import warn_of_floats
@@ -29,6 +28,7 @@ from qdq.quantizer.widening import widen
 from qdq_dialect.core.errors import Error, QdqWarning
 from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import Op
+from qdq_passes.layers.contractions import find_layers, is_layer
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from qdq.io.samples import Sample, with_progress
 from qdq.metrics import Noise, power_ratio
 from qdq.quantizer.calibration import Calibrator
 from qdq.quantizer.emission import emit
-from qdq.quantizer.masks import MaskTracker, Tracked
+from qdq.quantizer.mask_tracking import MaskTracker, Tracked
 from qdq.quantizer.plan import Plan, Precisions
 from qdq.quantizer.schemes import FLOAT, Precision, ladder
 from qdq_dialect.core.errors import Error

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from qdq.io.samples import Sample
-from qdq.quantizer.masks import FillWatcher, MaskTracker, Tracked
+from qdq.quantizer.mask_tracking import FillWatcher, MaskTracker, Tracked
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import tensor_leaves
 from qdq_dialect.core.scalars import Array

@@ -4,12 +4,12 @@ import numpy as np
 
 from qdq.quantizer.algorithms.ranges import round_trip
 from qdq.quantizer.algorithms.weight_rounding import StoredWeights
-from qdq.quantizer.contractions import Layer
 from qdq_dialect.builtin.types import DYNAMIC
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import evaluate
 from qdq_dialect.ir import shape_of
 from qdq_dialect.quant import QuantizedType
+from qdq_passes.layers.contractions import Layer
 
 
 def can_be_corrected(layer: Layer) -> bool:

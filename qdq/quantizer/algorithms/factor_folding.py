@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qdq.quantizer.contractions import Edge, Layer, is_layer, only_user
 from qdq.quantizer.editing import set_constant, set_weights
 from qdq.quantizer.keep_float import is_kept
 from qdq_dialect import stablehlo as hlo
@@ -14,6 +13,7 @@ from qdq_dialect.stablehlo.constant_values import constant_array, constant_numbe
 from qdq_dialect.stablehlo.views import RESHAPES
 from qdq_passes.analysis import budgets
 from qdq_passes.analysis.movement import pull_back, reducer_of
+from qdq_passes.layers.contractions import Edge, Layer, is_layer, only_user
 
 
 class ScaledConstant(NamedTuple):

@@ -11,10 +11,10 @@ from math import ceil, prod
 import numpy as np
 
 from qdq.quantizer.algorithms.weight_rounding import StoredWeights, quantize_layer
-from qdq.quantizer.contractions import Layer
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.windows import windows
+from qdq_passes.layers.contractions import Layer
 
 _BLOCK_WEIGHTS = 160
 _WINDOWS_A_SAMPLE = 512

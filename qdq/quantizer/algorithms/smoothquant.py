@@ -16,7 +16,6 @@ from qdq.quantizer.algorithms.factor_folding import ScaledConstant, find_folding
 from qdq.quantizer.algorithms.ranges import RangeRule
 from qdq.quantizer.algorithms.weight_rounding import per_channel
 from qdq.quantizer.calibration import Watcher
-from qdq.quantizer.contractions import Edge, Layer, uses_of
 from qdq.quantizer.editing import apply_to, set_weights
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.dense import align
@@ -24,6 +23,7 @@ from qdq_dialect.builtin.types import DYNAMIC
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, shape_of
 from qdq_dialect.stablehlo.attributes import Dims
+from qdq_passes.layers.contractions import Edge, Layer, uses_of
 
 STRENGTHS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 _RESERVOIR_ROWS = 256

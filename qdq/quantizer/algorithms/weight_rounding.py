@@ -7,7 +7,6 @@ from math import log, prod
 
 import numpy as np
 
-from qdq.quantizer.contractions import Layer
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.dense import DenseAttr, align
 from qdq_dialect.builtin.types import Shape, TensorType
@@ -17,6 +16,7 @@ from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.attributes import Dims
 from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.analysis.movement import follow_axis
+from qdq_passes.layers.contractions import Layer
 from qdq_passes.rewriting import Builder, Expr
 
 GROUP_SIZE = 32

@@ -9,8 +9,7 @@ from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 from qdq.quantizer.algorithms.smoothquant import apply_factors, smoothed_channels
-from qdq.quantizer.attention import divide_after
-from qdq.quantizer.contractions import Layer, is_layer
+from qdq.quantizer.attention_division import divide_after
 from qdq.quantizer.integer_only import read_sizes_at_origins, separate_layers
 from qdq.quantizer.keep_float import mark_kept
 from qdq.quantizer.preparation.constant_operands import precompute_operands
@@ -19,6 +18,7 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, walk
+from qdq_passes.layers.contractions import Layer, is_layer
 from qdq_passes.rewriting import apply_patterns
 from qdq_passes.transforms.importer.constants import ImportArithConstant
 from qdq_passes.transforms.inline import Inline

@@ -1,6 +1,5 @@
 """From a float model as it was exported to one whose layers and weights are in plain view."""
 
-from qdq.quantizer.contractions import is_layer
 from qdq.quantizer.preparation.constant_operands import precompute_operands
 from qdq.quantizer.preparation.loops import hoist_invariants, unroll_layer_scans
 from qdq.quantizer.preparation.narrow_floats import widen_floats
@@ -13,6 +12,7 @@ from qdq_dialect.core.limits import MAX_ELEMENTS
 from qdq_dialect.ir import Op, type_of, walk
 from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_dialect.stablehlo.traits import Contraction
+from qdq_passes.layers.contractions import is_layer
 from qdq_passes.transforms.cleanup import remove_unused_functions
 from qdq_passes.transforms.decompose_attention import DecomposeAttention
 from qdq_passes.transforms.fold import Fold

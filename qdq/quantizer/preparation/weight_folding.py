@@ -5,7 +5,6 @@ from itertools import takewhile
 
 import numpy as np
 
-from qdq.quantizer.contractions import Layer, find_layers
 from qdq.quantizer.editing import append, broadcast_like, bypass, set_weights
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
@@ -13,6 +12,7 @@ from qdq_dialect.core.scalars import Array
 from qdq_dialect.fused.affine import Affine, affine_result
 from qdq_dialect.ir import producer, set_operand, shape_of
 from qdq_passes.analysis.values import sole_user, variables
+from qdq_passes.layers.contractions import Layer, find_layers
 from qdq_passes.layers.epilogue import Stage, follow_epilogue
 from qdq_passes.rewriting import Builder
 

@@ -8,11 +8,11 @@ import pytest
 import qdq
 from qdq.quantizer.algorithms import smoothquant as smoothing
 from qdq.quantizer.algorithms.ranges import RangeHistogram, RangeRule
-from qdq.quantizer.contractions import find_layers
 from qdq.quantizer.edits import Editor
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import f32
 from qdq_dialect.interpreter import Interpreter
+from qdq_passes.layers.contractions import find_layers
 from support.memory import most_held
 from support.trials import convolve, draws, export, layer_norm, normal, ops, read_type, trial, weights
 

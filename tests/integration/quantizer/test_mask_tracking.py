@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import qdq
-from qdq.quantizer.masks import MaskTracker
+from qdq.quantizer.mask_tracking import MaskTracker
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.ir import walk
 from support.trials import decibels, draws, export, normal, trial, weights

@@ -3,7 +3,7 @@
 from qdq_passes.grouping.chains import FunctionTable
 from qdq_passes.lowering.tables import SmallTable
 from qdq_passes.rewriting import Target
-from qdq_passes.targets import products
+from qdq_passes.targets import contraction_forms as products
 from qdq_passes.targets.iree_cpu import contractions, movement, sub_byte
 from qdq_passes.targets.names import IREE_CPU
 

@@ -7,12 +7,12 @@ greatest of each row is one, at any length.
 from collections.abc import Iterable
 from math import inf
 
-from qdq.quantizer.contractions import Edge, is_layer, uses_of
 from qdq.quantizer.editing import after, broadcast_to, replace_operand
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.ir import Op, Value, clone, producer, set_operand, type_of
 from qdq_dialect.stablehlo.constant_values import real_number
 from qdq_passes.layers.attention import Attention, match_attention, passed_weights
+from qdq_passes.layers.contractions import Edge, is_layer, uses_of
 from qdq_passes.rewriting import Builder
 
 
