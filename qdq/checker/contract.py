@@ -11,7 +11,7 @@ import numpy as np
 
 from qdq.checker import inputs
 from qdq.checker.bounds import Bounds
-from qdq.checker.exhaustive import acts_pointwise, every_input, run_batched
+from qdq.checker.exhaustive import acts_pointwise, input_batches, run_batched
 from qdq.checker.largest_sums import largest_sums
 from qdq.checker.oracle import Oracle
 from qdq.checker.shrinking import describe, shrink
@@ -67,7 +67,7 @@ class ContractCheck:
     def run(self, rng: np.random.Generator, samples: Iterator[list[Array]] | None = None) -> Finding:
         """Try every input if there are few, and else `samples` and made-up inputs. Stop at the first wrong result."""
         can_batch = self._is_pointwise and all(map(can_evaluate, ops_of(self._lowered.function.block)[:-1]))
-        every = every_input(self._domains, self._at_zero) if self._is_pointwise else None
+        every = input_batches(self._domains, self._at_zero) if self._is_pointwise else None
         if every is not None:
             count, batches = every
             self._wrong([domain.filled(domain.zero) for domain in self._domains])  # a batch would hide wrong shapes

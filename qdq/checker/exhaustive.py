@@ -50,7 +50,7 @@ def _every_value(domain: Domain) -> Array:
     return from_bits(np.arange(1 << element.bits), element)
 
 
-def every_input(domains: Sequence[Domain], results: Sequence[Array]) -> tuple[int, Iterator[list[Array]]] | None:
+def input_batches(domains: Sequence[Domain], results: Sequence[Array]) -> tuple[int, Iterator[list[Array]]] | None:
     """The count of inputs, and batches that put each of them at each place where the function may differ.
 
     `results` are for arguments that are broadcasts, so they repeat along each dimension where it does not.

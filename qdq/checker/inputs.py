@@ -128,9 +128,9 @@ def tie_inputs(domains: Sequence[Domain], result: TensorType, rng: np.random.Gen
         shape = chosen.example.shape
         is_real = chosen.type.has_quantized or chosen.type.stored.is_float
         if is_real and len(shape) == result.rank and (element.axis is None or shape[element.axis] == scales.size):
-            for reach in (element.storage_max - element.storage_min, 4):
+            for spread in (element.storage_max - element.storage_min, 4):
                 steps = np.clip(
-                    zero_points + rng.integers(-reach, reach, shape), element.storage_min - 1, element.storage_max
+                    zero_points + rng.integers(-spread, spread, shape), element.storage_min - 1, element.storage_max
                 )
                 ties = store((steps + 0.5 - zero_points) * scales, chosen.type)
                 yield [ties if domain is chosen else domain.filled(domain.zero) for domain in domains]

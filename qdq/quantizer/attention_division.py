@@ -11,8 +11,9 @@ from qdq.quantizer.editing import after, broadcast_to, replace_operand
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.ir import Op, Value, clone, producer, set_operand, type_of
 from qdq_dialect.stablehlo.constant_values import real_number
+from qdq_passes.analysis.values import Edge, uses_of
 from qdq_passes.layers.attention import Attention, match_attention, passed_weights
-from qdq_passes.layers.contractions import Edge, is_layer, uses_of
+from qdq_passes.layers.contractions import is_float_contraction
 from qdq_passes.rewriting import Builder
 
 
@@ -22,7 +23,7 @@ def divide_after(ops: Iterable[Op]) -> list[Op]:
     The float model computes the same as before.
     """
     changed: list[Op] = []
-    for op in filter(is_layer, ops):
+    for op in filter(is_float_contraction, ops):
         attention = match_attention(op)
         if attention is not None and _can_divide_after(attention):
             _move_division(attention)

@@ -29,13 +29,13 @@ from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import Value, insert, ops_of, producer, replace_uses, type_of
 from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.analysis.movement import moves_data
-from qdq_passes.layers.contractions import Layer
+from qdq_passes.layers.contractions import FloatContraction
 
 HINT = "if it holds weights, bind them with --weights FILE (in Python, params=)"
 
 
 @dataclass(frozen=True)
-class Bound:
+class BoundProgram:
     """A program whose weights have become constants."""
 
     program: Program
@@ -52,7 +52,7 @@ class Bound:
 
 
 class _RemainingSamples(Samples):
-    def __init__(self, source: SamplesLike, bound: Bound) -> None:
+    def __init__(self, source: SamplesLike, bound: BoundProgram) -> None:
         self._bound = bound
         super().__init__(source, bound.program)
 
@@ -78,7 +78,7 @@ class _RemainingSamples(Samples):
         return super()._checked(finite(*sample) for sample in samples)
 
 
-def bind(program: Program, params: ParamsLike | None = None, weights: StrPath | None = None) -> Bound:
+def bind(program: Program, params: ParamsLike | None = None, weights: StrPath | None = None) -> BoundProgram:
     """Turn arguments of `@main` into constants, in place. `params` is a tree of arrays, and `weights` a file."""
     main = program.module.main
     count = len(main.block.args)
@@ -86,7 +86,7 @@ def bind(program: Program, params: ParamsLike | None = None, weights: StrPath | 
         raise Error("give the weights as params= or as weights=, not both")
     given = params if weights is None else weights
     if given is None:
-        return Bound(program, tuple(range(count)), count)
+        return BoundProgram(program, tuple(range(count)), count)
     names = program.jax.paths if program.jax else [as_path(_name_of(argument)) for argument in main.block.args]
     if isinstance(given, str | os.PathLike):
         arrays = _by_name(read_weights(given), names)
@@ -95,13 +95,13 @@ def bind(program: Program, params: ParamsLike | None = None, weights: StrPath | 
         arrays = _by_name(dict(named_leaves(given)), names) if matched is None else matched
     _make_constants(main, arrays, names)
     bound = Program(program.module, program.jax and program.jax.without(arrays))
-    return Bound(bound, tuple(index for index in range(count) if index not in arrays), count)
+    return BoundProgram(bound, tuple(index for index in range(count) if index not in arrays), count)
 
 
-def refuse_unbound_weights(layers: Sequence[Layer], bound: Bound, samples: Samples | None) -> None:
+def refuse_unbound_weights(layers: Sequence[FloatContraction], bound: BoundProgram, samples: Samples | None) -> None:
     """Raise if an operand of a layer is an argument that no sample varies. It also reads each sample once."""
     arguments = bound.program.module.main.block.args
-    suspects: dict[int, Layer] = {}
+    suspects: dict[int, FloatContraction] = {}
     for layer in reversed(layers):
         if layer.weight_side is None and len(arguments) > 1:
             sources = (_moved_from(edge.value) for edge in layer.activations)

@@ -6,29 +6,30 @@ import numpy as np
 
 from qdq.quantizer.keep_float import is_kept
 from qdq.quantizer.mask_tracking import fills_among_zeros
-from qdq.quantizer.schemes import Precision
+from qdq.quantizer.schemes import LayerPrecision
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.ir import Op, Value, producer, shape_of, type_of, walk
 from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.analysis.shapes import ShapeAnalysis
-from qdq_passes.layers.contractions import Layer, is_layer, is_quantizable_float, source_of
+from qdq_passes.analysis.values import is_quantizable_float
+from qdq_passes.layers.contractions import FloatContraction, before_rearranging, is_float_contraction
 from qdq_passes.layers.masks import Masks, find_masks
 
-EMBEDDING = Precision(8, None)
+EMBEDDING = LayerPrecision(8, None)
 _GATHERS = (hlo.GatherOp, hlo.DynamicGatherOp)
 _PICKS = (*_GATHERS, hlo.DynamicSliceOp, hlo.RealDynamicSliceOp)
 
 
-def find_candidates(module: ModuleOp, scheme: Precision) -> dict[Op, Precision]:
+def find_candidates(module: ModuleOp, scheme: LayerPrecision) -> dict[Op, LayerPrecision]:
     """Each op to quantize, in order, with its precision."""
     shapes, masks = ShapeAnalysis(module), find_masks(module)
     ops = [op for op in walk(module) if not shapes.is_shape_op(op)]
-    layers = [Layer(op) for op in ops if is_layer(op) and not is_kept(op)]
+    layers = [FloatContraction(op) for op in ops if is_float_contraction(op) and not is_kept(op)]
     chosen = {layer.op for layer in layers if _is_quantizable(layer, scheme)}
     # Weights that are picked at run time, such as those of an expert, are stored as an embedding is.
-    operands = {source_of(edge.value) for layer in layers for edge in layer.activations}
+    operands = {before_rearranging(edge.value) for layer in layers for edge in layer.activations}
     candidates = {}
     for op in ops:
         if op in chosen:
@@ -38,7 +39,7 @@ def find_candidates(module: ModuleOp, scheme: Precision) -> dict[Op, Precision]:
     return candidates
 
 
-def _is_quantizable(layer: Layer, scheme: Precision) -> bool:
+def _is_quantizable(layer: FloatContraction, scheme: LayerPrecision) -> bool:
     """Whether the scheme applies to the layer. It warns of weights that are not finite."""
     op = layer.op
     if works_on_indices(layer):
@@ -52,12 +53,12 @@ def _is_quantizable(layer: Layer, scheme: Precision) -> bool:
     return True
 
 
-def works_on_indices(layer: Layer) -> bool:
+def works_on_indices(layer: FloatContraction) -> bool:
     """Whether it counts masks or scales indices, which eight bits would spoil."""
     return all(map(_holds_mask_or_indices, layer.op.inputs)) or _scales_indices(layer)
 
 
-def _scales_indices(layer: Layer) -> bool:
+def _scales_indices(layer: FloatContraction) -> bool:
     """Whether it is an outer product with indices, such as positions by frequencies, which sums nothing."""
     if layer.is_convolution or any(shape_of(layer.op.inputs[0])[dim] != 1 for dim in layer.contracted(0)):
         return False
@@ -69,7 +70,7 @@ def _holds_mask_or_indices(value: Value) -> bool:
     constant = constant_array(value)
     if constant is not None:
         return bool(np.isin(constant.flat[:64], (0, 1)).all() and np.isin(constant, (0, 1)).all())
-    op = producer(source_of(value))
+    op = producer(before_rearranging(value))
     if isinstance(op, hlo.ConvertOp):
         return not type_of(op.operand).stored.is_float
     return isinstance(op, hlo.IotaOp | hlo.DynamicIotaOp)

@@ -5,7 +5,8 @@ from qdq_dialect.builtin.types import DYNAMIC, TensorType
 from qdq_dialect.core.scalars import Array, i32
 from qdq_dialect.ir import Op, Value, producer, replace_uses, set_operand, shape_of, type_of
 from qdq_dialect.stablehlo.traits import Contraction
-from qdq_passes.layers.contractions import Edge, Layer, uses_of
+from qdq_passes.analysis.values import Edge, uses_of
+from qdq_passes.layers.contractions import FloatContraction
 from qdq_passes.rewriting import Builder, Expr
 from qdq_passes.rewriting.expression import ExprBuilder
 from qdq_passes.rewriting.greedy import erase_with_feeders
@@ -18,7 +19,7 @@ def set_constant(edge: Edge, array: Array) -> None:
     replace_operand(edge, broadcast_like(Builder(edge.op), array, edge.value).value)
 
 
-def set_weights(layer: Layer, array: Array) -> None:
+def set_weights(layer: FloatContraction, array: Array) -> None:
     edge = layer.weight_edge
     replace_operand(edge, Builder(layer.op).constant(array, type_of(edge.value).stored).value)
 

@@ -1,6 +1,6 @@
 """Writing a plan out in QDQ form."""
 
-from qdq.quantizer.algorithms.weight_rounding import StoredWeights, quantize_table
+from qdq.quantizer.algorithms.weight_rounding import StoredWeights, quantize_embedding
 from qdq.quantizer.editing import after, append, replace_operand, set_constant
 from qdq.quantizer.plan import Plan, Precisions
 from qdq_dialect import stablehlo as hlo
@@ -9,7 +9,8 @@ from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, blocks_of, clone, producer, set_operand, set_type, terminator, type_of, walk
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.constant_values import constant_array
-from qdq_passes.layers.contractions import Edge, Layer, is_layer, uses_of
+from qdq_passes.analysis.values import Edge, uses_of
+from qdq_passes.layers.contractions import FloatContraction, is_float_contraction
 from qdq_passes.layers.partition import CONTROL_FLOW
 from qdq_passes.rewriting import Builder
 from qdq_passes.transforms.cleanup import merge_equal_ops, remove_dead_ops
@@ -21,15 +22,18 @@ def emit(plan: Plan, precisions: Precisions) -> ModuleOp:
     assert isinstance(module, ModuleOp)
     copy_of = dict(zip(walk(plan.module), walk(module), strict=True))
     types = {
-        Edge(copy_of[op], side): plan.type_of(site, precisions) for (op, side), site in plan.reads(precisions).items()
+        Edge(copy_of[op], side): plan.type_of(shared, precisions)
+        for (op, side), shared in plan.reads(precisions).items()
     }
     # Biases go in first, so that what reads a layer reads its corrected result.
     for op, precision in precisions.items():
-        if precision.weights is not None and not is_layer(op):
+        if precision.weights is not None and not is_float_contraction(op):
             _quantize_table(copy_of[op], precision.weights)
-        elif precision.weights is not None and Layer(op).weight_side is not None:
+        elif precision.weights is not None and FloatContraction(op).weight_side is not None:
             _quantize_weights(
-                Layer(copy_of[op]), plan.weights_of(op, precision.weights), plan.corrections.get((op, precision))
+                FloatContraction(copy_of[op]),
+                plan.weights_of(op, precision.weights),
+                plan.corrections.get((op, precision)),
             )
     _quantize_operands(types, plan.is_integer_only)
     if plan.is_integer_only:
@@ -42,13 +46,13 @@ def emit(plan: Plan, precisions: Precisions) -> ModuleOp:
 
 
 def _quantize_table(reader: Op, bits: int) -> None:
-    stored = quantize_table(reader, bits)
+    stored = quantize_embedding(reader, bits)
     if stored.factor is not None:
         append(reader, hlo.MultiplyOp, stored.factor)
     replace_operand(Edge(reader, 0), stored.build(Builder(reader)).value)
 
 
-def _quantize_weights(layer: Layer, stored: StoredWeights, correction: Array | None) -> None:
+def _quantize_weights(layer: FloatContraction, stored: StoredWeights, correction: Array | None) -> None:
     if correction is not None:
         if (bias := layer.bias) is None:
             append(layer.op, hlo.AddOp, correction)

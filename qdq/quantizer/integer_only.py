@@ -10,9 +10,10 @@ from qdq_dialect.ir import Value, clone, producer, set_operand, shape_of
 from qdq_dialect.stablehlo.constant_values import constant_number, is_constant
 from qdq_dialect.stablehlo.views import dequantized
 from qdq_passes.analysis.shapes import ShapeAnalysis
+from qdq_passes.analysis.values import Edge, is_quantizable_float
 from qdq_passes.layers.chains import CHOICES, COSTLY_FUNCTIONS
-from qdq_passes.layers.contractions import Edge, is_quantizable_float, source_of
-from qdq_passes.layers.kinds import Kind
+from qdq_passes.layers.contractions import before_rearranging
+from qdq_passes.layers.kinds import LayerKind
 from qdq_passes.layers.partition import CONTROL_FLOW, Layer, find_layers, only_origin, ops_with_control_flow
 from qdq_passes.layers.pools import match_pool
 from qdq_passes.pipelines.lower import Lower
@@ -34,7 +35,7 @@ def separate_layers(module: ModuleOp) -> None:
     owners = Counter(op for layer in layers for op in layer.ops)
     for layer in layers:  # the later ones come first, so each copies its ops before any of them is changed
         *inner, last = layer.ops
-        if layer.kind in (Kind.SOFTMAX, Kind.NORM) and any(owners[op] > 1 for op in inner):
+        if layer.kind in (LayerKind.SOFTMAX, LayerKind.NORM) and any(owners[op] > 1 for op in inner):
             build, copies = Builder(last), dict[Value, Value]()
             for op in inner:
                 build.insert(clone(op, copies))
@@ -90,12 +91,12 @@ def _stays_constant(layer: Layer, edge: Edge) -> bool:
     """Whether the operand is a constant that grouping takes as it is."""
     if not is_constant(edge.value):
         return False
-    if layer.kind in (Kind.CONTRACTION, Kind.ATTENTION):
+    if layer.kind in (LayerKind.CONTRACTION, LayerKind.ATTENTION):
         return edge.op is not layer.ops[0]
     if layer.holds_constants or isinstance(edge.op, CHOICES):
         return True
     is_carried = isinstance(edge.op, (*CONTROL_FLOW, hlo.ReturnOp))
-    is_combined = isinstance(edge.op, hlo.ScatterOp) and layer.kind is Kind.POOL
+    is_combined = isinstance(edge.op, hlo.ScatterOp) and layer.kind is LayerKind.POOL
     if is_carried or is_combined:
         return False
     return edge.op.IS_TERMINATOR or constant_number(edge.value) is not None
@@ -103,11 +104,15 @@ def _stays_constant(layer: Layer, edge: Edge) -> bool:
 
 def _needed_bits(layer: Layer, edge: Edge) -> int | None:
     op = edge.op
-    if layer.kind in (Kind.SOFTMAX, Kind.NORM) or op.IS_TERMINATOR or isinstance(op, (*CONTROL_FLOW, hlo.TupleOp)):
+    if (
+        layer.kind in (LayerKind.SOFTMAX, LayerKind.NORM)
+        or op.IS_TERMINATOR
+        or isinstance(op, (*CONTROL_FLOW, hlo.TupleOp))
+    ):
         return 16
-    if layer.kind is Kind.FUNCTION and not layer.holds_constants and isinstance(op, COSTLY_FUNCTIONS):
+    if layer.kind is LayerKind.FUNCTION and not layer.holds_constants and isinstance(op, COSTLY_FUNCTIONS):
         return 8  # a table of two values, or one for each channel
-    own, source = match_pool(op), producer(source_of(edge.value))
+    own, source = match_pool(op), producer(before_rearranging(edge.value))
     before = None if source is None else match_pool(source)
     errors_multiply = own is not None and own.combiner is hlo.MultiplyOp
     grows_with_a_size = before is not None and before.count is None

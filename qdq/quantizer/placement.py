@@ -8,11 +8,12 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Op, Value, producer, walk
 from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.analysis.movement import is_max_pool
-from qdq_passes.layers.contractions import REARRANGEMENTS, Edge, Layer, source_of, uses_of
+from qdq_passes.analysis.values import Edge, uses_of
+from qdq_passes.layers.contractions import REARRANGEMENTS, FloatContraction, before_rearranging
 from qdq_passes.layers.epilogue import follow_epilogue
 
 
-class Site(NamedTuple):
+class SharedType(NamedTuple):
     """Stands for one quantized type."""
 
     value: Value
@@ -20,21 +21,21 @@ class Site(NamedTuple):
     bits: int
 
 
-Reads = dict[Edge, Site]
+Reads = dict[Edge, SharedType]
 
 
 def layer_reads(activation_bits: Mapping[Op, int]) -> Reads:
     """The activations of the layers, and the residuals of convolutions that are quantized for a layer anyway."""
     reads = {
-        edge: Site(source, bits)
+        edge: SharedType(source, bits)
         for op, bits in activation_bits.items()
-        for edge in Layer(op).activations
-        if not isinstance(producer(source := source_of(edge.value)), hlo.UniformDequantizeOp)
+        for edge in FloatContraction(op).activations
+        if not isinstance(producer(source := before_rearranging(edge.value)), hlo.UniformDequantizeOp)
     }
     # Reading the int8 copy spares a CNN a float one. Between dots, float residuals cost little and are worth much.
-    widest = {site.value: site for site in sorted(reads.values(), key=lambda site: site.bits)}
+    widest = {shared.value: shared for shared in sorted(reads.values(), key=lambda shared: shared.bits)}
     for op in activation_bits:
-        if Layer(op).is_convolution:
+        if FloatContraction(op).is_convolution:
             for stage in follow_epilogue(op.output, widest.__contains__):
                 sides = [side for side, operand in enumerate(stage.op.inputs) if operand in stage.residuals]
                 reads |= {Edge(stage.op, side): widest[stage.op.inputs[side]] for side in sides}
@@ -48,10 +49,10 @@ def extend_through_movement(module: ModuleOp, reads: Reads) -> None:
         uses = uses_of(op.output) if sides else []
         if not uses or any(use not in reads for use in uses):
             continue
-        site = max((reads[use] for use in uses), key=lambda site: site.bits)
+        shared = max((reads[use] for use in uses), key=lambda shared: shared.bits)
         edges = [Edge(op, side) for side in sides if constant_array(op.inputs[side]) is None]
         if isinstance(op, REARRANGEMENTS) or all(len(uses_of(edge.value)) == 1 for edge in edges):
-            reads.update(dict.fromkeys(edges, site))
+            reads.update(dict.fromkeys(edges, shared))
 
 
 def _moved_sides(op: Op) -> Sequence[int]:

@@ -12,22 +12,23 @@ from qdq.quantizer.algorithms.bias_correction import MeanError, can_be_corrected
 from qdq.quantizer.algorithms.gptq import WindowCovariance, can_use_gptq
 from qdq.quantizer.algorithms.ranges import RangeHistogram, RangeRule
 from qdq.quantizer.algorithms.smoothquant import Smoother
-from qdq.quantizer.algorithms.weight_rounding import StoredWeights, quantize_layer, quantize_table
+from qdq.quantizer.algorithms.weight_rounding import StoredWeights, quantize_embedding, quantize_layer
 from qdq.quantizer.calibration import Calibrator, Watcher
 from qdq.quantizer.candidates import works_on_indices
 from qdq.quantizer.integer_only import edges_between_layers
-from qdq.quantizer.placement import Reads, Site, extend_through_movement, layer_reads
-from qdq.quantizer.schemes import Precision
+from qdq.quantizer.placement import Reads, SharedType, extend_through_movement, layer_reads
+from qdq.quantizer.schemes import LayerPrecision
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, parent_of, producer, type_of, users
 from qdq_dialect.quant import QuantizedType
-from qdq_passes.layers.contractions import Edge, Layer, is_layer, source_of
+from qdq_passes.analysis.values import Edge
+from qdq_passes.layers.contractions import FloatContraction, before_rearranging, is_float_contraction
 from qdq_passes.layers.partition import CONTROL_FLOW
 
-Precisions = Mapping[Op, Precision]
+Precisions = Mapping[Op, LayerPrecision]
 """For layers and for the ops that read a table. One that is not listed stays float."""
 
 
@@ -35,28 +36,28 @@ Precisions = Mapping[Op, Precision]
 class Plan:
     module: ModuleOp
     """The prepared float model."""
-    precisions: dict[Op, Precision]
+    precisions: dict[Op, LayerPrecision]
     rule: RangeRule
     is_integer_only: bool = False
-    corrections: dict[tuple[Op, Precision], Array] = field(default_factory=dict)
+    corrections: dict[tuple[Op, LayerPrecision], Array] = field(default_factory=dict)
     _histograms: dict[Value, RangeHistogram] = field(default_factory=dict)
     _gptq_weights: dict[Op, StoredWeights] = field(default_factory=dict)
     _between_layers: Reads = field(default_factory=dict)
-    _types: dict[Site, QuantizedType] = field(default_factory=dict)
+    _types: dict[SharedType, QuantizedType] = field(default_factory=dict)
 
     def smoothing_factors(self, calibrator: Calibrator, bits: int) -> dict[Op, Array]:
         """The factors of each layer that gains by smoothing.
 
         Sixteen bits need it too: an outlier magnifies the rounding errors of the weights that it meets.
         """
-        layers = [Layer(op) for op, precision in self.precisions.items() if precision.activations == bits]
+        layers = [FloatContraction(op) for op, precision in self.precisions.items() if precision.activations == bits]
         smoother = Smoother([layer for layer in layers if layer.weight_side is not None and _reads_floats(layer)])
         watchers = list(smoother.watchers())
         return smoother.choose(self.rule, bits, calibrator.run("outliers", watchers).reached) if watchers else {}
 
     def measure_ranges(self, calibrator: Calibrator) -> None:
         edges = self._edges_between_layers() if self.is_integer_only else {}
-        values = [site.value for site in layer_reads(_activation_bits(self.precisions)).values()]
+        values = [shared.value for shared in layer_reads(_activation_bits(self.precisions)).values()]
         histograms = {value: RangeHistogram() for value in (*values, *map(_calibrated_value, edges))}
         covariances = {layer: WindowCovariance(layer) for layer in self._gptq_layers()}
         watchers: list[tuple[Value, Watcher]] = [(value, histogram.add) for value, histogram in histograms.items()]
@@ -73,29 +74,31 @@ class Plan:
                 del self.precisions[op]
         for edge, bits in edges.items():
             if (value := _calibrated_value(edge)) in reached:
-                self._between_layers[edge] = Site(value, bits or self.rule.bits_for(histograms[value]))
+                self._between_layers[edge] = SharedType(value, bits or self.rule.bits_for(histograms[value]))
 
     def _edges_between_layers(self) -> dict[Edge, int | None]:
         """The operands of a contraction get their bits from its precision. One that works on indices has none."""
         edges = edges_between_layers(self.module)
-        on_indices = {edge: 16 for edge in edges if is_layer(edge.op) and works_on_indices(Layer(edge.op))}
-        return {edge: bits for edge, bits in edges.items() if not is_layer(edge.op)} | on_indices
+        on_indices = {
+            edge: 16 for edge in edges if is_float_contraction(edge.op) and works_on_indices(FloatContraction(edge.op))
+        }
+        return {edge: bits for edge, bits in edges.items() if not is_float_contraction(edge.op)} | on_indices
 
-    def _gptq_layers(self) -> list[Layer]:
+    def _gptq_layers(self) -> list[FloatContraction]:
         """Shared weights are rounded plainly, so that they stay shared."""
-        layers = map(Layer, self.precisions)
+        layers = map(FloatContraction, self.precisions)
         return [layer for layer in layers if can_use_gptq(layer) and len(users(layer.weight_edge.value)) == 1]
 
-    def measure_biases(self, calibrator: Calibrator, ladder: list[Precision]) -> None:
+    def measure_biases(self, calibrator: Calibrator, ladder: list[LayerPrecision]) -> None:
         """For each precision that the layers may end up with. Wider weights have no error to speak of."""
         errors = {}
         for op in self.precisions:
-            if is_layer(op) and can_be_corrected(layer := Layer(op)):
+            if is_float_contraction(op) and can_be_corrected(layer := FloatContraction(op)):
                 (edge,) = layer.activations
                 for precision in ladder:
                     if precision.weights is not None and precision.weights <= 8:
-                        site = layer_reads(_activation_bits({op: precision})).get(edge)
-                        activation = site and self.type_of(site, self.precisions)
+                        shared = layer_reads(_activation_bits({op: precision})).get(edge)
+                        activation = shared and self.type_of(shared, self.precisions)
                         weights = self.weights_of(op, precision.weights)
                         errors[op, precision] = edge.value, MeanError(layer, weights, activation)
         if errors:
@@ -107,31 +110,39 @@ class Plan:
     def reads(self, precisions: Precisions) -> Reads:
         """The operands that are quantized when the layers have `precisions`."""
         # A table is stored as weights are, so it is not quantized as an operand too.
-        reads = {edge: site for edge, site in self._between_layers.items() if edge.side or edge.op not in precisions}
+        reads = {
+            edge: shared for edge, shared in self._between_layers.items() if edge.side or edge.op not in precisions
+        }
         reads |= layer_reads(_activation_bits(precisions))
         extend_through_movement(self.module, reads)
         return reads
 
     def weights_of(self, op: Op, bits: int) -> StoredWeights:
-        return self._gptq_weights[op] if bits == 8 and op in self._gptq_weights else quantize_layer(Layer(op), bits)
+        return (
+            self._gptq_weights[op]
+            if bits == 8 and op in self._gptq_weights
+            else quantize_layer(FloatContraction(op), bits)
+        )
 
-    def type_of(self, site: Site, precisions: Precisions) -> QuantizedType:
+    def type_of(self, shared: SharedType, precisions: Precisions) -> QuantizedType:
         """What comes straight from a table keeps the type of the table."""
-        source = producer(site.value)
-        if source is not None and not is_layer(source) and source in precisions:
+        source = producer(shared.value)
+        if source is not None and not is_float_contraction(source) and source in precisions:
             bits = precisions[source].weights
-            if bits is not None and bits <= site.bits and (table := quantize_table(source, bits)).factor is None:
+            if bits is not None and bits <= shared.bits and (table := quantize_embedding(source, bits)).factor is None:
                 return table.element
-        if site not in self._types:
-            self._types[site] = self.rule.type_for(self._histograms[site.value], site.bits, type_of(site.value).stored)
-        return self._types[site]
+        if shared not in self._types:
+            self._types[shared] = self.rule.type_for(
+                self._histograms[shared.value], shared.bits, type_of(shared.value).stored
+            )
+        return self._types[shared]
 
 
 def _activation_bits(precisions: Precisions) -> dict[Op, int]:
     return {op: precision.activations for op, precision in precisions.items() if precision.activations}
 
 
-def _reads_floats(layer: Layer) -> bool:
+def _reads_floats(layer: FloatContraction) -> bool:
     return bool(layer_reads({layer.op: 8}))
 
 
@@ -140,4 +151,4 @@ def _calibrated_value(edge: Edge) -> Value:
     owner = parent_of(edge.op) if edge.op.IS_TERMINATOR else edge.op
     if isinstance(owner, hlo.WhileOp):
         return owner.regions[0].block.args[edge.side]
-    return owner.outputs[edge.side] if isinstance(owner, CONTROL_FLOW) else source_of(edge.value)
+    return owner.outputs[edge.side] if isinstance(owner, CONTROL_FLOW) else before_rearranging(edge.value)

@@ -23,12 +23,12 @@ from qdq.quantizer.edits import Editor
 from qdq.quantizer.emission import emit
 from qdq.quantizer.integer_only import warn_of_floats
 from qdq.quantizer.plan import Plan
-from qdq.quantizer.schemes import FLOAT, SCHEMES, Precision, ladder
+from qdq.quantizer.schemes import IN_FLOAT, SCHEMES, LayerPrecision, ladder
 from qdq.quantizer.widening import widen
 from qdq_dialect.core.errors import Error, QdqWarning
 from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import Op
-from qdq_passes.layers.contractions import find_layers, is_layer
+from qdq_passes.layers.contractions import float_contractions, is_float_contraction
 
 
 @dataclass(frozen=True)
@@ -96,7 +96,7 @@ def quantize(
     samples = None if calibration is None else bound.samples(calibration)
     editor = Editor(module)
     editor.prepare([keep_float] if isinstance(keep_float, str) else list(keep_float or ()), integer_only)
-    layers = find_layers(module)
+    layers = float_contractions(module)
     refuse_unbound_weights(layers, bound, samples)
     plan = Plan(module, find_candidates(module, precision), RangeRule(ranges, symmetric), integer_only)
     if not (plan.precisions or integer_only or keep_float):
@@ -119,8 +119,8 @@ def quantize(
                 plan.measure_biases(calibrator, [precision] if min_sqnr is None else ladder(precision, False))
             if min_sqnr is not None:
                 chosen, sqnr = widen(plan, calibrator, min_sqnr)
-    ops = [layer.op for layer in layers] + [op for op in chosen if not is_layer(op)]
-    choices = tuple(_choice(op, plan.precisions.get(op, FLOAT), chosen.get(op, FLOAT)) for op in ops)
+    ops = [layer.op for layer in layers] + [op for op in chosen if not is_float_contraction(op)]
+    choices = tuple(_choice(op, plan.precisions.get(op, IN_FLOAT), chosen.get(op, IN_FLOAT)) for op in ops)
     quantized = emit(plan, chosen)
     editor.store(quantized)
     if integer_only:
@@ -130,7 +130,7 @@ def quantize(
 
 def _check_options(
     scheme: str, ranges: str, integer_only: bool, min_sqnr: float | None, has_samples: bool
-) -> Precision:
+) -> LayerPrecision:
     if scheme not in SCHEMES:
         raise Error(f"unknown scheme '{scheme}'; choose from {', '.join(SCHEMES)}")
     if ranges not in METHODS:
@@ -147,5 +147,5 @@ def _check_options(
     return precision
 
 
-def _choice(op: Op, planned: Precision, final: Precision) -> LayerChoice:
+def _choice(op: Op, planned: LayerPrecision, final: LayerPrecision) -> LayerChoice:
     return LayerChoice(op.mnemonic, str(op.location), str(final), final != planned)

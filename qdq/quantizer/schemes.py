@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 
-class Precision(NamedTuple):
+class LayerPrecision(NamedTuple):
     """The bits of the weights and of the activations of a layer; `None` is float."""
 
     weights: int | None
@@ -13,22 +13,23 @@ class Precision(NamedTuple):
         return "".join(f"{letter}{bits}" for letter, bits in zip("wa", self, strict=True) if bits) or "float"
 
 
-FLOAT = Precision(None, None)
+IN_FLOAT = LayerPrecision(None, None)
 SCHEMES = {
-    str(scheme): scheme for scheme in (Precision(8, 8), Precision(8, 16), Precision(8, None), Precision(4, None))
+    str(scheme): scheme
+    for scheme in (LayerPrecision(8, 8), LayerPrecision(8, 16), LayerPrecision(8, None), LayerPrecision(4, None))
 }
 
 _WIDER = {
-    Precision(4, None): Precision(8, None),
-    Precision(8, None): Precision(16, None),
-    Precision(8, 8): Precision(8, 16),
-    Precision(8, 16): Precision(16, 16),
+    LayerPrecision(4, None): LayerPrecision(8, None),
+    LayerPrecision(8, None): LayerPrecision(16, None),
+    LayerPrecision(8, 8): LayerPrecision(8, 16),
+    LayerPrecision(8, 16): LayerPrecision(16, 16),
 }
 
 
-def ladder(start: Precision, may_be_float: bool) -> list[Precision]:
+def ladder(start: LayerPrecision, may_be_float: bool) -> list[LayerPrecision]:
     """`start` and each wider precision, in order."""
     steps = [start]
     while steps[-1] in _WIDER:
         steps.append(_WIDER[steps[-1]])
-    return [*steps, FLOAT] if may_be_float else steps
+    return [*steps, IN_FLOAT] if may_be_float else steps

@@ -11,7 +11,7 @@ from qdq.quantizer.calibration import Calibrator
 from qdq.quantizer.emission import emit
 from qdq.quantizer.mask_tracking import MaskTracker, Tracked
 from qdq.quantizer.plan import Plan, Precisions
-from qdq.quantizer.schemes import FLOAT, Precision, ladder
+from qdq.quantizer.schemes import IN_FLOAT, LayerPrecision, ladder
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import ScalarType
 from qdq_dialect.interpreter import Interpreter, tensors_in
@@ -25,7 +25,7 @@ _MOST_DECIBELS = 300
 """Either way. It keeps ratios of noise finite and above zero."""
 
 
-def widen(plan: Plan, calibrator: Calibrator, min_sqnr: float) -> tuple[dict[Op, Precision], float]:
+def widen(plan: Plan, calibrator: Calibrator, min_sqnr: float) -> tuple[dict[Op, LayerPrecision], float]:
     """Precisions with which the worst output has at least `min_sqnr` decibels, and how many it has."""
     judge = _Judge(plan, calibrator)
     precisions = dict(plan.precisions)
@@ -62,9 +62,9 @@ class _Judge:
         samples = with_progress(self._calibrator.samples, "checking", self._calibrator.shows_progress)
         return self._measure(precisions, self._with_float_results(samples))
 
-    def harm(self, op: Op, precision: Precision) -> float:
+    def harm(self, op: Op, precision: LayerPrecision) -> float:
         """The relative noise that this layer adds by itself. Without floats there is some with no layer quantized."""
-        if precision == FLOAT:
+        if precision == IN_FLOAT:
             return 0
         if self._noise_floor is None:
             self._noise_floor = _relative_noise(self._measure({}, self._trials))

@@ -17,7 +17,7 @@ from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_dialect.stablehlo.views import RESHAPES
 from qdq_passes.analysis.movement import data_operands, is_max_pool, moves_data
 from qdq_passes.layers.attention import attention_dots
-from qdq_passes.layers.kinds import Kind, kind_of
+from qdq_passes.layers.kinds import LayerKind, layer_kind_of
 from qdq_passes.pipelines.legalize import LegalizeQuantToMath
 from qdq_passes.pipelines.lower import Lower
 from qdq_passes.rewriting.journal import Journal
@@ -36,14 +36,14 @@ def mark_attention(floating: ModuleOp, pairs: Iterable[tuple[Op, Op]]) -> None:
             partner.attributes[_ATTENTION] = UnitAttr()
 
 
-def find_rows(module: ModuleOp) -> dict[Op, Kind]:
+def find_rows(module: ModuleOp) -> dict[Op, LayerKind]:
     """Each op that adds noise and each dot or convolution, in the order of the network, with its kind."""
     rows = {}
     for op in walk(module.main, enter=lambda op: op.name in _CONTAINERS):
-        kind = Kind.CHOICE if _is_embedding(op) else kind_of(op)
+        kind = LayerKind.CHOICE if _is_embedding(op) else layer_kind_of(op)
         if kind is not None:
             is_attention = any(_ATTENTION in inner.attributes for inner in walk(op))
-            rows[op] = Kind.ATTENTION if is_attention else kind
+            rows[op] = LayerKind.ATTENTION if is_attention else kind
     return rows
 
 

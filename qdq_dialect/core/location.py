@@ -54,15 +54,15 @@ class Source:
         line = bisect_right(self._line_starts, offset)
         return self._lines_before + line, offset - self._line_starts[line - 1] + 1
 
-    def excerpt(self, offset: int, reach: int = 100) -> str:
+    def excerpt(self, offset: int, width: int = 100) -> str:
         """The line around `offset` over a caret. A line can hold megabytes of weights, so it is cut."""
         gap = self._gaps[bisect_right(self._gaps, offset, key=attrgetter("offset")) - 1]
         index = offset - gap.offset + gap.kept
         line_start = index - self.line_and_column(offset)[1] + 1
-        start = max(line_start, index - reach)
+        start = max(line_start, index - width)
         before = ("..." if start > line_start else "") + self.text[start:index]
-        after = self.text[index : index + reach + 1].partition("\n")[0].rstrip("\r")
-        after = after[:reach] + "..." if len(after) > reach else after
+        after = self.text[index : index + width + 1].partition("\n")[0].rstrip("\r")
+        after = after[:width] + "..." if len(after) > width else after
         return f"{before}{after}\n{' ' * len(before)}^".replace("\t", " ")
 
 

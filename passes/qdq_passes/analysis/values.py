@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qdq_dialect.builtin.types import TensorType
-from qdq_dialect.builtin.value_kinds import is_discrete
+from qdq_dialect.builtin.value_kinds import is_discrete, is_float
 from qdq_dialect.core.scalars import ScalarType
 from qdq_dialect.ir import Op, Value, producer, type_of
 from qdq_dialect.quant import QuantizedType
@@ -110,3 +110,23 @@ def ops_behind(root: Value, operands_of: Callable[[Op], Iterable[Value] | None])
             stack.append(op)
             stack += reversed(list(operands))
     return found
+
+
+class Edge(NamedTuple):
+    """One operand of one op."""
+
+    op: Op
+    side: int
+
+    @property
+    def value(self) -> Value:
+        return self.op.inputs[self.side]
+
+
+def uses_of(value: Value) -> list[Edge]:
+    return [Edge(use.operation, use.index) for use in value.uses if isinstance(use.operation, Op)]
+
+
+def is_quantizable_float(value: Value) -> bool:
+    """Whether it is f32 or f64. Narrower floats are left only where the model needs their exact type."""
+    return is_float(value, least_bits=32)

@@ -17,7 +17,7 @@ from qdq_dialect.stablehlo.views import dequantized
 from qdq_passes.analysis import budgets
 from qdq_passes.grouping.exact import ExactValues, why_inexact
 from qdq_passes.grouping.outline import Outline
-from qdq_passes.grouping.rules import Edits, Ending, GroupingRule, Site
+from qdq_passes.grouping.rules import Ending, GroupingRule, Site, Worklist
 from qdq_passes.layers.chains import COSTLY_FUNCTIONS, is_elementwise, match_chain
 from qdq_passes.rewriting import Declined
 
@@ -32,7 +32,7 @@ class Chain(NamedTuple):
 
 
 class _ChainRule(GroupingRule[Chain]):
-    def rewrite(self, site: Site, found: Chain, build: Edits) -> Value:
+    def rewrite(self, site: Site, found: Chain, build: Worklist) -> Value:
         return Outline(site.result, [site.facts.exact.input(x) for x in found.inputs]).replace(ChainOp)
 
 

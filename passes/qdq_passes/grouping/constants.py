@@ -12,7 +12,7 @@ from qdq_dialect.stablehlo.constant_values import is_constant
 from qdq_passes.analysis import budgets
 from qdq_passes.analysis.evaluation import evaluate_ops
 from qdq_passes.analysis.values import element_like, ops_behind
-from qdq_passes.grouping.rules import Edits, GroupingRule, Site
+from qdq_passes.grouping.rules import GroupingRule, Site, Worklist
 from qdq_passes.rewriting import Builder, Declined
 from qdq_passes.rewriting.constants import build_constant
 
@@ -27,7 +27,7 @@ class FoldQuantize(GroupingRule[list[Op]]):
         found = ops_behind(site.result, _foldable_operands)
         return Declined("it is not a small constant") if found is None or found.inputs else found.ops
 
-    def rewrite(self, site: Site, found: list[Op], build: Edits) -> Value:
+    def rewrite(self, site: Site, found: list[Op], build: Worklist) -> Value:
         array = evaluate_ops(found)[site.result]
         return site.replace(build_constant(Builder(site.last), array, type_of(site.result)))
 
@@ -51,7 +51,7 @@ class RequantizeConstant(GroupingRule[None]):
     def match(self, site: Site) -> Declined | None:
         return None if is_constant(site.op.output) else Declined("it is not a constant")
 
-    def rewrite(self, site: Site, found: None, build: Edits) -> Value:
+    def rewrite(self, site: Site, found: None, build: Worklist) -> Value:
         return site.replace(Builder(site.last).like(site.last, site.op.inputs, [site.result.type]).output)
 
 
@@ -61,7 +61,7 @@ class CountInIntegers(GroupingRule[None]):
     root = hlo.DynamicIotaOp
     benefit = 5
 
-    def rewrite(self, site: Site, found: None, build: Edits) -> Value:
+    def rewrite(self, site: Site, found: None, build: Worklist) -> Value:
         builder, iota = Builder(site.op), site.op
         counts = builder.like(iota, iota.inputs, [element_like(iota.output, i32)]).output
         replace_uses(iota.output, builder.expr(counts).to(type_of(iota.output).stored).value)

@@ -20,7 +20,7 @@ from qdq_passes.analysis.contractions import why_scales_stay_inside
 from qdq_passes.analysis.values import before_converts, element_like, range_magnitude
 from qdq_passes.grouping.exact import is_whole, type_holding
 from qdq_passes.grouping.outline import Input, Outline, real_value
-from qdq_passes.grouping.rules import Edits, Ending, GroupingRule, Site
+from qdq_passes.grouping.rules import Ending, GroupingRule, Site, Worklist
 from qdq_passes.layers.epilogue import follow_epilogue
 from qdq_passes.rewriting import Benefit, Builder, Declined
 from qdq_passes.rewriting.greedy import erase_with_feeders
@@ -51,18 +51,18 @@ class _End(NamedTuple):
     form: Affine
 
 
-class _Layer(NamedTuple):
+class _Found(NamedTuple):
     operand_types: list[TensorType]
     end: _End
 
 
-class IntegerContraction(GroupingRule[_Layer]):
+class IntegerContraction(GroupingRule[_Found]):
     """Both operands are integers times a scale."""
 
     root = Contraction
     endings = Ending.CONTRACTION
 
-    def match(self, site: Site) -> _Layer | Declined:
+    def match(self, site: Site) -> _Found | Declined:
         types = self._operand_types(site)
         if isinstance(types, Declined):
             return types
@@ -75,7 +75,7 @@ class IntegerContraction(GroupingRule[_Layer]):
             end = next((earlier for earlier in reversed(ends) if quantized(earlier.value)), end)
         if end.value is product.output and quantized(product.output):
             return Declined("it is a quantized op, and nothing after it can be taken in")
-        return _Layer(types, end)
+        return _Found(types, end)
 
     def _operand_types(self, site: Site) -> list[TensorType] | Declined:
         types = _exact_types(site)
@@ -84,7 +84,7 @@ class IntegerContraction(GroupingRule[_Layer]):
                 return Declined(_why_float(operand, name))
         return types
 
-    def rewrite(self, site: Site, found: _Layer, build: Edits) -> Value:
+    def rewrite(self, site: Site, found: _Found, build: Worklist) -> Value:
         product, exact = _contraction(site), site.facts.exact
         pairs = zip(product.inputs, found.operand_types, strict=True)
         inputs = [exact.input(x) if type.has_quantized else Input(x, x) for x, type in pairs]
@@ -127,7 +127,7 @@ class KeepAccumulator(GroupingRule[QuantizedType]):
         element = None if len(axes) > 1 else type_holding(bounds, accumulator.scales.ravel(), real, *axes)
         return element or Declined("no quantized type of 32 bits holds the accumulator")
 
-    def rewrite(self, site: Site, found: QuantizedType, build: Edits) -> Value:
+    def rewrite(self, site: Site, found: QuantizedType, build: Worklist) -> Value:
         product = _contraction(site)
         inputs = [site.facts.exact.input(x) for x in product.inputs]
         outline = Outline(product.output, inputs)

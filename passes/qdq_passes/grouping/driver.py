@@ -17,20 +17,20 @@ from qdq_dialect.ir import Op, Value, producer, quantized, walk
 from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.analysis.values import before_converts
 from qdq_passes.grouping.exact import ExactValues
-from qdq_passes.grouping.rules import Edits, Ending, Facts, GroupingRule, Site
+from qdq_passes.grouping.rules import Ending, Facts, GroupingRule, Site, Worklist
 from qdq_passes.rewriting.journal import Reasons
 from qdq_passes.rewriting.patterns import RuleSet
 from qdq_passes.transforms.cleanup import remove_dead_ops
 from qdq_passes.transforms.hoist import Hoister
 from qdq_passes.transforms.lift_epilogues import lift_epilogue
 
-Observer = Callable[[Op, GroupingRule[Any] | None, Reasons, Op | None], None]
+SiteObserver = Callable[[Op, GroupingRule[Any] | None, Reasons, Op | None], None]
 """Is told the last op of each site, the rule that took it, why those before declined, and the op that was made."""
 
 
 @np.errstate(all="ignore")
 def group_layers(
-    module: ModuleOp, rules: Sequence[GroupingRule[Any]], has_float: bool, observe: Observer | None = None
+    module: ModuleOp, rules: Sequence[GroupingRule[Any]], has_float: bool, observe: SiteObserver | None = None
 ) -> None:
     """Make a fused op of each layer that one of `rules` takes."""
     driver = _Driver(rules, has_float, observe)
@@ -41,7 +41,7 @@ def group_layers(
         lift_epilogue(contraction)
     for op in ops:
         if isinstance(op, hlo.UniformQuantizeOp) and op.parent is not None and _has_ranked_types(op):
-            driver.edits.hoister.hoist(op)
+            driver.worklist.hoister.hoist(op)
 
     # A contraction takes in what follows it, so it goes before the rules that would take those ops for themselves.
     for contraction in contractions:
@@ -49,7 +49,7 @@ def group_layers(
             driver.ask(Ending.CONTRACTION, contraction, contraction.output)
 
     # From last to first, so that each other layer is met at its end.
-    pending = driver.edits.pending
+    pending = driver.worklist.pending
     pending += (op for op in _outside_layers(module) if isinstance(op, hlo.ElementwiseOp) or op.regions)
     while pending:
         op = pending.pop()
@@ -59,10 +59,10 @@ def group_layers(
 
 
 class _Driver:
-    def __init__(self, rules: Sequence[GroupingRule[Any]], has_float: bool, observe: Observer | None) -> None:
+    def __init__(self, rules: Sequence[GroupingRule[Any]], has_float: bool, observe: SiteObserver | None) -> None:
         self._rules = {ending: RuleSet(rule for rule in rules if ending in rule.endings) for ending in Ending}
         self._facts, self._observe = Facts(has_float, ExactValues(has_float)), observe
-        self.edits = Edits(Hoister(has_float))
+        self.worklist = Worklist(Hoister(has_float))
 
     def visit(self, op: Op) -> None:
         if isinstance(op, hlo.UniformQuantizeOp) and is_float(op.operand):
@@ -79,7 +79,7 @@ class _Driver:
             return
         site = Site(op, result, self._facts)
         rule, found, reasons = rules.choose(op, site)
-        replacement = None if rule is None else rule.rewrite(site, found, self.edits)
+        replacement = None if rule is None else rule.rewrite(site, found, self.worklist)
         if self._observe is not None:
             self._observe(op, rule, reasons, producer(replacement) if isinstance(replacement, SSAValue) else None)
 

@@ -10,7 +10,7 @@ from qdq_dialect.stablehlo.constant_values import is_constant, real_number
 from qdq_passes.analysis import budgets
 from qdq_passes.analysis.movement import data_operands
 from qdq_passes.analysis.values import Subgraph, ops_behind, variables
-from qdq_passes.grouping.rules import Edits, GroupingRule, Site
+from qdq_passes.grouping.rules import GroupingRule, Site, Worklist
 from qdq_passes.layers.chains import CHOICES, is_elementwise
 from qdq_passes.rewriting import Builder, Declined
 
@@ -34,7 +34,7 @@ class LiftAboveMovement(GroupingRule[tuple[Op, Subgraph]]):
                 return move, found
         return Declined("it does not follow data movement")
 
-    def rewrite(self, site: Site, found: tuple[Op, Subgraph], build: Edits) -> Value:
+    def rewrite(self, site: Site, found: tuple[Op, Subgraph], build: Worklist) -> Value:
         move, function = found
         builder, shape = Builder(site.last), shape_of(move.inputs[0])
         lifted = {move.output: move.inputs[0]}
@@ -59,7 +59,7 @@ class HoistAboveChoice(GroupingRule[None]):
     def match(self, site: Site) -> Declined | None:
         return None if site.can_quantize_operands else Declined("its result is converted, or quantized per axis")
 
-    def rewrite(self, site: Site, found: None, build: Edits) -> list[Value]:
+    def rewrite(self, site: Site, found: None, build: Worklist) -> list[Value]:
         quantizes = build.hoister.hoist(site.last, above_choice=True)
         build.revisit(quantizes)
         return [quantize.output for quantize in quantizes]

@@ -9,7 +9,7 @@ from qdq_dialect.fused.affine import AFFINE_OPS
 from qdq_dialect.ir import Value, quantized, shape_of
 from qdq_passes.grouping.exact import why_inexact
 from qdq_passes.grouping.outline import Input, Outline, reshaped
-from qdq_passes.grouping.rules import Edits, GroupingRule, Site
+from qdq_passes.grouping.rules import GroupingRule, Site, Worklist
 from qdq_passes.layers.normalization import Norm, match_norm
 from qdq_passes.rewriting import Builder, Declined
 
@@ -29,7 +29,7 @@ class Normalization(GroupingRule[Norm]):
             return Declined("its data is quantized per axis")
         return norm
 
-    def rewrite(self, site: Site, found: Norm, build: Edits) -> Value:
+    def rewrite(self, site: Site, found: Norm, build: Worklist) -> Value:
         operand = reshaped(Builder(site.last), site.facts.exact.input(found.source).operand, found.shape)
         return Outline(site.result, [Input(found.source, operand)]).replace(
             NormOp,

@@ -68,7 +68,7 @@ class Site(NamedTuple):
 
 
 @dataclass
-class Edits:
+class Worklist:
     """The driver's side of a rewrite."""
 
     hoister: Hoister
@@ -79,7 +79,7 @@ class Edits:
         self.pending += ops
 
 
-class GroupingRule(Rule[Site, Edits, Found]):
+class GroupingRule(Rule[Site, Worklist, Found]):
     """Makes a fused op of a layer, or prepares for that. `root` is the class of `site.op`.
 
     `match` only reads. A layer is several ops, so `rewrite` puts the replacement in place itself, and returns it.

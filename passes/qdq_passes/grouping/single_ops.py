@@ -8,7 +8,7 @@ from qdq_dialect.ir import Value
 from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.grouping.exact import why_inexact
 from qdq_passes.grouping.outline import Outline
-from qdq_passes.grouping.rules import Edits, Ending, GroupingRule, Site
+from qdq_passes.grouping.rules import Ending, GroupingRule, Site, Worklist
 from qdq_passes.rewriting import Declined
 from qdq_passes.transforms.qdq_to_quantized_op import FUSABLE, QuantizedForm, quantized_form, replace_by_quantized
 
@@ -25,7 +25,7 @@ class QuantizedOp(GroupingRule[QuantizedForm]):
             return Declined("a contraction has rules of its own")
         return quantized_form(site.op)
 
-    def rewrite(self, site: Site, found: QuantizedForm, build: Edits) -> Value:
+    def rewrite(self, site: Site, found: QuantizedForm, build: Worklist) -> Value:
         return replace_by_quantized(site.op, found).outputs[0]
 
 
@@ -40,7 +40,7 @@ class MixedTypes(GroupingRule[None]):
         inexact = [x for x in site.op.inputs if site.facts.exact.element(x) is None]
         return Declined(why_inexact(inexact[0])) if inexact else None
 
-    def rewrite(self, site: Site, found: None, build: Edits) -> Value:
+    def rewrite(self, site: Site, found: None, build: Worklist) -> Value:
         outline = Outline(site.result, [site.facts.exact.input(x) for x in site.op.inputs])
         outline.read_in_order(site.op)
         return outline.replace(MixedOp, site.op.location)

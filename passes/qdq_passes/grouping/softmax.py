@@ -18,7 +18,7 @@ from qdq_passes.analysis.values import element_like
 from qdq_passes.grouping.chains import Chain, find_chain
 from qdq_passes.grouping.exact import ExactValues, type_holding, why_inexact
 from qdq_passes.grouping.outline import Input, Outline
-from qdq_passes.grouping.rules import Edits, GroupingRule, Site
+from qdq_passes.grouping.rules import GroupingRule, Site, Worklist
 from qdq_passes.layers.logits import REARRANGING, LogitTerm, linear_operands, terms_of
 from qdq_passes.layers.softmax import SOFTMAX_ENDS, Softmax, match_softmax
 from qdq_passes.rewriting import Builder, Declined
@@ -60,7 +60,7 @@ class AlignMasks(GroupingRule[list[_Moved]]):
             return Declined("no data movement needs to leave its logits")
         return list(order)
 
-    def rewrite(self, site: Site, found: list[_Moved], build: Edits) -> Value:
+    def rewrite(self, site: Site, found: list[_Moved], build: Worklist) -> Value:
         logits = found[-1].value
         source = producer(logits)
         assert source is not None
@@ -139,7 +139,7 @@ class MaskedSoftmax(GroupingRule[_Found]):
                 return Declined("its data is quantized per axis")
         return _Found(softmax, real[0], [term for term in terms if term is not real[0]], caps)
 
-    def rewrite(self, site: Site, found: _Found, build: Edits) -> Value:
+    def rewrite(self, site: Site, found: _Found, build: Worklist) -> Value:
         inputs: dict[Value, Input] = {}
 
         def operand(value: Value) -> int:

@@ -14,7 +14,7 @@ from qdq_passes.analysis.movement import MOVEMENTS
 from qdq_passes.analysis.values import is_shared, storage_magnitude
 from qdq_passes.grouping.exact import why_inexact
 from qdq_passes.grouping.outline import Input, Outline
-from qdq_passes.grouping.rules import Edits, Facts, GroupingRule, Site
+from qdq_passes.grouping.rules import Facts, GroupingRule, Site, Worklist
 from qdq_passes.layers.pools import Pool, match_pool
 from qdq_passes.layers.sums import match_sum
 from qdq_passes.rewriting import Declined
@@ -42,7 +42,7 @@ class Sum(GroupingRule[Affine]):
                 return Declined(why_inexact(term))
         return form
 
-    def rewrite(self, site: Site, found: Affine, build: Edits) -> Value:
+    def rewrite(self, site: Site, found: Affine, build: Worklist) -> Value:
         integers = {term: _integers_behind(term, site.facts) for term in found.terms}
         inputs = [site.facts.exact.input(term) if x is None else Input(term, x) for term, x in integers.items()]
         return Outline(site.result, inputs).replace(SumOp, epilogue=Epilogue.of(found).attribute)
@@ -76,7 +76,7 @@ class WidePool(GroupingRule[Pool]):
                 return Declined("the sum may not fit i64")
         return pool
 
-    def rewrite(self, site: Site, found: Pool, build: Edits) -> Value:
+    def rewrite(self, site: Site, found: Pool, build: Worklist) -> Value:
         operands = site.op.inputs if isinstance(site.op, hlo.ScatterOp) else found.data
         inputs = [Input(x, x) if is_discrete(x) else site.facts.exact.input(x) for x in operands]
         outline = Outline(site.result, inputs)

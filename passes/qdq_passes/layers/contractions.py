@@ -1,39 +1,27 @@
-"""The dots and convolutions of a program, and how the dimensions of their operands and results correspond."""
+"""The float dots and convolutions of a model: their weights, channels and bias."""
 
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.dense import align
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.scalars import Array
-from qdq_dialect.ir import Op, Value, producer, shape_of, users, walk
+from qdq_dialect.ir import Op, Value, producer, shape_of, walk
 from qdq_dialect.stablehlo.attributes import Dims
 from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_dialect.stablehlo.traits import Contraction, Geometry
 from qdq_dialect.stablehlo.views import BROADCASTS, RESHAPES
+from qdq_passes.analysis.values import Edge, is_quantizable_float, sole_user
 
 REARRANGEMENTS = (*BROADCASTS, *RESHAPES, hlo.TransposeOp, hlo.ReverseOp)
 
 
-class Edge(NamedTuple):
-    """One operand of one op."""
-
-    op: Op
-    side: int
-
-    @property
-    def value(self) -> Value:
-        return self.op.inputs[self.side]
-
-
 @dataclass(frozen=True)
-class Layer:
+class FloatContraction:
     """A float dot or convolution. It holds nothing but the op, so it stays true while the graph is edited."""
 
     op: Op
@@ -109,41 +97,25 @@ class Layer:
     @property
     def bias(self) -> Edge | None:
         """The constant of an `add` that is all that reads the result."""
-        user = only_user(self.op.output)
+        user = sole_user(self.op.output)
         if not isinstance(user, hlo.AddOp):
             return None
         edge = Edge(user, int(user.lhs is self.op.output))
         return None if constant_array(edge.value) is None else edge
 
 
-def find_layers(module: ModuleOp) -> list[Layer]:
-    return [Layer(op) for op in walk(module) if is_layer(op)]
+def float_contractions(module: ModuleOp) -> list[FloatContraction]:
+    return [FloatContraction(op) for op in walk(module) if is_float_contraction(op)]
 
 
-def is_layer(op: Op | None) -> bool:
+def is_float_contraction(op: Op | None) -> bool:
     if not isinstance(op, Contraction):
         return False
     values = (op.inputs[0], op.inputs[1], op.output)
     return all(is_quantizable_float(value) and 0 not in shape_of(value) for value in values)
 
 
-def is_quantizable_float(value: Value) -> bool:
-    """Whether it is f32 or f64. Narrower floats are left only where the model needs their exact type."""
-    return is_float(value, least_bits=32)
-
-
-def uses_of(value: Value) -> list[Edge]:
-    return [Edge(use.operation, use.index) for use in value.uses if isinstance(use.operation, Op)]
-
-
-def only_user(value: Value) -> Op | None:
-    """The op of the one use of `value`, if that is in the block that defines it."""
-    found = users(value)
-    source = producer(value)
-    return found[0] if len(found) == 1 and (source is None or source.parent is found[0].parent) else None
-
-
-def source_of(value: Value) -> Value:
+def before_rearranging(value: Value) -> Value:
     """The value whose elements, all of them, `value` rearranges."""
     while isinstance(op := producer(value), REARRANGEMENTS):
         value = op.inputs[0]

@@ -14,7 +14,7 @@ from qdq_passes.layers.chains import CHOICES, is_elementwise
 from qdq_passes.layers.pools import chooses_elements
 
 
-class Kind(StrEnum):
+class LayerKind(StrEnum):
     CONTRACTION = "contraction"
     """A dot or a convolution, with its epilogue."""
     ATTENTION = "attention"
@@ -32,31 +32,31 @@ class Kind(StrEnum):
     OTHER = "other"
 
 
-_FUSED_KINDS: dict[type[Op], Kind] = {
-    fused.ContractOp: Kind.CONTRACTION,
-    fused.SoftmaxOp: Kind.SOFTMAX,
-    fused.NormOp: Kind.NORM,
-    fused.SumOp: Kind.SUM,
-    fused.PoolOp: Kind.POOL,
-    fused.ChainOp: Kind.FUNCTION,
-    fused.MixedOp: Kind.FUNCTION,
+_FUSED_KINDS: dict[type[Op], LayerKind] = {
+    fused.ContractOp: LayerKind.CONTRACTION,
+    fused.SoftmaxOp: LayerKind.SOFTMAX,
+    fused.NormOp: LayerKind.NORM,
+    fused.SumOp: LayerKind.SUM,
+    fused.PoolOp: LayerKind.POOL,
+    fused.ChainOp: LayerKind.FUNCTION,
+    fused.MixedOp: LayerKind.FUNCTION,
 }
 
 
-def kind_by_itself(op: Op) -> Kind:
+def kind_by_itself(op: Op) -> LayerKind:
     """The kind of a layer that is `op` alone."""
     if isinstance(op, Contraction):
-        return Kind.CONTRACTION
+        return LayerKind.CONTRACTION
     if moves_data(op) or chooses_elements(op) or isinstance(op, (*CHOICES, hlo.SortOp)):
-        return Kind.CHOICE
+        return LayerKind.CHOICE
     if isinstance(op, POOLING):
-        return Kind.POOL
+        return LayerKind.POOL
     if isinstance(op, hlo.AddOp | hlo.SubtractOp | hlo.NegateOp):
-        return Kind.SUM
-    return Kind.FUNCTION if is_elementwise(op) else _FUSED_KINDS.get(type(op), Kind.OTHER)
+        return LayerKind.SUM
+    return LayerKind.FUNCTION if is_elementwise(op) else _FUSED_KINDS.get(type(op), LayerKind.OTHER)
 
 
-def kind_of(op: Op) -> Kind | None:
+def layer_kind_of(op: Op) -> LayerKind | None:
     """The kind of layer that an op of a grouped program is: a fused op, a contraction, or a quantized op that rounds.
 
     It is `None` for any other op, such as a conversion or data movement. Attention is found by `attention_dots`.

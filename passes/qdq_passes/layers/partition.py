@@ -16,11 +16,11 @@ from qdq_dialect.ir import Op, Value, blocks_of, ops_of, producer, users
 from qdq_dialect.stablehlo.constant_values import constant_number, is_constant
 from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.analysis import budgets
-from qdq_passes.analysis.values import is_shared, variables
+from qdq_passes.analysis.values import is_quantizable_float, is_shared, variables
 from qdq_passes.layers.attention import attention_dots
 from qdq_passes.layers.chains import is_elementwise
 from qdq_passes.layers.epilogue import Stage, float_epilogue, follow_epilogue
-from qdq_passes.layers.kinds import Kind, kind_by_itself
+from qdq_passes.layers.kinds import LayerKind, kind_by_itself
 from qdq_passes.layers.normalization import match_norm
 from qdq_passes.layers.pools import summed_count
 from qdq_passes.layers.softmax import match_softmax
@@ -30,7 +30,7 @@ CONTROL_FLOW = (hlo.WhileOp, hlo.IfOp, hlo.CaseOp)
 
 @dataclass(frozen=True)
 class Layer:
-    kind: Kind
+    kind: LayerKind
     ops: Sequence[Op]
     """Each after those that feed it, and without constants. Only a softmax or a norm may share some."""
     holds_constants: bool = True
@@ -86,10 +86,10 @@ def _row_layers(ops: Sequence[Op]) -> tuple[list[Layer], list[Op]]:
 
 def _row_layer(op: Op) -> Layer | None:
     if (softmax := match_softmax(op)) is not None:
-        return Layer(Kind.SOFTMAX, softmax.ops)
+        return Layer(LayerKind.SOFTMAX, softmax.ops)
     norm = match_norm(op)
     is_short_enough = norm is not None and (not norm.centered or norm.count <= budgets.CENTERED_ROW)
-    return Layer(Kind.NORM, norm.ops) if norm is not None and is_short_enough else None
+    return Layer(LayerKind.NORM, norm.ops) if norm is not None and is_short_enough else None
 
 
 class _Cutter:
@@ -112,19 +112,19 @@ class _Cutter:
                 self._origins[op.output] = origin
             elif isinstance(op, Contraction) and is_float(op.output):
                 yield self._with_epilogue(
-                    Kind.ATTENTION if op in attention else Kind.CONTRACTION, op, float_epilogue(op)
+                    LayerKind.ATTENTION if op in attention else LayerKind.CONTRACTION, op, float_epilogue(op)
                 )
             elif _has_exact_sums(op):
-                yield self._with_epilogue(Kind.POOL, op, follow_epilogue(op.output, lambda _: True))
+                yield self._with_epilogue(LayerKind.POOL, op, follow_epilogue(op.output, lambda _: True))
             elif (form := _form_of(op)) is not None:
-                yield self._with_epilogue(Kind.SUM, op, follow_epilogue(op.output, lambda _: True, form=form))
+                yield self._with_epilogue(LayerKind.SUM, op, follow_epilogue(op.output, lambda _: True, form=form))
 
-    def _with_epilogue(self, kind: Kind, first: Op, stages: Iterable[Stage]) -> Layer:
+    def _with_epilogue(self, kind: LayerKind, first: Op, stages: Iterable[Stage]) -> Layer:
         ops, move_count = [first], 0
         for stage in stages:
             added = [*stage.moves[move_count:], stage.op]
             crosses_an_end = any(op.output in self._ends for op in (ops[-1], *added[:-1]))
-            if crosses_an_end or not self._free.issuperset(added) or not is_float(stage.op.output, least_bits=32):
+            if crosses_an_end or not self._free.issuperset(added) or not is_quantizable_float(stage.op.output):
                 break
             ops, move_count = ops + added, len(stage.moves)
         self._free.difference_update(ops)
@@ -139,7 +139,7 @@ class _Cutter:
             ops = self._chain(op, positions) if op.outputs and op.outputs[0] in self._origins else []
             self._free.difference_update(ops or [op])
             if ops:
-                yield Layer(Kind.FUNCTION, ops)
+                yield Layer(LayerKind.FUNCTION, ops)
             else:
                 yield Layer(kind_by_itself(op), [op], holds_constants=_form_of(op) is not None)
 
@@ -171,11 +171,11 @@ def only_origin(op: Op, origins: dict[Value, Value]) -> Value | None:
     """The one float value of which the result of `op` is an elementwise function, given those of earlier values."""
     if len(op.outputs) != 1 or not is_elementwise(op) or op.output.type.has_quantized:
         return None
-    if is_float(op.output, least_bits=0) and not is_float(op.output, least_bits=32):  # the convert to a narrow result
+    if is_float(op.output, least_bits=0) and not is_quantizable_float(op.output):  # the convert to a narrow result
         return None
     found = {origins.get(value, value) for value in op.inputs if constant_number(value) is None}
     origin = found.pop() if len(found) == 1 else None
-    return origin if origin is not None and is_float(origin, least_bits=32) else None
+    return origin if origin is not None and is_quantizable_float(origin) else None
 
 
 def _has_exact_sums(op: Op) -> bool:
@@ -186,6 +186,6 @@ def _has_exact_sums(op: Op) -> bool:
 
 def _form_of(op: Op) -> Affine | None:
     """What `op` computes, if that is a sum of its float operands."""
-    if not may_be_affine(op) or not all(is_float(x, least_bits=32) for x in (*op.inputs, op.output)):
+    if not may_be_affine(op) or not all(is_quantizable_float(x) for x in (*op.inputs, op.output)):
         return None
     return affine_result(op, [Affine.of(x) for x in op.inputs])

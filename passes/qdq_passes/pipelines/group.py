@@ -12,7 +12,7 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.fused import ContractOp
 from qdq_dialect.ir import Op, quantized
 from qdq_passes.grouping.catalog import shared_rules
-from qdq_passes.grouping.driver import Observer, group_layers
+from qdq_passes.grouping.driver import SiteObserver, group_layers
 from qdq_passes.grouping.rules import GroupingRule
 from qdq_passes.pipelines.targeted import TargetedPass
 from qdq_passes.rewriting import Pass
@@ -45,7 +45,7 @@ class Group(TargetedPass):
         """As `run`, with legalization to follow: the journal gets only the reasons why something stays in float."""
         self._run_phases(module, journal, None if journal is None else partial(_note_floats, journal))
 
-    def _run_phases(self, module: ModuleOp, journal: Journal | None, observe: Observer | None) -> None:
+    def _run_phases(self, module: ModuleOp, journal: Journal | None, observe: SiteObserver | None) -> None:
         target = self.resolved_target
         # Inlining comes first, so that the importer sees weights that are passed to a call.
         phases: list[Pass] = [Inline(), Import(), DecomposeAttention()]

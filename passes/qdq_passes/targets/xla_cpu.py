@@ -3,11 +3,15 @@
 from qdq_passes.grouping.chains import FunctionTable
 from qdq_passes.lowering.tables import SmallTable
 from qdq_passes.rewriting import Target
-from qdq_passes.targets import contraction_forms as products
+from qdq_passes.targets import contraction_forms
 from qdq_passes.targets.names import XLA_CPU
 from qdq_passes.targets.pooling import PoolBySlices
 
-_BYTE_PRODUCTS = (products.PatchesAndDot(), products.OneBatchDimension(), products.SumsByVector())
+_BYTE_PRODUCTS = (
+    contraction_forms.PatchesAndDot(),
+    contraction_forms.OneBatchDimension(),
+    contraction_forms.SumsByVector(),
+)
 
 TARGET = Target(
     XLA_CPU,
@@ -16,8 +20,8 @@ TARGET = Target(
         SmallTable(),
         PoolBySlices(),
         *_BYTE_PRODUCTS,
-        products.ProductOfBytes(*_BYTE_PRODUCTS),
-        products.ShiftedMultiplyAdds(),
-        products.MultiplyAndReduceUnlessConstant(),
+        contraction_forms.ProductOfBytes(*_BYTE_PRODUCTS),
+        contraction_forms.ShiftedMultiplyAdds(),
+        contraction_forms.MultiplyAndReduceUnlessConstant(),
     ),
 )

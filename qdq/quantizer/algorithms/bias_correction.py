@@ -9,10 +9,10 @@ from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import evaluate
 from qdq_dialect.ir import shape_of
 from qdq_dialect.quant import QuantizedType
-from qdq_passes.layers.contractions import Layer
+from qdq_passes.layers.contractions import FloatContraction
 
 
-def can_be_corrected(layer: Layer) -> bool:
+def can_be_corrected(layer: FloatContraction) -> bool:
     """Whether the layer has weights, and a bias or a result of static size in space.
 
     A new bias needs the shape of the result, and reading that off the result would cut the layer in two.
@@ -27,7 +27,7 @@ def can_be_corrected(layer: Layer) -> bool:
 class MeanError:
     """The mean error of each output channel of one layer by itself, on the inputs that the float model gives it."""
 
-    def __init__(self, layer: Layer, weights: StoredWeights, activation: QuantizedType | None) -> None:
+    def __init__(self, layer: FloatContraction, weights: StoredWeights, activation: QuantizedType | None) -> None:
         self._layer, self._activation = layer, activation
         self._rounded = weights.real()
         self._count = 0

@@ -13,7 +13,8 @@ from qdq_dialect.stablehlo.constant_values import constant_array, constant_numbe
 from qdq_dialect.stablehlo.views import RESHAPES
 from qdq_passes.analysis import budgets
 from qdq_passes.analysis.movement import pull_back, reducer_of
-from qdq_passes.layers.contractions import Edge, Layer, is_layer, only_user
+from qdq_passes.analysis.values import Edge, sole_user
+from qdq_passes.layers.contractions import FloatContraction, is_float_contraction
 
 
 class ScaledConstant(NamedTuple):
@@ -23,8 +24,8 @@ class ScaledConstant(NamedTuple):
     factors: Array
 
     def apply(self) -> None:
-        if is_layer(self.edge.op):
-            layer = Layer(self.edge.op)
+        if is_float_contraction(self.edge.op):
+            layer = FloatContraction(self.edge.op)
             set_weights(layer, layer.weights * self.factors)
         else:
             set_constant(self.edge, constant_array(self.edge.value) * self.factors)
@@ -43,14 +44,14 @@ def find_folding(value: Value, factors: Array) -> list[ScaledConstant] | None:
         last = _absorbed(op, factors)
         if last is not None:
             return [*edits, last]
-        paths += [(v, moved, edits + more) for v, moved, more in _passed_on(op, factors) if only_user(v) is op]
+        paths += [(v, moved, edits + more) for v, moved, more in _passed_on(op, factors) if sole_user(v) is op]
     return None
 
 
 def _absorbed(op: Op, factors: Array) -> ScaledConstant | None:
     """The weights or the constant factor of `op` that can take `factors` in, if there are any."""
-    if is_layer(op):
-        layer = Layer(op)
+    if is_float_contraction(op):
+        layer = FloatContraction(op)
         if layer.weight_side is None or is_kept(op) or len(users(layer.weight_edge.value)) > 1:
             return None
         along = layer.along_weights(factors)

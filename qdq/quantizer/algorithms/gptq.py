@@ -14,14 +14,14 @@ from qdq.quantizer.algorithms.weight_rounding import StoredWeights, quantize_lay
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.windows import windows
-from qdq_passes.layers.contractions import Layer
+from qdq_passes.layers.contractions import FloatContraction
 
 _BLOCK_WEIGHTS = 160
 _WINDOWS_A_SAMPLE = 512
 _LEAST_DAMPING = 0.01
 
 
-def can_use_gptq(layer: Layer) -> bool:
+def can_use_gptq(layer: FloatContraction) -> bool:
     """Whether it is a convolution whose window has several taps and fits in a block."""
     op = layer.op
     if not isinstance(op, hlo.ConvolutionOp) or layer.weight_side is None or op.get("batch_group_count") != 1:
@@ -33,7 +33,7 @@ def can_use_gptq(layer: Layer) -> bool:
 class WindowCovariance:
     """The covariance of the inputs of a convolution, by blocks: all the taps of a few input channels of one group."""
 
-    def __init__(self, layer: Layer) -> None:
+    def __init__(self, layer: FloatContraction) -> None:
         assert isinstance(layer.op, hlo.ConvolutionOp)
         self._layer, self._window, self._numbers = layer, layer.op.window, layer.op.dimension_numbers.data
         numbers = self._numbers

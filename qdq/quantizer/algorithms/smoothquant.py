@@ -23,7 +23,8 @@ from qdq_dialect.builtin.types import DYNAMIC
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, shape_of
 from qdq_dialect.stablehlo.attributes import Dims
-from qdq_passes.layers.contractions import Edge, Layer, uses_of
+from qdq_passes.analysis.values import Edge, uses_of
+from qdq_passes.layers.contractions import FloatContraction
 
 STRENGTHS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 _RESERVOIR_ROWS = 256
@@ -38,7 +39,7 @@ class Activation:
 
     def __init__(self, value: Value, dims: Dims) -> None:
         self.value, self.dims = value, dims
-        self.layers: list[Layer] = []
+        self.layers: list[FloatContraction] = []
 
     def laid_out(self, per_channel: Array) -> Array:
         """A vector over the flattened channels, shaped to broadcast against the value."""
@@ -107,7 +108,7 @@ class ChannelStatistics:
 class Smoother:
     """Chooses the factors. Activations that meet the same weights share theirs, so that those weights stay shared."""
 
-    def __init__(self, layers: Sequence[Layer]) -> None:
+    def __init__(self, layers: Sequence[FloatContraction]) -> None:
         self._groups: dict[object, tuple[list[Activation], ChannelStatistics]] = {}
         for found in _inputs_of(layers):
             count = prod(shape_of(found.value)[dim] for dim in found.dims)
@@ -134,7 +135,7 @@ class Smoother:
 
 def apply_factors(factors: Mapping[Op, Array]) -> None:
     """Smooth these layers in place. The float model computes the same as before."""
-    layers = [Layer(op) for op in factors]
+    layers = [FloatContraction(op) for op in factors]
     counts = Counter(layer.weight_edge.value for layer in layers)
     shared = {layer.op for layer in layers if counts[layer.weight_edge.value] > 1}
     for found in _inputs_of(layers):
@@ -149,7 +150,7 @@ def apply_factors(factors: Mapping[Op, Array]) -> None:
                 edit.apply()
 
 
-def smoothed_channels(layer: Layer) -> int | None:
+def smoothed_channels(layer: FloatContraction) -> int | None:
     """How many factors the layer takes; `None` if it cannot be smoothed."""
     if layer.weight_side is None or layer.op.get("batch_group_count", 1) != 1:
         return None
@@ -158,7 +159,7 @@ def smoothed_channels(layer: Layer) -> int | None:
     return prod(sizes) if DYNAMIC not in sizes and prod(sizes) > 1 else None
 
 
-def _inputs_of(layers: Sequence[Layer]) -> list[Activation]:
+def _inputs_of(layers: Sequence[FloatContraction]) -> list[Activation]:
     """The activations of those layers that can be smoothed."""
     inputs: dict[tuple[Value, Dims], Activation] = {}
     for layer in filter(smoothed_channels, layers):
@@ -176,7 +177,7 @@ def _folding(found: Activation, factors: Array) -> list[ScaledConstant] | None:
 
 
 def _best_factors(
-    layers: Sequence[Layer], channels: ChannelStatistics, rule: RangeRule, bits: int
+    layers: Sequence[FloatContraction], channels: ChannelStatistics, rule: RangeRule, bits: int
 ) -> tuple[Array, float]:
     """The best factors, and how many times smaller they make the power of the error."""
     count = len(channels.low)
@@ -205,7 +206,7 @@ def _best_factors(
 class _WeightStatistics:
     """Sums over the weights of a layer, for each input channel."""
 
-    def __init__(self, layer: Layer, count: int) -> None:
+    def __init__(self, layer: FloatContraction, count: int) -> None:
         self._layer, self._count = layer, count
         self._inputs = layer.spread_inputs(np.arange(count))
         self._others = tuple(dim for dim, size in enumerate(self._inputs.shape) if size == 1)

@@ -16,7 +16,7 @@ from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.attributes import Dims
 from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.analysis.movement import follow_axis
-from qdq_passes.layers.contractions import Layer
+from qdq_passes.layers.contractions import FloatContraction
 from qdq_passes.rewriting import Builder, Expr
 
 GROUP_SIZE = 32
@@ -54,12 +54,12 @@ class StoredWeights:
         return real if self.unfolding is None else real.reshape(self.unfolding[0]).transpose(self.unfolding[1])
 
 
-def quantize_layer(layer: Layer, bits: int) -> StoredWeights:
+def quantize_layer(layer: FloatContraction, bits: int) -> StoredWeights:
     channels = tuple(layer.channels)
     return in_groups(layer.weights, channels) if bits == 4 else per_channel(layer.weights, channels, bits)
 
 
-def quantize_table(reader: Op, bits: int) -> StoredWeights:
+def quantize_embedding(reader: Op, bits: int) -> StoredWeights:
     """Round an embedding per tensor: no `gather` takes a per-axis type, and rows are best picked while narrow.
 
     If a few columns would set the scale for all, each column gets a factor, laid out as the rows that were picked.

@@ -18,7 +18,7 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, walk
-from qdq_passes.layers.contractions import Layer, is_layer
+from qdq_passes.layers.contractions import FloatContraction, is_float_contraction
 from qdq_passes.rewriting import apply_patterns
 from qdq_passes.transforms.importer.constants import ImportArithConstant
 from qdq_passes.transforms.inline import Inline
@@ -190,7 +190,7 @@ class Smooth(Edit):
     def make(self, module: ModuleOp) -> Edit:
         ops = _resolve(self.ops, module)
         for op, reference, factors in zip(ops, self.ops, self.factors, strict=True):
-            if not is_layer(op) or smoothed_channels(Layer(op)) != len(factors):
+            if not is_float_contraction(op) or smoothed_channels(FloatContraction(op)) != len(factors):
                 raise MisfitError(f"{reference} is not a layer with weights and {len(factors)} input channels")
         apply_factors(dict(zip(ops, self.factors, strict=True)))
         return self

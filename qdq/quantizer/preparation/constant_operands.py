@@ -10,7 +10,7 @@ from qdq_dialect.ir import Op, Value, producer, set_operand, type_of, walk
 from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.analysis.evaluation import evaluate_ops
 from qdq_passes.analysis.graphs import postorder
-from qdq_passes.layers.contractions import Edge, is_quantizable_float, uses_of
+from qdq_passes.analysis.values import Edge, is_quantizable_float, uses_of
 from qdq_passes.rewriting import Builder
 from qdq_passes.transforms.cleanup import remove_dead_ops
 

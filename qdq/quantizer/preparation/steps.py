@@ -12,7 +12,7 @@ from qdq_dialect.core.limits import MAX_ELEMENTS
 from qdq_dialect.ir import Op, type_of, walk
 from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_dialect.stablehlo.traits import Contraction
-from qdq_passes.layers.contractions import is_layer
+from qdq_passes.layers.contractions import is_float_contraction
 from qdq_passes.transforms.cleanup import remove_unused_functions
 from qdq_passes.transforms.decompose_attention import DecomposeAttention
 from qdq_passes.transforms.fold import Fold
@@ -35,7 +35,7 @@ def fold_constants(module: ModuleOp) -> None:
     Fold().run(module)
     while unroll_layer_scans(module):
         Fold().run(module)
-    precompute_operands(module, is_layer)
+    precompute_operands(module, is_float_contraction)
     fold_into_weights(module)
     Fold().run(module)
 

@@ -12,7 +12,7 @@ from qdq_dialect.core.scalars import Array
 from qdq_dialect.fused.affine import Affine, affine_result
 from qdq_dialect.ir import producer, set_operand, shape_of
 from qdq_passes.analysis.values import sole_user, variables
-from qdq_passes.layers.contractions import Layer, find_layers
+from qdq_passes.layers.contractions import FloatContraction, float_contractions
 from qdq_passes.layers.epilogue import Stage, follow_epilogue
 from qdq_passes.rewriting import Builder
 
@@ -21,15 +21,15 @@ _ARITHMETIC = (hlo.AddOp, hlo.SubtractOp, hlo.MultiplyOp, hlo.DivideOp)
 
 @np.errstate(all="ignore")
 def fold_into_weights(module: ModuleOp) -> None:
-    for layer in find_layers(module):
+    for layer in float_contractions(module):
         if layer.weight_side is not None:
             _fold_following(layer)
-    for layer in find_layers(module):
+    for layer in float_contractions(module):
         if layer.weight_side is not None:
             _fold_preceding(layer)
 
 
-def _fold_following(layer: Layer) -> None:
+def _fold_following(layer: FloatContraction) -> None:
     stages = list(takewhile(partial(_is_per_channel, layer), follow_epilogue(layer.op.output, through_moves=True)))
     if not stages:
         return
@@ -55,18 +55,18 @@ def _fold_following(layer: Layer) -> None:
         bypass(stage.op, stage.op.inputs[side])
 
 
-def _is_per_channel(layer: Layer, stage: Stage) -> bool:
+def _is_per_channel(layer: FloatContraction, stage: Stage) -> bool:
     """Whether all that is done up to `stage` is one factor and one bias for each output channel."""
     arrays = (*stage.form.terms.values(), stage.form.bias)
     return isinstance(stage.op, _ARITHMETIC) and all(_along_weights(layer, array) is not None for array in arrays)
 
 
-def _along_weights(layer: Layer, array: Array) -> Array | None:
+def _along_weights(layer: FloatContraction, array: Array) -> Array | None:
     rank = len(shape_of(layer.op.output))
     return layer.along_weights(np.reshape(array, np.shape(array) or (1,) * rank))
 
 
-def _fold_preceding(layer: Layer) -> None:
+def _fold_preceding(layer: FloatContraction) -> None:
     """A single factor before the layer. One for each channel would only undo what smoothing does."""
     (edge,) = layer.activations
     while isinstance(op := producer(edge.value), _ARITHMETIC) and sole_user(edge.value) is layer.op:

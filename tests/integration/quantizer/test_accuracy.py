@@ -12,7 +12,7 @@ from qdq.quantizer.edits import Editor
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import f32
 from qdq_dialect.interpreter import Interpreter
-from qdq_passes.layers.contractions import find_layers
+from qdq_passes.layers.contractions import float_contractions
 from support.memory import most_held
 from support.trials import convolve, draws, export, layer_norm, normal, ops, read_type, trial, weights
 
@@ -55,7 +55,7 @@ def test_smoothing_keeps_the_float_values(name):
     function, x = WITH_OUTLIERS[name][0], normal(0, 16, 32)
     module = qdq.load(export(function, x))
     Editor(module).prepare()
-    smoothing.apply_factors({find_layers(module)[-1].op: np.exp(normal(1, 32))})
+    smoothing.apply_factors({float_contractions(module)[-1].op: np.exp(normal(1, 32))})
     np.testing.assert_allclose(Interpreter(module).run("main", [x])[0], function(x), rtol=1e-3, atol=1e-3)
 
 

@@ -27,13 +27,13 @@ def block(x):
     return (x * SPREAD + jnp.sin(jnp.arange(8.0))) @ (weights(5, 8, 1) / SPREAD[:, None])
 
 
-FLOAT = text_of(block)
-KEPT_LINE = [number for number, line in enumerate(FLOAT.splitlines(), 1) if "dot_general" in line][5]
+IN_FLOAT = text_of(block)
+KEPT_LINE = [number for number, line in enumerate(IN_FLOAT.splitlines(), 1) if "dot_general" in line][5]
 
 
 @pytest.fixture(scope="module")
 def quantized():
-    return str(qdq.quantize(FLOAT, SAMPLES))
+    return str(qdq.quantize(IN_FLOAT, SAMPLES))
 
 
 @pytest.mark.parametrize(
@@ -55,10 +55,10 @@ def quantized():
 def test_replaying_the_stored_log_gives_the_model_that_was_quantized(options, kinds, monkeypatch):
     planned, emit = [], quantizing.emit
     monkeypatch.setattr(quantizing, "emit", lambda plan, chosen: planned.append(plan.module) or emit(plan, chosen))
-    text = str(qdq.quantize(FLOAT, SAMPLES, **options))
+    text = str(qdq.quantize(IN_FLOAT, SAMPLES, **options))
     upstream.parse(text)
     assert re.findall(r"qdq\.\w+", text) == ["qdq.edits"]
-    floating = qdq.load(FLOAT)
+    floating = qdq.load(IN_FLOAT)
     edits = edits_of(qdq.load(text), floating)
     assert [edit.kind for edit in edits] == kinds.split()
     replay(floating, edits)
@@ -98,7 +98,7 @@ def test_both_lowerings_drop_the_log(quantized, command, tmp_path):
 def test_a_damaged_log_is_an_error(quantized, pattern, damage, message):
     damaged = re.sub(pattern, damage, quantized, count=1)
     with pytest.raises(qdq.Error, match=message):
-        qdq.report(FLOAT, damaged, SAMPLES)
+        qdq.report(IN_FLOAT, damaged, SAMPLES)
     qdq.lower(damaged)  # which has no use for it
 
 

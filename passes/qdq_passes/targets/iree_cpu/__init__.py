@@ -3,7 +3,7 @@
 from qdq_passes.grouping.chains import FunctionTable
 from qdq_passes.lowering.tables import SmallTable
 from qdq_passes.rewriting import Target
-from qdq_passes.targets import contraction_forms as products
+from qdq_passes.targets import contraction_forms
 from qdq_passes.targets.iree_cpu import contractions, movement, sub_byte
 from qdq_passes.targets.names import IREE_CPU
 
@@ -12,10 +12,10 @@ TARGET = Target(
     grouping_rules=(FunctionTable(most_bits=SmallTable.most_bits),),
     patterns=(
         SmallTable(),
-        products.PatchesAndDot(),
-        products.CenteredHalves(),
-        products.ShiftedMultiplyAdds(),
-        products.MultiplyAndReduce(),
+        contraction_forms.PatchesAndDot(),
+        contraction_forms.CenteredHalves(),
+        contraction_forms.ShiftedMultiplyAdds(),
+        contraction_forms.MultiplyAndReduce(),
     ),
     workarounds=(
         contractions.IsolateBatchedDot(),

@@ -32,7 +32,9 @@ def read_type(attributes: Mapping[str, Attribute], real: TensorType, integers: S
 
     `integers` is the element type of the op's other side, if that is not a float. It is the default for the storage.
     """
-    storage = storage_type(attributes.get("storage_type", attributes.get("dtype") if integers is None else integers))
+    storage = read_storage_type(
+        attributes.get("storage_type", attributes.get("dtype") if integers is None else integers)
+    )
     scales, zero_points = _scales_and_zero_points(attributes)
     axis = _integer(attributes, "quantization_dimension") if scales.size > 1 else None
     if axis is not None and -real.rank <= axis < 0:
@@ -81,7 +83,7 @@ def check_one_axis(name: str, shape: Shape) -> None:
 
 def checked(element: QuantizedType, real: TensorType) -> QuantizedType:
     """`element`, if StableHLO takes it for the shape of `real`."""
-    storage_type(element.storage)
+    read_storage_type(element.storage)
     real.with_element(element).check_quantized_axis()
     low, high = element.storage_min, element.storage_max
     if not low <= element.zero_points.min() <= element.zero_points.max() <= high:
@@ -89,7 +91,7 @@ def checked(element: QuantizedType, real: TensorType) -> QuantizedType:
     return element
 
 
-def storage_type(named: Attribute | None) -> ScalarType:
+def read_storage_type(named: Attribute | None) -> ScalarType:
     """The integer type that a type or a string names, in any of the usual spellings."""
     if named is None:
         raise Unconvertible("it names no storage type")

@@ -19,7 +19,7 @@ from qdq_passes.transforms.importer.parameters import (
     check_one_axis,
     check_zero_points,
     checked,
-    storage_type,
+    read_storage_type,
 )
 
 _MAX_BITS = 16  # wider integers are positions or counts, and save no room
@@ -85,4 +85,6 @@ def _quantized_type(storage: ScalarType, scales: Array, zero_points: Array, expr
     scales, zero_points = np.broadcast_arrays(without_repeats(scales), without_repeats(zero_points))
     check_one_axis("scale", scales.shape)
     axis = next((dim for dim, size in enumerate(scales.shape) if size != 1), None)
-    return QuantizedType(storage_type(storage), scales.ravel(), zero_points.ravel(), expressed=expressed, axis=axis)
+    return QuantizedType(
+        read_storage_type(storage), scales.ravel(), zero_points.ravel(), expressed=expressed, axis=axis
+    )
