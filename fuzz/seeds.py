@@ -14,6 +14,8 @@ def chunks_in(*paths: Path) -> list[str]:
 
 
 def seeds_in(*paths: Path, longest: int = 3000) -> list[str]:
-    """The short programs, without their comments."""
+    """The short programs, without their comments. Upstream cannot judge fused ops, so those have none."""
     programs = (re.sub(r"(?m)^\s*//.*\n", "", chunk).strip() for chunk in chunks_in(*paths))
-    return list(dict.fromkeys(program for program in programs if 0 < len(program) <= longest))
+    return list(
+        dict.fromkeys(program for program in programs if 0 < len(program) <= longest and '"qdq.' not in program)
+    )

@@ -286,6 +286,13 @@ def test_normalization_where_epsilon_outweighs_the_data():
     assert layer.error(integer_only=True) < NEARLY_ONE_ROUNDING
 
 
+@pytest.mark.parametrize("name", ["layer", "rms"])
+def test_normalization_of_the_exact_sums_of_a_pooling(name):
+    layer = Layer(lambda x: NORMS[name](x.sum(1)), [rows(quant("ui16", 1e-4, 41225))], quant("i16", 3e-4))
+    assert layer.layers(integer_only=True) == ["pool", "norm"]
+    assert layer.error(integer_only=True) < NEARLY_ONE_ROUNDING
+
+
 def test_normalization_of_a_long_row():
     x = Operand(np.where(np.arange(2 * 16384).reshape(2, -1) % 3, 65535, 0), quant("ui16", 1e-3))
     assert Layer(jax.nn.standardize, [x], quant("i16", 1e-4)).error(integer_only=True) < NEARLY_ONE_ROUNDING

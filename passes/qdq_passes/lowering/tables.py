@@ -69,8 +69,6 @@ class Table(Lowering[Op, list[Value]]):
         if isinstance(elements, Declined):
             return elements
         result = quantized(op.output)
-        if result is None and type_of(op.output).stored.is_float:
-            return Declined("the result is a float")
         if any(element.is_per_axis for element in (*elements, result) if element):
             return Declined("a type is quantized per axis")
         varying = [x for x in dict.fromkeys(op.inputs) if _splat(x) is None] or [op.inputs[0]]

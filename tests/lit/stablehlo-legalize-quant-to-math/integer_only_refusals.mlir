@@ -18,22 +18,6 @@ func.func @no_table_for_each_channel(%a: !a, %b: !b) -> !b {
 
 // -----
 
-!a = tensor<4x!quant.uniform<i8:f32, 0.5:3>>
-!f = tensor<4xf32>
-func.func @no_table_of_floats(%a: !a, %b: !a) -> !f {
-  %r = "qdq.mixed"(%a, %b) ({
-  ^bb0(%x: !a, %y: !a):
-    %u = stablehlo.uniform_dequantize %x : (!a) -> !f
-    %v = stablehlo.uniform_dequantize %y : (!a) -> !f
-    // expected-error @+1 {{centered-product: f32 is not quantized; table: the result is a float}}
-    %w = stablehlo.multiply %u, %v : !f
-    stablehlo.return %w : !f
-  }) : (!a, !a) -> !f
-  return %r : !f
-}
-
-// -----
-
 !a = tensor<*x!quant.uniform<i8:f32, 0.5>>
 // expected-error @+1 {{pass-stored: tensor<*x!quant.uniform<i8:f32, 0.5>> is not a ranked tensor of a uniform quantized type}}
 func.func private @an_unranked_tensor(!a)

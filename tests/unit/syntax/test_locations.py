@@ -69,4 +69,4 @@ def test_the_digits_of_weights_are_let_go_and_places_stay_right():
     assert len(third.source.text) < 2000
     assert (second.place, third.place) == (f"<string>:2:{len(weights) + 1}", "<string>:3:2")
     assert third.source.excerpt(third.offset) == ' "my.third"() : () -> ()\n ^'
-    assert second.source.excerpt(second.offset, reach=11) == '...: () -> () "my.second"...\n              ^'
+    assert second.source.excerpt(second.offset, width=11) == '...: () -> () "my.second"...\n              ^'

@@ -17,6 +17,7 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import i64
 from qdq_dialect.fused import NormOp
 from qdq_dialect.ir import quantized
+from qdq_dialect.quant import QuantizedType
 from qdq_passes.lowering.fused.epilogue import finish
 from qdq_passes.lowering.rescaling import Term
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
@@ -28,6 +29,8 @@ _NEWTON_STEPS = 5  # from a guess that is off by a factor of at most 2.2
 @dataclass(frozen=True)
 class _Sizes:
     count: int
+    origin: int
+    """Is subtracted from each stored integer: the zero point, or for a centered norm the middle of the range."""
     epsilon: float
     floor: float
     """In the units of `v`."""
@@ -43,35 +46,32 @@ class IntegerNorm(Lowering[NormOp, _Sizes]):
         source, result, centered = quantized(op.inputs[0]), quantized(op.output), op.centered.data
         assert source is not None and result is not None
         count = op.count
-        # A stored integer less a zero point, or less the middle of its range.
-        bound = (
-            2**source.bits // 2
-            if centered
-            else max(source.storage.max - source.zero_point, source.zero_point - source.storage.min)
-        )
+        low, high = _stored_range(source)
+        origin = (low + high + 1) // 2 if centered else source.zero_point
+        bound = max(high - origin, origin - low)
         weight = count**2 if centered else count
         epsilon, floor = (weight * number.data / source.scale / source.scale for number in (op.epsilon, op.floor))
         if not weight * bound**2 + epsilon + floor < 2**61:
             return Declined("the sum of squares may not fit i64")
         greatest = sqrt(count) if centered else 1.0
         greatest = min(greatest, (2 * count * bound if centered else bound) / sqrt(max(epsilon, floor, 1)))
-        sizes = _Sizes(count, epsilon, floor, frexp(greatest)[1], 1.0 if centered else sqrt(count))
+        sizes = _Sizes(count, origin, epsilon, floor, frexp(greatest)[1], 1.0 if centered else sqrt(count))
         gain = np.abs(op.epilogue.factors[0]).max() * sizes.factor / result.scales.min()
         if ldexp(gain, sizes.whole_bits - _BITS + 3) > 1:
             return Declined("the steps of the result are too fine")
         return sizes
 
     def rewrite(self, op: NormOp, sizes: _Sizes, build: ConversionBuilder) -> Expr:
-        term, dims = Term.of(build, op.inputs[0]), op.dimensions.data
-        kept = [dim for dim in range(term.values.rank) if dim not in dims]
+        source, dims = quantized(op.inputs[0]), op.dimensions.data
+        assert source is not None
+        x = build.stored(op.inputs[0]).to(i64).within(*_stored_range(source)) - sizes.origin
+        kept = [dim for dim in range(x.rank) if dim not in dims]
         if op.centered.data:
-            x = term.values.to(i64) - (term.values.element.min + term.values.element.max + 1) // 2
             total = x.sum(dims)
             deviations = x * sizes.count - total.broadcast_like(x, kept)
             spread = (x * x).sum(dims) * sizes.count - total * total
         else:
-            deviations = term.centered().to(i64)
-            spread = (deviations * deviations).sum(dims)
+            deviations, spread = x, (x * x).sum(dims)
 
         half_shift, root = _scaled_root(spread, sizes)
         reciprocal = (root.like(2 ** (2 * _BITS + 1)) / root).broadcast_like(deviations, kept)
@@ -80,6 +80,13 @@ class IntegerNorm(Lowering[NormOp, _Sizes]):
         lifted = (deviations << lift) >> max(sizes.whole_bits + 1, 0)
         quotients = ((lifted * reciprocal) >> _BITS).within(-(2 ** (_BITS + 1)), 2 ** (_BITS + 1))
         return finish(op, [Term(quotients, ldexp(sizes.factor, sizes.whole_bits - _BITS))], build)
+
+
+def _stored_range(element: QuantizedType) -> tuple[int, int]:
+    """Bounds on the stored integers. The exact sums of a pooling take 32 bits, and their type says how few they use."""
+    if element.bits > 16:
+        return element.storage_min, element.storage_max
+    return element.storage.min, element.storage.max
 
 
 def _scaled_root(spread: Expr, sizes: _Sizes) -> tuple[Expr, Expr]:
