@@ -8,6 +8,7 @@ from qdq_dialect.core.ir import Attributes as Attributes
 from qdq_dialect.core.ir import Op, Value, producer, users, walk
 from qdq_dialect.core.ir import block_of as block_of
 from qdq_dialect.core.ir import blocks_of as blocks_of
+from qdq_dialect.core.ir import captured_by as captured_by
 from qdq_dialect.core.ir import clone as clone
 from qdq_dialect.core.ir import clone_region as clone_region
 from qdq_dialect.core.ir import collector_paused as collector_paused

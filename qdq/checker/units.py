@@ -8,7 +8,19 @@ from qdq_dialect.builtin.attributes import StringAttr
 from qdq_dialect.builtin.func import FuncOp, ReturnOp
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.fused import FusedOp
-from qdq_dialect.ir import Op, Value, blocks_of, clone, insert, ops_of, producer, region_of, set_operand, walk
+from qdq_dialect.ir import (
+    Op,
+    Value,
+    blocks_of,
+    captured_by,
+    clone,
+    insert,
+    ops_of,
+    producer,
+    region_of,
+    set_operand,
+    walk,
+)
 from qdq_dialect.stablehlo.constant_values import constant_chain
 
 
@@ -52,7 +64,7 @@ def cut_out(op: Op) -> Unit:
             mapping[value] = block.insert_arg(value.type, len(sources))
             sources.append(value)
 
-    for value in (*op.inputs, *_captured(op)):
+    for value in (*op.inputs, *captured_by(op)):
         bring(value)
     copy = clone(op, mapping)
     insert(copy, block)
@@ -60,12 +72,6 @@ def cut_out(op: Op) -> Unit:
     function = FuncOp.make([], [], {"sym_name": StringAttr("main")}, [body], op.location)
     function.update_signature()
     return Unit(op, ModuleOp.make([], [], regions=[region_of([function])]), sources)
-
-
-def _captured(op: Op) -> list[Value]:
-    """The values that the op's regions take from outside."""
-    inside = list(walk(op))[1:]
-    return [value for inner in inside for value in inner.inputs if not op.is_ancestor(value.owner)]
 
 
 def sink_constants(function: FuncOp) -> None:

@@ -5,6 +5,7 @@ greatest of each row is one, at any length.
 """
 
 from collections.abc import Iterable
+from itertools import dropwhile
 from math import inf
 
 from qdq.quantizer.editing import after, broadcast_to, replace_operand
@@ -14,6 +15,7 @@ from qdq_dialect.stablehlo.constant_values import real_number
 from qdq_passes.analysis.values import Edge, uses_of
 from qdq_passes.layers.attention import Attention, match_attention, passed_weights
 from qdq_passes.layers.contractions import is_float_contraction
+from qdq_passes.layers.logits import REARRANGING
 from qdq_passes.rewriting import Builder
 
 
@@ -37,7 +39,10 @@ def _can_divide_after(attention: Attention) -> bool:
         return False
     is_rounded = any(step.output.type.has_quantized for step in attention.steps)
     is_one_type = type_of(softmax.exponentials).element is type_of(softmax.ops[-1].output).element
-    return is_one_type and not is_rounded and all(_only_zeroes_masked(step, softmax.logits) for step in attention.steps)
+    moved = dropwhile(lambda step: not isinstance(step, REARRANGING), attention.steps)
+    if not is_one_type or is_rounded or any(isinstance(step, hlo.SelectOp) for step in moved):
+        return False  # after a move, the same condition picks other weights
+    return all(_only_zeroes_masked(step, softmax.logits) for step in attention.steps)
 
 
 def _only_zeroes_masked(step: Op, logits: Value) -> bool:

@@ -1,5 +1,6 @@
 """Running the float model on the samples, one at a time."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable
 from functools import partial
@@ -10,8 +11,9 @@ import numpy as np
 from qdq.io.samples import Samples, with_progress
 from qdq.quantizer.mask_tracking import MaskTracker
 from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.core.scalars import Array
-from qdq_dialect.ir import Value
+from qdq_dialect.ir import Value, producer
 
 Watcher = Callable[[Array], None]
 
@@ -27,7 +29,7 @@ class Coverage(NamedTuple):
 class Calibrator:
     def __init__(self, module: ModuleOp, samples: Samples, shows_progress: bool) -> None:
         self.module, self.samples, self.shows_progress = module, samples, shows_progress
-        self._has_warned = False
+        self._doubted: set[Value] = set()
 
     def run(self, title: str, watchers: Iterable[tuple[Value, Watcher]]) -> Coverage:
         """Show each watcher every array that its value takes, with zeros, which every range holds, for its fills."""
@@ -48,7 +50,9 @@ class Calibrator:
         shows = {value: partial(show, value) for value in watching}
         for sample in with_progress(self.samples, title, self.shows_progress):
             coverage.reached.update(tracker.run(sample, shows).reached)
-        if not self._has_warned:
-            tracker.warn_of_assumptions()
-            self._has_warned = True
+        for origin, doubt in tracker.doubts(watching):
+            if origin not in self._doubted:
+                self._doubted.add(origin)
+                op = producer(origin)
+                warnings.warn(QdqWarning(doubt, op.location if op else None), stacklevel=2)
         return coverage

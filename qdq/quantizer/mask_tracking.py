@@ -7,29 +7,32 @@ before it reaches anything that the results depend on, the size did not matter, 
 
 from __future__ import annotations
 
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary, finalize
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.dense import compact
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.value_kinds import is_float, is_real
-from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.interpreter import Interpreter, can_evaluate, evaluate, tensors_in
-from qdq_dialect.ir import Op, Value, producer
-from qdq_dialect.stablehlo.constant_values import constant_array
+from qdq_dialect.ir import Op, Value, captured_by, producer
+from qdq_dialect.stablehlo.constant_values import constant_array, constant_number
 from qdq_passes.layers.masks import find_masks, mixes
 
 EPSILON = float(np.finfo(np.float32).eps)
 HIDING_GAP = float(-np.log(EPSILON))
 """A logit that is this far below another adds nothing to the f32 sum of a softmax."""
+_DWARFING_RATIO = 2 ** (16 - 8)
+"""A range of 16 bits that holds a fill of this many times the data leaves the data 8."""
+_ASSUMED = "a huge fill is taken for a mask, though the results may depend on it; what it reaches will saturate"
+_DWARFING = "a large fill is taken for data, since the results may depend on it; it leaves the other values few bits"
 
 FillWatcher = Callable[[Array, Array | None], None]
 """Gets an array, and where it holds fills or is not finite; `None` if nowhere."""
@@ -53,11 +56,13 @@ class MaskTracker:
 
     def __init__(self, module: ModuleOp, for_ranges: bool = False) -> None:
         self.masks = find_masks(module)
-        self.least_returned_ratio = 2 ** (16 - 8) if for_ranges else 2
+        self.least_returned_ratio = _DWARFING_RATIO if for_ranges else 2
         self.refuted: set[Value] = set()
         """The origins that are no masks."""
         self.assumed: set[Value] = set()
         """The origins that were taken for masks as a last resort."""
+        self.dwarfing: set[Value] = set()
+        """The origins whose fills are more than `_DWARFING_RATIO` times their data."""
         self._name, self._interpreter = module.main.symbol, Interpreter(module)
 
     def run(self, arguments: Sequence[Any], watchers: Mapping[Value, FillWatcher] | None = None) -> Tracked:
@@ -65,19 +70,21 @@ class MaskTracker:
         run = _Run(self, watchers or {})
         return run.finish(tensors_in(self._interpreter.run(self._name, arguments, run.observe)))
 
-    def warn_of_assumptions(self) -> None:
+    def doubts(self, watched: Container[Value]) -> Iterator[tuple[Value, str]]:
+        """A warning for each origin that was judged by size, or whose fill sets the range of a watched value."""
         for origin in self.assumed - self.refuted:
-            op = producer(origin)
-            message = "a huge fill is taken for a mask, though the results depend on it; what it reaches will saturate"
-            warnings.warn(QdqWarning(message, op.location if op else None), stacklevel=2)
+            yield origin, _ASSUMED
+        for origin in self.dwarfing & self.refuted:
+            if origin in watched:
+                yield origin, _DWARFING
 
 
 def fills_among_zeros(array: Array) -> Array | None:
     """Where an additive mask holds its fills; `None` if the array does not look like one.
 
     Smaller numbers, such as a position bias, may stand in for the zeros. The fills lie beyond a gap that is wider than
-    those, and that a softmax does not bridge. Give or take the smaller numbers they are one value, or two where masks
-    were added up.
+    those, and that a softmax does not bridge. Those that are not huge are one value, give or take the smaller
+    numbers, or two where masks were added up.
     """
     sizes = np.where(np.isfinite(array), np.abs(array), 0).astype(np.float64)
     if sizes.max(initial=0) <= HIDING_GAP:
@@ -89,9 +96,16 @@ def fills_among_zeros(array: Array) -> Array | None:
     rest = distinct[gaps[0]]
     is_fill: Array = sizes > rest
     fills = array[is_fill].astype(np.float64)
-    low, high = fills.min(), fills.max()
-    is_few_values = (np.minimum(fills - low, high - fills) <= 2 * rest).all()
-    return is_fill if is_few_values and (high < 0 or low > 0) else None
+    if fills.min() < 0 < fills.max():
+        return None
+    lesser = fills[~_is_huge(np.abs(fills), rest)]
+    is_few_values = not lesser.size or (np.minimum(lesser - lesser.min(), lesser.max() - lesser) <= 2 * rest).all()
+    return is_fill if is_few_values else None
+
+
+def _is_huge(fill: ArrayLike, data: float) -> Array:
+    """Whether f32 loses the data, and the number one, in the rounding error of the fill."""
+    return np.asarray(max(data, 1) <= np.multiply(EPSILON, fill))
 
 
 @dataclass(frozen=True)
@@ -165,23 +179,34 @@ class _Run:
 
     def _started(self, value: Value, array: Array, others: dict[Value, _Variant]) -> _Variant | None:
         """The first variant, if `value` is an origin and holds fills that stand out from its data."""
-        if value in self._tracker.refuted or (value not in self._masks.chosen and value not in self._masks.added):
-            return None
-        # A fill that is to be outranked must stay on its side of the data. One that is to be discarded changes sides,
-        # since a function that saturates would hide a mere change of size.
-        factor = -0.5 if value in self._masks.before_layers else 0.5
-        if value in self._masks.chosen:
-            varied = self._with_other_fills(value, factor)
-        else:
-            varied = _varied(array, fills_among_zeros(compact(array)), factor)
-            if varied is None and constant_array(value) is not None:
-                self._tracker.refuted.add(value)
+        varied = None if value in self._tracker.refuted else self._at_origin(value, array, 0.5)
         if varied is None:
             return None
         affected = _differs(array, varied)
         fill = _peak(array, affected)
         data = _peak(array, ~_union([affected, *_affected(array, others).values()]))
-        return _Variant(varied, fill) if fill > 2 * data else None
+        if fill <= 2 * data:
+            return None
+        if fill > _DWARFING_RATIO * data > 0:
+            self._tracker.dwarfing.add(value)
+        # A fill that is to be outranked must stay on its side of the data, and a huge one is no data in any case. One
+        # that is to be discarded changes sides, since a function that saturates would hide a mere change of size.
+        if value in self._masks.before_layers and not _is_huge(fill, data):
+            varied = self._at_origin(value, array, -0.5)
+        return None if varied is None else _Variant(varied, fill)
+
+    def _at_origin(self, value: Value, array: Array, factor: float) -> Array | None:
+        """The array with `factor` times the fills that come in at `value`; `None` if none do."""
+        if value in self._masks.chosen:
+            return self._with_other_fills(value, factor)
+        if value in self._masks.initial and _is_huge(abs(constant_number(value) or 0), 0):
+            return _varied(array, np.isfinite(compact(array)), factor)
+        if value not in self._masks.added:
+            return None
+        varied = _varied(array, fills_among_zeros(compact(array)), factor)
+        if varied is None and constant_array(value) is not None:
+            self._tracker.refuted.add(value)
+        return varied
 
     def _with_other_fills(self, value: Value, factor: float) -> Array | None:
         """The result of an op that chooses elements, with `factor` times the fills that it chooses from."""
@@ -261,9 +286,10 @@ def _computes(op: Op) -> bool:
 
 def _evaluated(op: Op, operands: Sequence[Array | None], result: Value) -> Array | None:
     """One result of `op` on other operands; `None` if it cannot be computed apart from its program."""
-    if any(operand is None for operand in operands) or op.has_effects or not can_evaluate(op):
+    constants = {value: array for value in captured_by(op) if (array := constant_array(value)) is not None}
+    if any(operand is None for operand in operands) or op.has_effects or not can_evaluate(op, constants):
         return None
-    return np.asarray(evaluate(op, operands)[op.outputs.index(result)])
+    return np.asarray(evaluate(op, operands, constants)[op.outputs.index(result)])
 
 
 def _varied(array: Array, fills: Array | None, factor: float) -> Array | None:

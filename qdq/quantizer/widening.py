@@ -75,16 +75,23 @@ class _Judge:
         return ((sample, tracker.run(sample)) for sample in samples)
 
     def _measure(self, precisions: Precisions, cases: Iterable[tuple[Sample, Tracked]]) -> float:
-        """The least SQNR of an output. Those of integers, and those with no signal, have none."""
+        """The least SQNR of an output. Those of integers, and those with no signal, have none.
+
+        Fills are left out, unless an output is nothing else: a target is never met for want of elements.
+        """
         quantized = emit(self._plan, precisions)
         interpreter = Interpreter(quantized)
         noises: dict[int, Noise] = defaultdict(Noise)
+        with_fills: dict[int, Noise] = defaultdict(Noise)
         for sample, expected in cases:
             actual = tensors_in(interpreter.run(quantized.main.symbol, sample))
             for index, (want, got, fills) in enumerate(zip(expected.results, actual, expected.fills, strict=True)):
                 if ScalarType.of(want.dtype).is_float:
                     noises[index].add(want, got, fills)
-        figures = (noise.sqnr for noise in noises.values() if noise.signal)
+                    if not noises[index].count:
+                        with_fills[index].add(want, got)
+        measured = (noise if noise.count else with_fills[index] for index, noise in noises.items())
+        figures = (noise.sqnr for noise in measured if noise.signal)
         return min((sqnr for sqnr in figures if sqnr is not None), default=math.inf)
 
 

@@ -301,3 +301,9 @@ def collector_paused() -> Iterator[None]:
     finally:
         if was_enabled:
             gc.enable()
+
+
+def captured_by(op: Op) -> list[Value]:
+    """The values from outside that the regions of `op` use."""
+    inside = list(walk(op))[1:] if op.regions else []
+    return list(dict.fromkeys(v for i in inside for v in i.inputs if v.owner is op or not op.is_ancestor(v.owner)))

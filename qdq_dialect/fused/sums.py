@@ -46,6 +46,7 @@ class PoolOp(FusedOp):
     """A `reduce`, `reduce_window` or `scatter` that adds or multiplies quantized elements, and rounds once.
 
     The operands are the data, or those of the scatter. A reduction starts from zero, or from one if it multiplies.
+    A scatter may also subtract its updates.
     """
 
     name = "qdq.pool"
@@ -56,7 +57,7 @@ class PoolOp(FusedOp):
 
     @property
     def combiner(self) -> type[Op]:
-        """`AddOp` or `MultiplyOp`."""
+        """`AddOp`, `SubtractOp` or `MultiplyOp`."""
         return type(ops_of(self.reduction.regions[0].block)[0])
 
     @property
@@ -71,9 +72,10 @@ class PoolOp(FusedOp):
         body = reduction.regions[0].block
         first, *rest = ops_of(body)
         combines_arguments = set(first.inputs) == set(body.args) and [op.inputs for op in rest] == [first.outputs]
-        if self.combiner not in NEUTRAL_ELEMENTS or not combines_arguments:
-            raise self.fault("", f"its {reduction.mnemonic} must add or multiply its two arguments")
         is_scatter = isinstance(reduction, hlo.ScatterOp)
+        subtracts_updates = is_scatter and self.combiner is hlo.SubtractOp and first.inputs == body.args
+        if not (self.combiner in NEUTRAL_ELEMENTS or subtracts_updates) or not combines_arguments:
+            raise self.fault("", f"its {reduction.mnemonic} must add or multiply its two arguments")
         read = reduction.inputs if is_scatter else reduction.inputs[:1]
         if list(map(self._argument_behind, read)) != list(range(len(self.inputs))):
             raise self.fault("", f"its {reduction.mnemonic} must read the operands, in order")

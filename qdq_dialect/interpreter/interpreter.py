@@ -1,6 +1,6 @@
 """The ways in: a function of a module, a region or a single op. Each looks at every op before any work starts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -18,7 +18,7 @@ from qdq_dialect.interpreter.errors import RunError, UnsupportedError
 from qdq_dialect.interpreter.kernels import callees_of, kernel_of
 from qdq_dialect.interpreter.schedule import Step, elementwise_ops
 from qdq_dialect.interpreter.scope import Observer, Scope, check_shape
-from qdq_dialect.ir import Op, Value, ops_of, terminator, walk
+from qdq_dialect.ir import Op, Value, captured_by, ops_of, terminator, walk
 
 
 class Interpreter:
@@ -61,23 +61,24 @@ class Interpreter:
             raise RunError(f"the calls from @{name} nest too deeply", function.location) from None
 
 
-def can_evaluate(op: Op) -> bool:
-    """Whether `evaluate` takes the op: it can run, calls no function, and its regions use no value from outside."""
+def can_evaluate(op: Op, outer: Container[Value] = ()) -> bool:
+    """Whether `evaluate` takes the op: it can run, calls no function, and its regions capture only `outer`."""
     try:
         _require_support([op], {})
     except Error:
         return False
-    inside = list(walk(op))[1:] if op.regions else []
-    return not op.IS_TERMINATOR and all(op.is_ancestor(v.owner) and v.owner is not op for i in inside for v in i.inputs)
+    return not op.IS_TERMINATOR and all(value in outer for value in captured_by(op))
 
 
-def evaluate(op: Op, operands: Sequence[Any]) -> list[Any]:
+def evaluate(op: Op, operands: Sequence[Any], outer: Mapping[Value, Any] | None = None) -> list[Any]:
     """The results of one op. An elementwise op takes arrays of any shapes that broadcast together."""
     _require_support([op], {}, at_declared_size=not isinstance(op, hlo.ElementwiseOp))
     kernel = kernel_of(op)
     assert kernel is not None
     with np.errstate(all="ignore"):
-        return Scope().execute(op, kernel, _as_values(operands, op.inputs), is_dynamic="dynamic" in op.name)
+        return Scope(values=dict(outer or {})).execute(
+            op, kernel, _as_values(operands, op.inputs), is_dynamic="dynamic" in op.name
+        )
 
 
 def run_region(region: Region, arguments: Sequence[Any], observe: Observer | None = None) -> list[Any]:

@@ -15,6 +15,12 @@ OPS_IN_A_SOFTMAX = 64
 VALUES_IN_A_NORM = 96
 """Values in one normalization."""
 
+TERMS_IN_A_NORM = 16
+"""Terms of a product of two polynomials in a normalization."""
+
+PENALTIES_IN_A_SOFTMAX = 8
+"""Penalties of different orders of size that the logits of one softmax tell apart."""
+
 TERMS_IN_A_SUM = 64
 """Operands of one fused sum."""
 
@@ -54,6 +60,11 @@ INLINED_OPS = 500_000
 INLINED_NESTING = 32
 """Regions around a call that is still inlined. A program that nests much deeper could not be read back."""
 
+UNROLLED_STEPS = 256
+"""Steps of a scan over stacked weights that the quantizer unrolls."""
+
+PRECOMPUTED_ELEMENTS = 2**26
+"""Elements of a constant operand that the quantizer computes."""
 
 CENTERED_ROW = 2**15
 """Elements in a row of a layer norm whose 16-bit squares add up within i64. A longer one is several layers."""

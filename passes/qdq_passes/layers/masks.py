@@ -2,7 +2,7 @@
 
 A fill stands in for elements that are to count for nothing, such as the scores of padding. Its way ends where it is
 
-- outranked: at the exponential of a softmax, a maximum or a minimum;
+- outranked: at the exponential of a softmax, a maximum, a minimum or a sort;
 - discarded: at a select, a slice, or a product with a mask of zeros and ones;
 - or returned, as part of a masked result.
 
@@ -30,7 +30,7 @@ from qdq_passes.analysis.movement import data_operands, moves_data, reducer_of
 from qdq_passes.analysis.values import is_constant_mask
 
 _EXTREMES = (hlo.MaximumOp, hlo.MinimumOp, hlo.ClampOp)
-_OUTRANKING = (hlo.ExponentialOp, hlo.LogisticOp, *_EXTREMES)
+_OUTRANKING = (hlo.ExponentialOp, hlo.LogisticOp, hlo.SortOp, *_EXTREMES)
 _CUTS = (hlo.SliceOp, hlo.DynamicSliceOp, hlo.RealDynamicSliceOp)
 _JOINS = (hlo.PadOp, hlo.DynamicPadOp, hlo.ConcatenateOp, hlo.DynamicUpdateSliceOp, hlo.ScatterOp)
 _SUMS = (hlo.AddOp, hlo.SubtractOp)
@@ -49,6 +49,8 @@ class Masks:
     """The result of each select, pad, join or bound that may put in a fill, with the operands that would be it."""
     added: set[Value]
     """Each tensor that may hold fills among zeros, and is added to data."""
+    initial: set[Value]
+    """Each number that a loop starts from, as a running maximum starts from a fill."""
     exposed: set[Value]
     """The values on which a result depends in earnest. What arrives in one of them is data."""
     before_layers: set[Value]
@@ -75,14 +77,15 @@ def find_masks(module: ModuleOp) -> Masks:
         elif is_on_the_way and _adds_tensors(op):
             addends += [op.inputs[side] for side in sides]
     added = {value for value in _origins(addends, flow, exposed) if not _adds_tensors(producer(value))}
-    return Masks(chosen, added, exposed, before_layers)
+    initial = {x for op in ops if isinstance(op, hlo.WhileOp) for x in op.inputs if is_float(x) and constant_number(x)}
+    return Masks(chosen, added, initial, exposed, before_layers)
 
 
 def takes_extreme(op: Op) -> bool:
-    """Whether it is a reduction to the greatest or the least element, or to its index."""
+    """Whether it picks the greatest or the least elements, or their indices."""
     if isinstance(op, hlo.ReduceOp) and len(op.outputs) == 2:  # as argmax is written
         return is_discrete(op.outputs[1]) and isinstance(producer(terminator(op.body.block).inputs[0]), hlo.SelectOp)
-    return reducer_of(op) in (hlo.MaximumOp, hlo.MinimumOp)
+    return op.name == "chlo.top_k" or reducer_of(op) in (hlo.MaximumOp, hlo.MinimumOp)
 
 
 def mixes(op: Op) -> bool:

@@ -88,7 +88,7 @@ def _sum(a: Polynomial, b: Polynomial, sign: int = 1) -> Polynomial:
 
 
 def _product(a: Polynomial, b: Polynomial) -> Polynomial:
-    _require(len(a) * len(b) <= 16)
+    _require(len(a) * len(b) <= budgets.TERMS_IN_A_NORM)
     total: Polynomial = {}
     for left, factor in a.items():
         total = _sum(total, {Powers(*np.add(left, right).tolist()): factor * other for right, other in b.items()})

@@ -87,7 +87,7 @@ def _row_layers(ops: Sequence[Op]) -> tuple[list[Layer], list[Op]]:
 def _row_layer(op: Op) -> Layer | None:
     if (softmax := match_softmax(op)) is not None:
         return Layer(LayerKind.SOFTMAX, softmax.ops)
-    norm = match_norm(op)
+    norm = match_norm(op) if all(map(is_quantizable_float, op.outputs)) else None
     is_short_enough = norm is not None and (not norm.centered or norm.count <= budgets.CENTERED_ROW)
     return Layer(LayerKind.NORM, norm.ops) if norm is not None and is_short_enough else None
 

@@ -15,7 +15,10 @@ from qdq_passes.analysis.movement import combiner_of
 
 @dataclass(frozen=True)
 class Pool:
-    """A `reduce`, `reduce_window` or `scatter` that adds or multiplies, with no initial value of its own."""
+    """A `reduce`, `reduce_window` or `scatter` that adds or multiplies, with no initial value of its own.
+
+    A scatter may also subtract.
+    """
 
     op: Op
     combiner: type[Op]
@@ -43,6 +46,8 @@ def match_pool(op: Op) -> Pool | None:
     if not isinstance(op, POOLING) or len(op.outputs) != 1:
         return None
     combiner = combiner_of(op.regions[0].block)
+    if combiner is hlo.SubtractOp and isinstance(op, hlo.ScatterOp):
+        return Pool(op, hlo.SubtractOp)
     if combiner is None or combiner not in NEUTRAL_ELEMENTS:
         return None
     is_plain = isinstance(op, hlo.ScatterOp) or real_number(op.inputs[1]) == NEUTRAL_ELEMENTS[combiner]

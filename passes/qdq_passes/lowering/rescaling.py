@@ -103,6 +103,7 @@ def rescale(
         return (reals if (low, high) == (-inf, inf) else reals.clamp(low, high)).to(result)
 
     scale, zero_point = result.parameters(terms[0].values.rank)
+    terms, offset = _cancel_offset(terms, offset, scale * (result.storage_max - result.storage_min))
     with np.errstate(over="ignore"):
         steps = [Term(term.values, term.scale / scale, term.zero_point) for term in terms]
         offset = np.asarray(offset if isinstance(offset, float) and not offset else offset / scale)
@@ -115,6 +116,24 @@ def rescale(
     if total is None:
         total = _round_in_float(steps, offset + zero_point, limits, real, result.storage)
     return _saturate(total, *limits).to(result.storage)
+
+
+def _cancel_offset(terms: Sequence[Term], offset: ArrayLike, span: Array) -> tuple[Sequence[Term], ArrayLike]:
+    """Move an offset beyond the result's `span` into zero points, where it cancels exactly, as in `1e30 * m - 1e30`."""
+    if not (np.abs(offset) > span).any():
+        return terms, offset
+    moved = list(terms)
+    whole = [i for i, term in enumerate(terms) if term.values.element.is_integer and term.magnitude < _GREATEST_WHOLE]
+    for index in sorted(whole, key=lambda i: -np.abs(terms[i].scale).max() * terms[i].magnitude):
+        values, scale, zero_point = terms[index]
+        with np.errstate(all="ignore"):
+            shift = np.rint(-np.divide(offset, scale))
+        least, greatest = (float(bound) - np.asarray(zero_point) for bound in values.bounds)
+        shift = np.where((np.abs(offset) > span) & (least <= shift) & (shift <= greatest), shift, 0)
+        if shift.any():
+            moved[index] = Term(values, scale, np.add(zero_point, shift.astype(np.int64)))
+            offset = np.add(offset, np.multiply(shift, scale))
+    return moved, offset
 
 
 Limits = tuple[int | Array, int | Array]

@@ -36,6 +36,8 @@ class RangeHistogram:
         self._counts = np.zeros(_BINS, np.int64)
         self.least_fill: float | None = None
         """The size of the least of the fills that were left out, if there were any."""
+        self.is_whole = True
+        """Whether all the values are whole numbers, as those of a mask or a count are."""
         self._samples = 0
         self._peaks: list[float] = []
 
@@ -45,6 +47,7 @@ class RangeHistogram:
         if not values.size:
             return
         low, high = float(values.min()), float(values.max())
+        self.is_whole = self.is_whole and np.array_equal(values, np.rint(values))
         self._samples += 1
         self._peaks = sorted([*self._peaks, max(-low, high)])[-_KEPT_PEAKS:]
         self.low, self.high = min(self.low, low), max(self.high, high)
@@ -86,12 +89,19 @@ class RangeRule:
             if histogram.least_fill is not None:
                 peak = peak + _ROOM_FOR_FILLS if peak else min(histogram.least_fill, _MASK_PEAK)
             low, high = -peak, peak
-        elif self.method == "min-max" or histogram.low == histogram.high:
+        elif self.method == "min-max" or histogram.low == histogram.high or self._holds_exactly(histogram):
             low, high = histogram.low, histogram.high
         else:
             low, high = self._least_error(histogram) if self.method == "least-error" else _percentiles(histogram)
         scale, zero_point = self.parameters(low, high, bits)
+        if histogram.is_whole and scale < 1:
+            # A power of two holds them exactly. `1 - mask` must be zero, since a fill will multiply it.
+            scale = 2.0 ** ceil(log2(scale))
         return QuantizedType(ScalarType.integer(bits), scale, zero_point, expressed=expressed)
+
+    def _holds_exactly(self, histogram: RangeHistogram) -> bool:
+        """Whether 8 bits have a step for each of its values, so that nothing is gained by clipping some."""
+        return histogram.is_whole and self.parameters(histogram.low, histogram.high)[0] <= 1
 
     def parameters(self, low: float, high: float, bits: int = 8) -> tuple[float, int]:
         """The scale and zero point that cover `low` to `high`, and zero."""

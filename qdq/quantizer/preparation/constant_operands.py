@@ -8,13 +8,13 @@ from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.interpreter import can_evaluate
 from qdq_dialect.ir import Op, Value, producer, set_operand, type_of, walk
 from qdq_dialect.stablehlo.constant_values import constant_array
+from qdq_passes.analysis import budgets
 from qdq_passes.analysis.evaluation import evaluate_ops
 from qdq_passes.analysis.graphs import postorder
 from qdq_passes.analysis.values import Edge, is_quantizable_float, uses_of
 from qdq_passes.rewriting import Builder
 from qdq_passes.transforms.cleanup import remove_dead_ops
 
-_MAX_ELEMENTS = 1 << 26
 _NEVER_COMPUTED = (hlo.WhileOp, hlo.RngOp, hlo.CustomCallOp)
 
 
@@ -41,7 +41,9 @@ def _constant_ops(module: ModuleOp) -> dict[Op, list[Op]]:
 
 def _is_computable(op: Op) -> bool:
     types = [value.type for value in op.outputs]
-    if not all(isinstance(t, TensorType) and 0 <= t.size <= _MAX_ELEMENTS and not t.has_quantized for t in types):
+    if not all(
+        isinstance(t, TensorType) and 0 <= t.size <= budgets.PRECOMPUTED_ELEMENTS and not t.has_quantized for t in types
+    ):
         return False
     return bool(types) and not op.has_effects and not isinstance(op, _NEVER_COMPUTED) and can_evaluate(op)
 

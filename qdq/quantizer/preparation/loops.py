@@ -5,9 +5,8 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Value, clone, erase, insert, ops_of, producer, replace_uses, terminator, type_of, walk
 from qdq_dialect.stablehlo.constant_values import constant_number
 from qdq_dialect.stablehlo.traits import Contraction
+from qdq_passes.analysis import budgets
 from qdq_passes.rewriting import Builder
-
-MAX_UNROLLED_STEPS = 256
 
 
 def hoist_invariants(module: ModuleOp) -> None:
@@ -82,7 +81,7 @@ def _step_count(loop: hlo.WhileOp) -> int | None:
     if start is None or limit is None or step is None or step <= 0 or not type_of(increment).stored.is_integer:
         return None
     steps = len(range(int(start), int(limit), int(step)))
-    return steps if steps <= MAX_UNROLLED_STEPS and not any(op.has_effects for op in ops_of(cond)) else None
+    return steps if steps <= budgets.UNROLLED_STEPS and not any(op.has_effects for op in ops_of(cond)) else None
 
 
 def _unroll(loop: hlo.WhileOp, steps: int) -> None:

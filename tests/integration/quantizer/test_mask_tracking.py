@@ -140,3 +140,66 @@ def test_the_report_names_attention_and_leaves_its_mask_out():
     layers = sorted(qdq.report(exported, qdq.quantize(exported, X), X).layers, key=lambda layer: layer.index)
     assert [layer.kind for layer in layers] == ["contraction", "attention", "attention"]
     assert all(25 < layer.accumulated_sqnr < 60 for layer in layers)
+
+
+def attend(x, bias):
+    return jax.nn.softmax(x @ W + bias) @ W
+
+
+def filled(x, keep, fill=-1e9):
+    return jnp.where(keep > 0, x @ W, fill)
+
+
+def inverted(keep):
+    return jnp.where((1 - keep).astype(bool), LEAST, 1 - keep)
+
+
+LEAST = np.finfo(np.float32).min
+WAYS_TO_HIDE = {
+    "one less a float mask": lambda x, keep: attend(x, (1 - keep) * -1e9),
+    "a mask that is inverted first": lambda x, keep: attend(x, inverted(keep)),
+    "a floor": lambda x, keep: jax.nn.softmax(jnp.maximum(x @ W + (1 - keep) * LEAST, LEAST)) @ W,
+    "a product of masks": lambda x, keep: attend(x, (1 - keep * np.tri(6, 8, dtype=np.float32)) * -1e9),
+    "a test for one": lambda x, keep: jax.nn.softmax(jnp.where(keep == 1, x @ W, -1e9)) @ W,
+    "a maximum": lambda x, keep: (x @ W + (1 - keep) * -1e30).max(1) @ W[:6],
+    "top_k": lambda x, keep: jax.lax.top_k(filled(x, keep), 2)[0] @ W[:2],
+    "top_k of a small fill": lambda x, keep: jax.lax.top_k(filled(x, keep, -1e4), 2)[0] @ W[:2],
+    "sort": lambda x, keep: jnp.sort(filled(x, keep))[:, -2:] @ W[:2],
+    "softplus": lambda x, keep: jax.nn.softplus(filled(x, keep)) @ W,
+    "a running maximum": lambda x, keep: (
+        jax.lax.fori_loop(0, 6, lambda i, top: jnp.maximum(top, (x @ W * keep)[i]), jnp.full(8, -1e9)) @ W
+    ),
+}
+
+
+@pytest.mark.parametrize("name", WAYS_TO_HIDE)
+def test_a_hidden_fill_costs_no_accuracy_without_floats(name):
+    samples = [(x, KEEP.astype(np.float32)) for (x,) in X]
+    assert trial(WAYS_TO_HIDE[name], samples, integer_only=True).sqnr() > 28
+
+
+@pytest.mark.parametrize("fills", [(-1e9, -1e9, -1e9), (-1e9, -1e4, -1e9)])
+def test_an_argument_may_be_the_sum_of_several_masks(fills):
+    keeps = (KEEP, np.tri(6, 8, dtype=bool), np.arange(8) % 3 == 0)
+    bias = sum(np.where(keep, 0, fill) for keep, fill in zip(keeps, fills, strict=True)).astype(np.float32)
+    assert trial(attend, [(x, bias) for (x,) in X], integer_only=True).sqnr() > 28
+
+
+def test_a_fill_that_sets_a_range_is_warned_of():
+    with pytest.warns(qdq.QdqWarning, match="a large fill is taken for data"):
+        qdq.quantize(export(lambda x: jnp.where(KEEP, x, -1e4) @ W, *X[0]), X)
+
+
+def test_a_target_is_not_met_by_a_result_of_nothing_but_fills():
+    exported = export(lambda x: jnp.where(KEEP, x, -1e9) @ W, *X[0])
+    with pytest.warns(qdq.QdqWarning, match="a huge fill"):
+        quantized = qdq.quantize(exported, X, min_sqnr=30)
+    assert decibels(*(qdq.run(program, X)["result0"] for program in (exported, quantized))) >= 30
+
+
+def test_the_same_condition_after_a_transpose_is_another_mask():
+    def model(x, keep):
+        return jnp.where(keep, jax.nn.softmax(jnp.where(keep, x @ W[:, :6], -np.inf), 0).T, 0) @ x
+
+    samples = [(x, (normal(n, 6, 6) > 0) | np.eye(6, dtype=bool)) for n, (x,) in enumerate(X)]
+    assert trial(model, samples).sqnr() > 28

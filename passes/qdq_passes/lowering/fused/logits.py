@@ -17,13 +17,13 @@ import numpy as np
 from qdq_dialect.core.scalars import Array, i32, i64
 from qdq_dialect.fused import Condition, Mask, SoftmaxOp
 from qdq_dialect.ir import quantized
+from qdq_passes.analysis import budgets
 from qdq_passes.analysis.values import range_magnitude
 from qdq_passes.lowering.fused.exponentials import VANISHING
 from qdq_passes.rewriting import Builder, Declined, Expr
 
 _MIXED_UNIT = 2.0**-20  # of logits that mix several scales
 _CONSTANT_UNIT = 2.0**-24
-_MOST_PENALTIES = 8
 _INFINITE = 2.0**200  # stands for infinity: no sum of finite f32 terms comes near
 _ABSORBING = 2.0**24  # f32 loses a term that is this much smaller than the one it is added to
 
@@ -101,7 +101,7 @@ def _constant_parts(array: Array) -> Iterator[tuple[Array, float]]:
         yield np.ones((), np.int64), float(array)
         return
     magnitudes = np.unique(np.append(np.abs(array), 0)).tolist()
-    for _ in range(_MOST_PENALTIES):
+    for _ in range(budgets.PENALTIES_IN_A_SOFTMAX):
         if len(magnitudes) < 2 or magnitudes[-1] - magnitudes[-2] <= VANISHING:
             break
         greatest = magnitudes.pop()

@@ -26,7 +26,7 @@ class ExactPool(Lowering[PoolOp, None]):
     root = PoolOp
 
     def match(self, op: PoolOp) -> Declined | None:
-        return None if op.combiner is hlo.AddOp else Declined("it multiplies")
+        return Declined("it multiplies") if op.combiner is hlo.MultiplyOp else None
 
     def rewrite(self, op: PoolOp, found: None, build: ConversionBuilder) -> Expr:
         *bases, term = (Term.of(build, x) for x in op.inputs[::2])
@@ -38,7 +38,7 @@ class ExactPool(Lowering[PoolOp, None]):
         zeros = [base.values.to(wide).like(0) for base in bases]
         total = add_up(op, [*zeros, term.centered(wide)], build)
         scale = result.parameters(total.rank)[0] if source.is_per_axis else source.scale
-        return rescale(build, [*bases, Term(total, scale)], result)
+        return rescale(build, [*bases, Term(total, -scale if op.combiner is hlo.SubtractOp else scale)], result)
 
 
 def most_terms(op: PoolOp) -> int:
