@@ -1,5 +1,7 @@
 """Dot products."""
 
+from functools import lru_cache
+
 import numpy as np
 from xdsl.irdl import (
     irdl_op_definition,
@@ -43,6 +45,24 @@ class ProductOp(SumsProducts):
             raise self.fault(label, f"precision_config has {count} entries, not 2")
 
 
+@lru_cache(maxsize=1024)
+def _dot_geometry(lhs: Dims, rhs: Dims, result: Dims, dimensions: tuple[Dims, ...]) -> Geometry:
+    """The result has the batch dimensions, then the free ones of the lhs, then those of the rhs."""
+    lhs_batch, rhs_batch, lhs_summed, rhs_summed = dimensions
+
+    def operand(rank: int, batch: Dims, summed: Dims, first_free: int) -> OperandGeometry:
+        free = [dim for dim in range(rank) if dim not in batch + summed]
+        kept = {dim: i for i, dim in enumerate(batch)} | {dim: first_free + i for i, dim in enumerate(free)}
+        return OperandGeometry(summed, summed, dict(sorted(kept.items())), len(result))
+
+    return Geometry(
+        operand(len(lhs), lhs_batch, lhs_summed, len(lhs_batch)),
+        operand(len(rhs), rhs_batch, rhs_summed, len(lhs) - len(lhs_summed)),
+        tuple(max(lhs[i], rhs[j]) for i, j in zip(lhs_summed, rhs_summed, strict=True)),
+        result,
+    )
+
+
 class _DotOp(ProductOp, Contraction):
     @property
     def dimensions(self) -> DotDimensions:
@@ -50,21 +70,7 @@ class _DotOp(ProductOp, Contraction):
 
     @property
     def geometry(self) -> Geometry:
-        """The result has the batch dimensions, then the free ones of the lhs, then those of the rhs."""
-        lhs, rhs, result = shape_of(self.lhs), shape_of(self.rhs), shape_of(self.result)
-        lhs_batch, rhs_batch, lhs_summed, rhs_summed = self.dimensions
-
-        def operand(rank: int, batch: Dims, summed: Dims, first_free: int) -> OperandGeometry:
-            free = [dim for dim in range(rank) if dim not in batch + summed]
-            kept = {dim: i for i, dim in enumerate(batch)} | {dim: first_free + i for i, dim in enumerate(free)}
-            return OperandGeometry(summed, summed, dict(sorted(kept.items())), len(result))
-
-        return Geometry(
-            operand(len(lhs), lhs_batch, lhs_summed, len(lhs_batch)),
-            operand(len(rhs), rhs_batch, rhs_summed, len(lhs) - len(lhs_summed)),
-            tuple(max(lhs[i], rhs[j]) for i, j in zip(lhs_summed, rhs_summed, strict=True)),
-            result,
-        )
+        return _dot_geometry(shape_of(self.lhs), shape_of(self.rhs), shape_of(self.result), self.dimensions)
 
 
 @irdl_op_definition

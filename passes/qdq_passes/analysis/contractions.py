@@ -11,8 +11,9 @@ from qdq_passes.analysis.values import storage_magnitude
 
 def why_scales_stay_inside(product: Contraction, lhs: TensorType, rhs: TensorType) -> str | None:
     """Why the scales cannot be taken out of `product`, with operands of these types; `None` if they can."""
-    bound, count = product.geometry.depth, 0
-    for name, element, side in zip(("lhs", "rhs"), (lhs.element, rhs.element), product.geometry.operands, strict=True):
+    geometry = product.geometry
+    bound, count = geometry.depth, 0
+    for name, element, side in zip(("lhs", "rhs"), (lhs.element, rhs.element), geometry.operands, strict=True):
         if isinstance(element, QuantizedType):
             if len(element.scales) > 1 and element.axis not in side.kept:
                 return f"the scale of the {name} varies along dimension {element.axis}, which is summed over"

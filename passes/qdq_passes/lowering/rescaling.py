@@ -103,10 +103,12 @@ def rescale(
         return (reals if (low, high) == (-inf, inf) else reals.clamp(low, high)).to(result)
 
     scale, zero_point = result.parameters(terms[0].values.rank)
-    terms, offset = _cancel_offset(terms, offset, scale * (result.storage_max - result.storage_min))
+    has_offset = not isinstance(offset, float) or offset != 0
     with np.errstate(over="ignore"):
+        if has_offset:
+            terms, offset = _cancel_offset(terms, offset, scale * (result.storage_max - result.storage_min))
         steps = [Term(term.values, term.scale / scale, term.zero_point) for term in terms]
-        offset = np.asarray(offset if isinstance(offset, float) and not offset else offset / scale)
+        offset = np.asarray(offset / scale if has_offset else offset)
         limits = _stored_limits(result, scale, zero_point, low, high)
     has_integers = all(term.values.element.is_integer for term in terms)
     total = _whole_sum(steps, offset, zero_point) if has_integers else None
