@@ -98,7 +98,8 @@ def quantize(
     editor.prepare([keep_float] if isinstance(keep_float, str) else list(keep_float or ()), integer_only)
     layers = float_contractions(module)
     refuse_unbound_weights(layers, bound, samples)
-    plan = Plan(module, find_candidates(module, precision), RangeRule(ranges, symmetric), integer_only)
+    rule = RangeRule(ranges, symmetric, keeps_whole_numbers=integer_only)
+    plan = Plan(module, find_candidates(module, precision), rule, integer_only)
     if not (plan.precisions or integer_only or keep_float):
         warnings.warn(QdqWarning("there is no dot, convolution or table to quantize"), stacklevel=2)
     if not integer_only:  # there a softmax is lowered as a whole

@@ -80,6 +80,8 @@ class RangeRule:
 
     method: str
     is_symmetric: bool
+    keeps_whole_numbers: bool = False
+    """Whether they stay exact. They must where masks are quantized: a fill multiplies any error of `1 - mask`."""
 
     def type_for(self, histogram: RangeHistogram, bits: int, expressed: ScalarType) -> QuantizedType:
         """The type of `bits` whose range suits the histogram."""
@@ -89,19 +91,19 @@ class RangeRule:
             if histogram.least_fill is not None:
                 peak = peak + _ROOM_FOR_FILLS if peak else min(histogram.least_fill, _MASK_PEAK)
             low, high = -peak, peak
-        elif self.method == "min-max" or histogram.low == histogram.high or self._holds_exactly(histogram):
+        elif self.method == "min-max" or histogram.low == histogram.high or self._holds_exactly(histogram, bits):
             low, high = histogram.low, histogram.high
         else:
             low, high = self._least_error(histogram) if self.method == "least-error" else _percentiles(histogram)
         scale, zero_point = self.parameters(low, high, bits)
-        if histogram.is_whole and scale < 1:
-            # A power of two holds them exactly. `1 - mask` must be zero, since a fill will multiply it.
+        if self._holds_exactly(histogram, bits) and scale < 1:
             scale = 2.0 ** ceil(log2(scale))
         return QuantizedType(ScalarType.integer(bits), scale, zero_point, expressed=expressed)
 
-    def _holds_exactly(self, histogram: RangeHistogram) -> bool:
-        """Whether 8 bits have a step for each of its values, so that nothing is gained by clipping some."""
-        return histogram.is_whole and self.parameters(histogram.low, histogram.high)[0] <= 1
+    def _holds_exactly(self, histogram: RangeHistogram, bits: int) -> bool:
+        """Whether its values are whole numbers to keep, and the type has a step for each."""
+        is_kept = self.keeps_whole_numbers and histogram.is_whole
+        return is_kept and self.parameters(histogram.low, histogram.high, bits)[0] <= 1
 
     def parameters(self, low: float, high: float, bits: int = 8) -> tuple[float, int]:
         """The scale and zero point that cover `low` to `high`, and zero."""
