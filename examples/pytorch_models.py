@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
-from models import resnet18
+from models import mobilenet, resnet18
 from models.prose import paragraphs
 from scipy.signal import resample_poly
 
@@ -59,7 +59,12 @@ def vit() -> tuple[torch.nn.Module, Samples]:
     return transformers.AutoModelForImageClassification.from_pretrained("google/vit-base-patch16-224"), samples
 
 
-MODELS = {"distilbert": distilbert, "whisper": whisper, "vit": vit}
+def mobilenet_v2() -> tuple[torch.nn.Module, Samples]:
+    (calibration,), (evaluation,) = resnet18.samples(CALIBRATION, EVALUATION)
+    return mobilenet.load(), [{"input": image} for image in torch.tensor(np.concatenate([calibration, evaluation]))]
+
+
+MODELS = {"distilbert": distilbert, "whisper": whisper, "vit": vit, "mobilenet": mobilenet_v2}
 
 
 def main() -> None:

@@ -7,10 +7,12 @@ from typing import TYPE_CHECKING
 from qdq.api.lower import lower
 from qdq.backends.selection import spell_for_back_ends
 from qdq.frontends.loading import ProgramLike, load_program
+from qdq.native.support import will_use_kernels
 from qdq_dialect.core.errors import Error
 from qdq_dialect.ir import walk
 from qdq_passes.rewriting.conversion import is_plain
 from qdq_passes.targets.names import PORTABLE, XLA_CPU
+from qdq_passes.transforms.kernel_layers import open_kernel_layers
 
 if TYPE_CHECKING:
     from jax.export import Exported
@@ -27,10 +29,17 @@ def to_jax(program: ProgramLike) -> Exported:
     except ImportError:
         raise Error("qdq.to_jax needs JAX: pip install 'qdq-dialect[xla]'") from None
     from qdq.frontends.jax.export import export
+    from qdq.frontends.jax.signature import JaxSignature, platforms_of
 
     loaded = load_program(program)
     if not all(map(is_plain, walk(loaded.module))):
         loaded = lower(loaded, target=XLA_CPU if jax.default_backend() == "cpu" else PORTABLE)
     else:
         spell_for_back_ends(loaded.module)
+    platforms = platforms_of(loaded.jax.original) if isinstance(loaded.jax, JaxSignature) else (jax.default_backend(),)
+    if will_use_kernels(loaded.module, tuple(platforms)):
+        from qdq.native.exported import export_with_kernels
+
+        return export_with_kernels(loaded)
+    open_kernel_layers(loaded.module)
     return export(loaded)

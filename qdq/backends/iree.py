@@ -17,6 +17,7 @@ from qdq_passes.targets.names import IREE_CPU
 from qdq_passes.targets.registry import resolve_target
 from qdq_passes.transforms.inline import Inline
 from qdq_passes.transforms.jax_convention import drop_meshes
+from qdq_passes.transforms.kernel_layers import open_kernel_layers
 
 TARGET = IREE_CPU
 FLAGS = [
@@ -36,6 +37,7 @@ def compile_program(module: ModuleOp, dynamic_sample: Sequence[Array] | None) ->
     if dynamic_sample is not None:  # IREE takes few of the dynamic ops
         specialize(module, dynamic_sample)
     # The program may have been lowered for another target. IREE inlines, so the workarounds must see across calls.
+    open_kernel_layers(module)
     Inline().run(module)
     drop_meshes(module)
     fit_to_back_end(module, resolve_target(TARGET))

@@ -8,7 +8,7 @@ from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import walk
 from qdq_passes.targets.names import PORTABLE
 
-BACKENDS = ("numpy", "xla", "iree")
+BACKENDS = ("numpy", "xla", "native", "iree")
 
 
 def load_model(module: ModuleOp, backend: str = "numpy") -> Model:
@@ -20,9 +20,8 @@ def load_model(module: ModuleOp, backend: str = "numpy") -> Model:
     try:
         engine = import_module(f"qdq.backends.{backend}")
     except ModuleNotFoundError as error:
-        raise BackendError(
-            f"the {backend} back end needs '{error.name}': pip install 'qdq-dialect[{backend}]'"
-        ) from None
+        cure = f"pip install 'qdq-dialect[{'xla' if backend == 'native' else backend}]'"
+        raise BackendError(f"the {backend} back end needs '{error.name}': {cure}") from None
     from qdq.backends.compiled import CompiledModel
 
     spell_for_back_ends(module, engine.TARGET)

@@ -12,11 +12,13 @@ from qdq_dialect import syntax
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.scalars import Array
 from qdq_passes.targets.names import XLA_CPU
+from qdq_passes.transforms.kernel_layers import open_kernel_layers
 
 TARGET = XLA_CPU
 
 
 def compile_program(module: ModuleOp, dynamic_sample: Sequence[Array] | None) -> Model:
+    open_kernel_layers(module)  # JAX cannot refine the shapes of a composite
     program = syntax.to_text(module).encode()
     if dynamic_sample is not None:  # XLA needs every shape, and they all follow from those of the arguments
         program = mlir.refine_polymorphic_shapes(program, enable_shape_assertions=True, validate_static_shapes=True)

@@ -92,6 +92,15 @@ def moved_element(op: Op, element: QuantizedType) -> QuantizedType | None:
     return (with_repeated_parameters(element, size) if len(element.scales) == 1 else element).replace(axis=axis)
 
 
+def is_lookup(op: Op) -> bool:
+    """Whether `op` is a gather that gives, for each of its indices, that entry of a vector."""
+    if not isinstance(op, hlo.GatherOp) or len(shape_of(op.operand)) != 1:
+        return False
+    dims = op.dimension_numbers.data
+    takes_entries = dims.start_index_map == dims.collapsed_slice_dims == (0,)
+    return takes_entries and shape_of(op.start_indices) == shape_of(op.output)
+
+
 def reducer_of(op: Op) -> type[Op] | None:
     """The class of the one binary op that the body of a `reduce` or `reduce_window` applies to its two arguments."""
     if not isinstance(op, hlo.ReduceOp | hlo.ReduceWindowOp) or len(op.outputs) != 1:

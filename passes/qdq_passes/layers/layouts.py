@@ -56,6 +56,13 @@ def layout_before(op: Op, layout: Layout) -> Layout | None:
     return None
 
 
+def layout_after(op: Op, layout: Layout) -> Layout | None:
+    """The layout of the result of a transpose or a static reshape whose operand has `layout`."""
+    if isinstance(op, hlo.TransposeOp):
+        return tuple(layout[index] for index in op.permutation.data)
+    return _distributed(axes_of(layout), shape_of(op.output)) if isinstance(op, hlo.ReshapeOp) else None
+
+
 def reduced_axes(layout: Layout, shape: Shape) -> tuple[Axis, ...] | None:
     """The axes of a result of `shape` that a statistic with `layout` does not have, in row-major order."""
     missing: list[Axis] = []

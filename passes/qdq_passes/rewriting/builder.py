@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Hashable, Sequence
+from itertools import count
 from typing import Any, cast
 
 import numpy as np
@@ -210,6 +211,7 @@ class ConversionBuilder(Builder):
         super().__init__(before)
         self.integer_only, self.channels_last = integer_only, channels_last
         self._stored: dict[Value, Expr] = {}
+        self._symbols: dict[Op, set[str]] = {}
         self.notes: list[Note] | None = None
         """Where the pattern at work describes its arithmetic, if there is a journal."""
 
@@ -219,6 +221,15 @@ class ConversionBuilder(Builder):
 
     def bind(self, value: Value, stored: Expr) -> None:
         self._stored[value] = stored
+
+    def new_symbol(self, module: Op, stem: str) -> str:
+        """A name that nothing in `module` has, and that this builder has not given before."""
+        if module not in self._symbols:
+            self._symbols[module] = {op.get("sym_name") for op in ops_of(module.regions[0].block)}
+        taken = self._symbols[module]
+        name = next(name for number in count(len(taken)) if (name := f"{stem}.{number}") not in taken)
+        taken.add(name)
+        return name
 
     def note_accumulator(self, element: ScalarType) -> None:
         if self.notes is not None:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.core.scalars import ScalarType, i8, i16, i64
+from qdq_dialect.core.scalars import ScalarType, i8, i64
 from qdq_dialect.fused import ContractOp
 from qdq_dialect.ir import Value, quantized, shape_of, type_of
 from qdq_dialect.stablehlo.constant_values import constant_chain
@@ -97,7 +97,7 @@ class CenteredHalves(IntegerProduct):
 
     def accumulate(self, product: Contraction, a: Operand, b: Operand) -> Expr:
         if a.has_zero_point or b.has_zero_point:
-            a, b = (x._replace(values=x.values.to(i16) - x.zero_points, zero_points=np.array(0)) for x in (a, b))
+            a, b = a.centered_in_halves(), b.centered_in_halves()
         return super().accumulate(product, a, b)
 
 
@@ -120,16 +120,20 @@ class ProductOfBytes(IntegerProduct):
         return "it is depthwise" if is_depthwise else None
 
     def accumulate(self, product: Contraction, a: Operand, b: Operand) -> Expr:
-        bound = sum_bound(a, b, product.geometry.depth)
-        way = next(way for way in self.ways if not way.declines(product))
-        partial = [
-            (way.accumulate(product, a_byte, b_byte), a_weight * b_weight)
-            for a_byte, a_weight in _bytes_of(a)
-            for b_byte, b_weight in _bytes_of(b)
-        ]
-        wide = intervals.accumulator(sum(total.magnitude * weight for total, weight in partial)) or i64
-        whole: Expr = reduce(add, [total.to(wide) * weight for total, weight in partial])
-        return whole.within(-bound, bound)
+        return accumulate_by_bytes(next(way for way in self.ways if not way.declines(product)), product, a, b)
+
+
+def accumulate_by_bytes(way: IntegerProduct, product: Contraction, a: Operand, b: Operand) -> Expr:
+    """The product of operands of up to 16 bits, from what `way` gives for each pair of their bytes."""
+    bound = sum_bound(a, b, product.geometry.depth)
+    partial = [
+        (way.accumulate(product, a_byte, b_byte), a_weight * b_weight)
+        for a_byte, a_weight in _bytes_of(a)
+        for b_byte, b_weight in _bytes_of(b)
+    ]
+    wide = intervals.accumulator(sum(total.magnitude * weight for total, weight in partial)) or i64
+    whole: Expr = reduce(add, [total.to(wide) * weight for total, weight in partial])
+    return whole.within(-bound, bound)
 
 
 def _bytes_of(operand: Operand) -> list[tuple[Operand, int]]:

@@ -4,9 +4,10 @@ from qdq_dialect.core import plugins
 
 PORTABLE = "portable"
 XLA_CPU = "xla-cpu"
+XLA_NATIVE = "xla-native"
 IREE_CPU = "iree-cpu"
 
-TARGET_NAMES = (PORTABLE, XLA_CPU, IREE_CPU)
+TARGET_NAMES = (PORTABLE, XLA_CPU, XLA_NATIVE, IREE_CPU)
 """The built-in ones."""
 
 

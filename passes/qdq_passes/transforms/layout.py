@@ -14,6 +14,7 @@ from qdq_dialect.builtin.attributes import I64Array, IntAttr
 from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Op, Value, producer, shape_of, type_of
+from qdq_passes.analysis.movement import is_lookup
 from qdq_passes.rewriting import Builder, Declined, Expr, Pattern, apply_patterns
 from qdq_passes.rewriting.journal import Journal
 from qdq_passes.transforms.fold.identities import DropNoOp, JoinTransposes
@@ -98,9 +99,7 @@ class SinkTransposeBelowLookup(Pattern[hlo.GatherOp, Value]):
     root = hlo.GatherOp
 
     def match(self, op: hlo.GatherOp) -> Value | Declined:
-        dims, shape = op.dimension_numbers.data, shape_of(op.output)
-        is_lookup = len(shape_of(op.operand)) == 1 and dims.start_index_map == dims.collapsed_slice_dims == (0,)
-        if not (is_lookup and shape_of(op.start_indices) == shape):
+        if not is_lookup(op):
             return Declined("it is not a lookup in a table")
         if op.attributes or op.get("indices_are_sorted"):
             return Declined("it is tied to its layout")

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.core.scalars import Array, ScalarType, i32, i64
+from qdq_dialect.core.scalars import Array, ScalarType, i16, i32, i64
 from qdq_dialect.fused import ContractOp
 from qdq_dialect.ir import Value, quantized, type_of
 from qdq_dialect.quant import QuantizedType
@@ -75,14 +75,18 @@ class Operand(NamedTuple):
         low, high = intervals.union([self.values.bounds, intervals.of(self.zero_points)])
         return max(high - low if self.has_zero_point else 0, -low, high)
 
+    def centered_in_halves(self) -> Operand:
+        """An operand of 8 bits less its zero points, in 16 bits."""
+        return self._replace(values=self.values.to(i16) - self.zero_points, zero_points=np.array(0))
+
     def sums(self, wide: ScalarType, columns: int, is_centered: bool = False) -> Expr:
         """The sums over the contracted dimensions: of the values, or of the values less their zero points.
 
-        Activations are summed by a dot with that many `columns` of ones.
+        Activations are summed by a dot with that many `columns` of ones, or with none by a `reduce`.
         """
         values, summed = self.values, self.side.summed
         zero_points = self.zero_points if is_centered else np.array(0)
-        if values.known is not None or not values.type.is_static:
+        if values.known is not None or not values.type.is_static or not columns:
             return (values.to(wide) - zero_points if zero_points.any() else values).sum(summed, wide)
         zero_points = zero_points.squeeze(summed) if zero_points.ndim else zero_points
         count = prod(values.shape[dim] for dim in summed)

@@ -1,0 +1,57 @@
+"""A schedule as the target of a custom call."""
+
+from __future__ import annotations
+
+import ctypes
+import hashlib
+from threading import Lock
+
+import numpy as np
+
+from qdq.native import ffi
+from qdq.native.codegen.compiling import compile_kernels
+from qdq.native.codegen.instruction_sets import InstructionSet
+from qdq.native.codegen.tiling import tiling_of
+from qdq.native.planning.schedule import Schedule
+from qdq.native.planning.stage import Launch
+from qdq.native.threads import Step
+from qdq_dialect.core.scalars import Array
+
+_lock = Lock()
+_registered: dict[str, object] = {}
+"""For each target, what its handler points to."""
+
+
+def target_for(schedule: Schedule, processor: InstructionSet) -> str:
+    """Compile and register the kernels. The name is a digest of them, so that JAX may cache what calls it."""
+    launches = [launch for phase in schedule.phases for launch in phase]
+    arguments = [arguments_of(launch, schedule) for launch in launches]
+    buffers = np.array([(ffi.DATA_TYPES[x.element], x.size) for x in schedule.arguments + schedule.results], np.int64)
+    kernels = [[launch.kernel for launch in phase] for phase in schedule.phases]
+    described = repr((processor.name, kernels, [x.tobytes() for x in (*arguments, buffers)]))
+    name = f"qdq_kernels_{hashlib.sha256(described.encode()).hexdigest()[:32]}"
+    with _lock:
+        if name not in _registered:
+            addresses = iter(compile_kernels([launch.kernel for launch in launches], processor))
+            steps, total, widest = (Step * len(launches))(), 0, 1
+            numbers = iter(range(len(launches)))
+            for phase in kernels:
+                after = total
+                for kernel, number in zip(phase, numbers, strict=False):
+                    tasks = tiling_of(kernel, processor).tasks
+                    steps[number] = Step(next(addresses), arguments[number].ctypes.data, tasks, after)
+                    total, widest = total + tasks, max(widest, tasks)
+            counts = (len(schedule.arguments), len(schedule.results))
+            call = ffi.Call(ctypes.addressof(steps), len(steps), total, widest, *counts, buffers.ctypes.data)
+            ffi.register(name, call)
+            _registered[name] = (call, steps, arguments, buffers)
+    return name
+
+
+def arguments_of(launch: Launch, schedule: Schedule) -> Array:
+    """What the tasks of `launch` take as their second argument."""
+    numbers = {buffer: number for number, buffer in enumerate(schedule.arguments + schedule.results)}
+    arena = len(numbers) - 1
+    slots = [(numbers.get(buffer, arena), schedule.offsets.get(buffer, 0) + offset) for buffer, offset in launch.slots]
+    parameters = b"".join(parameter.tobytes().ljust(8, b"\0") for parameter in launch.parameters)
+    return np.concatenate([np.ravel(slots), np.frombuffer(parameters, np.int64)])

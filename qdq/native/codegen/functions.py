@@ -1,0 +1,73 @@
+"""Functions of f32 vectors, to a few units in the last place. Subnormal results are zero, as they are in XLA."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+from llvmlite import ir
+
+from qdq.native.codegen.emitter import I32, Emitter, Llvm, filled
+from qdq_dialect.core.scalars import Array
+
+
+def _fitted(function: Callable[[Array], Array], low: float, high: float, degree: int) -> list[float]:
+    """The polynomial that equals `function` at Chebyshev's points, from its constant term up."""
+    series = np.polynomial.Chebyshev.interpolate(function, degree, [low, high])
+    return list(series.convert(kind=np.polynomial.Polynomial).coef)
+
+
+_LN2_HIGH = 355 / 512  # so few bits that its product with an exponent is exact
+_EXP = [1.0, *_fitted(lambda r: np.expm1(r) / r, -math.log(2) / 2, math.log(2) / 2, 5)]
+_EXP_LIMITS = (-87.5, 89.0)
+"""At these the result is already zero, and already infinite."""
+_TANH_NEAR_ZERO = 0.625
+_TANH = _fitted(lambda square: np.tanh(np.sqrt(square)) / np.sqrt(square), 0, _TANH_NEAR_ZERO**2, 5)
+
+
+def _multiply_add(emit: Emitter, a: Llvm, b: Llvm | float, c: Llvm | float) -> Llvm:
+    return emit.lanewise("fmuladd", *(filled(a.type, x) if isinstance(x, float) else x for x in (a, b, c)))
+
+
+def _polynomial(emit: Emitter, x: Llvm, coefficients: Sequence[float]) -> Llvm:
+    total = filled(x.type, coefficients[-1])
+    for coefficient in reversed(coefficients[:-1]):
+        total = _multiply_add(emit, total, x, float(coefficient))
+    return total
+
+
+def clamped(emit: Emitter, low: Llvm, x: Llvm, high: Llvm) -> Llvm:
+    """For limits that are numbers. A NaN passes through, and each side is one instruction."""
+    x = emit.select(emit.fcmp_ordered(">", low, x), low, x)
+    return emit.select(emit.fcmp_ordered("<", high, x), high, x)
+
+
+def exponential(emit: Emitter, x: Llvm) -> Llvm:
+    """With `x = n ln 2 + r`, it is `2^(n - 1) * 2 exp(r)`. So split, the power of two is in range up to overflow."""
+    type, integers = x.type, ir.VectorType(I32, x.type.count)
+    x = clamped(emit, filled(type, _EXP_LIMITS[0]), x, filled(type, _EXP_LIMITS[1]))
+    # Adding 1.5 * 2^23 rounds to an integer, and leaves the biased exponent of 2^(n - 1) in the low bits.
+    shift = 1.5 * 2**23 + 126
+    shifted = _multiply_add(emit, x, 1 / math.log(2), shift)
+    n = emit.fsub(shifted, filled(type, shift))
+    r = _multiply_add(emit, n, _LN2_HIGH - math.log(2), _multiply_add(emit, n, -_LN2_HIGH, x))
+    power = emit.bitcast(emit.shl(emit.bitcast(shifted, integers), filled(integers, 23)), type)
+    return emit.fmul(_polynomial(emit, r, [2 * coefficient for coefficient in _EXP]), power)
+
+
+def logistic(emit: Emitter, x: Llvm) -> Llvm:
+    one = filled(x.type, 1.0)
+    return emit.fdiv(one, emit.fadd(one, exponential(emit, emit.fneg(x))))
+
+
+def tanh(emit: Emitter, x: Llvm) -> Llvm:
+    """`1 - 2 / (exp(2 |x|) + 1)`, but near zero, where that would cancel."""
+    one, size = filled(x.type, 1.0), emit.lanewise("fabs", x)
+    share = emit.fdiv(filled(x.type, 2.0), emit.fadd(exponential(emit, emit.fadd(size, size)), one))
+    near = emit.fmul(size, _polynomial(emit, emit.fmul(x, x), _TANH))
+    is_near = emit.fcmp_ordered("<", size, filled(x.type, _TANH_NEAR_ZERO))
+    return emit.lanewise("copysign", emit.select(is_near, near, emit.fsub(one, share)), x)
+
+
+FUNCTIONS = {"exponential": exponential, "logistic": logistic, "tanh": tanh}

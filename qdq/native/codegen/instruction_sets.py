@@ -1,0 +1,100 @@
+"""All that the kernels know of a processor."""
+
+from __future__ import annotations
+
+from functools import cache
+
+from llvmlite import binding, ir
+
+from qdq.native.codegen.emitter import I8, I16, I32, Emitter, Llvm
+
+
+class InstructionSet:
+    """Plain LLVM vectors, for any processor. A subclass names better instructions for the same results."""
+
+    name = "plain"
+    features: tuple[str, ...] = ()
+    """What the processor must have, in LLVM's words."""
+    lanes = 4
+    """Of 32 bits, in a register."""
+    tiles: tuple[tuple[int, int], ...] = ((6, 2), (8, 1))
+    """The rows and vectors of accumulators that fit the registers beside a step's operands, the best first."""
+    multiplies_bytes = False
+
+    @property
+    def processor(self) -> tuple[str, str]:
+        """The name and the features for which LLVM makes code."""
+        return binding.get_host_cpu_name(), binding.get_host_cpu_features().flatten()
+
+    def add_halves(self, emit: Emitter, sums: Llvm, a: Llvm, b: Llvm) -> Llvm:
+        """To each lane of `sums`, add the two products of the signed halves of that lane of `a` and of `b`."""
+        wide = ir.VectorType(I32, 2 * self.lanes)
+        products = emit.mul(*(emit.sext(self._as(emit, I16, x), wide) for x in (a, b)))
+        even, odd = (emit.lanes(products, range(first, wide.count, 2)) for first in (0, 1))
+        return emit.add(sums, emit.add(even, odd))
+
+    def add_bytes(self, emit: Emitter, sums: Llvm, a: Llvm, b: Llvm) -> Llvm:
+        """As `add_halves`, for the four unsigned bytes of `a` and signed ones of `b`, if it `multiplies_bytes`."""
+        raise NotImplementedError
+
+    def nearest_integers(self, emit: Emitter, reals: Llvm) -> Llvm:
+        """Round a register of f32 to i32, ties to even. They are known to fit."""
+        return emit.fptosi(emit.lanewise("roundeven", reals), ir.VectorType(I32, self.lanes))
+
+    def _as(self, emit: Emitter, part: Llvm, words: Llvm) -> Llvm:
+        return emit.bitcast(words, ir.VectorType(part, self.lanes * 32 // part.width))
+
+
+class Avx2(InstructionSet):
+    """Its product of bytes saturates each sum of two, so it multiplies halves."""
+
+    name = "avx2"
+    features: tuple[str, ...] = ("avx2", "fma", "bmi", "bmi2", "f16c", "lzcnt", "movbe")
+    lanes = 8
+
+    @property
+    def processor(self) -> tuple[str, str]:
+        return "x86-64-v3", ",".join(f"+{feature}" for feature in self.features)
+
+    def add_halves(self, emit: Emitter, sums: Llvm, a: Llvm, b: Llvm) -> Llvm:
+        halves = (self._as(emit, I16, x) for x in (a, b))
+        return emit.add(sums, emit.external("llvm.x86.avx2.pmadd.wd", sums.type, *halves))
+
+    def nearest_integers(self, emit: Emitter, reals: Llvm) -> Llvm:
+        return emit.external("llvm.x86.avx.cvt.ps2dq.256", ir.VectorType(I32, self.lanes), reals)
+
+
+class AvxVnni(Avx2):
+    name = "avx-vnni"
+    features: tuple[str, ...] = (*Avx2.features, "avxvnni")
+    multiplies_bytes = True
+
+    def add_halves(self, emit: Emitter, sums: Llvm, a: Llvm, b: Llvm) -> Llvm:
+        halves = (self._as(emit, I16, x) for x in (a, b))
+        return emit.external(f"llvm.x86.avx512.vpdpwssd.{32 * self.lanes}", sums.type, sums, *halves)
+
+    def add_bytes(self, emit: Emitter, sums: Llvm, a: Llvm, b: Llvm) -> Llvm:
+        bytes_ = (self._as(emit, I8, x) for x in (a, b))
+        return emit.external(f"llvm.x86.avx512.vpdpbusd.{32 * self.lanes}", sums.type, sums, *bytes_)
+
+
+class Avx512Vnni(AvxVnni):
+    name = "avx512-vnni"
+    features = (*Avx2.features, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl", "avx512vnni")
+    lanes = 16
+    tiles = ((8, 2), (10, 1))
+
+    def nearest_integers(self, emit: Emitter, reals: Llvm) -> Llvm:
+        integers, all_lanes, current_rounding = ir.VectorType(I32, self.lanes), I16(-1), I32(4)
+        name = "llvm.x86.avx512.mask.cvtps2dq.512"
+        return emit.external(name, integers, reals, integers(None), all_lanes, current_rounding)
+
+
+INSTRUCTION_SETS = (Avx512Vnni(), AvxVnni(), Avx2(), InstructionSet())
+
+
+@cache
+def available() -> list[InstructionSet]:
+    """Those that this processor has, the fastest first."""
+    has = binding.get_host_cpu_features()
+    return [each for each in INSTRUCTION_SETS if all(map(has.get, each.features))]

@@ -1,0 +1,185 @@
+"""The nodes of a kernel along one row. Each reduction ends a pass over the columns."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import product
+from math import inf, prod
+
+from llvmlite import ir
+
+from qdq.native.codegen.elementwise import compute, convert, operations_of
+from qdq.native.codegen.emitter import I8, I32, Emitter, Index, Llvm, as_value, filled, scalar_of, vector_of
+from qdq.native.codegen.instruction_sets import InstructionSet
+from qdq.native.kernel import WORD, Access, Kernel, Node
+from qdq_dialect.core.scalars import ScalarType, f64, i1, i32, i64, ui8
+
+_UNROLLED_TAPS = 9
+
+
+class RowProgram:
+    """Emits a row in steps of `width` columns. The last step moves back to end with the row, and so repeats some."""
+
+    def __init__(
+        self,
+        emit: Emitter,
+        processor: InstructionSet,
+        kernel: Kernel,
+        width: int,
+        slots: Sequence[Llvm],
+        parameters: Llvm,
+    ) -> None:
+        self._emit, self._processor, self._width, self._slots = emit, processor, width, slots
+        self._nodes, self._columns = kernel.nodes, kernel.columns
+        self._varies: list[bool] = []
+        """Whether a node differs from column to column."""
+        self._passes: list[int] = []
+        """How many passes must have ended before a node is known."""
+        for node in self._nodes:
+            varies = node.kind == "product" or any(access.strides[-1] for access in node.accesses)
+            varies |= any(self._varies[operand] for operand in node.operands)
+            self._varies.append(varies and node.kind != "reduce")
+            self._passes.append(max((self._passes[x] for x in node.operands), default=0) + (node.kind == "reduce"))
+        self._kept = {
+            operand: emit.scratch(self._columns * self._nodes[operand].element.dtype.itemsize)
+            for index, node in enumerate(self._nodes)
+            for operand in node.operands
+            if self._varies[index] and self._varies[operand] and self._passes[operand] < self._passes[index]
+            if self._nodes[operand].kind not in ("load", "product")
+        }
+        """A row of each value that a later pass needs."""
+        self._uniform = {
+            index: self._load(emit.at(parameters, plus=8 * int(node.detail or 0)), node.element, 0, 1)
+            for index, node in enumerate(self._nodes)
+            if node.kind == "parameter"
+        }
+        """A vector of one lane for each node that does not vary."""
+
+    def run(self, indices: Sequence[Index], first: Index, count: Index, sums: Llvm | None) -> None:
+        """The `count` columns from `first`, of the row at `indices`. `sums` has the product for those columns."""
+        emit = self._emit
+        self._rows = {
+            access.slot: emit.at(self._slots[access.slot], *zip(indices, access.strides, strict=False))
+            for node in self._nodes
+            for access in (node.accesses if node.kind != "product" else ())
+        }
+        self._sums, self._first = sums, first
+        for number in range(max(self._passes) + 1):
+            now = [index for index, passes in enumerate(self._passes) if passes == number]
+            for index in now:
+                if not self._varies[index] and self._nodes[index].kind not in ("parameter", "reduce"):
+                    self._uniform[index] = self._evaluate(self._nodes[index], self._uniform, 0, 1)
+            ending = [i for i, node in enumerate(self._nodes) if node.kind == "reduce" and self._passes[i] == number + 1]
+            self._pass([index for index in now if self._varies[index]], ending, count)
+
+    def _pass(self, varying: list[int], reductions: list[int], count: Index) -> None:
+        if not varying and not reductions:
+            return
+        emit, width, nodes = self._emit, self._width, self._nodes
+        earlier = sorted({x for index in (*varying, *reductions) for x in nodes[index].operands} - set(varying))
+        values = {index: emit.splat(self._uniform[index], width) for index in earlier if not self._varies[index]}
+        steps = emit.quotient(emit.linear((count, 1), plus=width - 1), width)
+        is_ragged = self._columns % width > 0
+        with emit.loop(steps, [_identity(nodes[index], nodes[index].element, width) for index in reductions]) as step:
+            start = due = emit.linear((step.index, width))
+            if is_ragged:
+                start = emit.least(due, emit.linear((count, 1), plus=-width))
+            for index in (*earlier, *varying):
+                element = nodes[index].element
+                kept = emit.at(self._kept[index], (start, element.dtype.itemsize)) if index in self._kept else None
+                if kept is not None and index in earlier:
+                    values[index] = self._load(kept, element, element.dtype.itemsize, width)
+                elif self._varies[index]:
+                    values[index] = self._evaluate(nodes[index], values, start, width)
+                    if kept is not None:
+                        self._store(values[index], kept, element, element.dtype.itemsize)
+            totals = []
+            for index, total in zip(reductions, step.carried, strict=True):
+                node, term = nodes[index], values[nodes[index].operands[0]]
+                if is_ragged and node.detail == "add":
+                    term = emit.select(self._is_new(emit.linear((due, 1), (start, -1))), term, term.type(None))
+                totals.append(operations_of(node.element)[str(node.detail)](emit, total, term))
+            step.carried = totals
+        for index, total in zip(reductions, step.carried, strict=True):
+            combine = operations_of(nodes[index].element)[str(nodes[index].detail)]
+            while total.type.count > 1:
+                total = combine(emit, *emit.split(total, total.type.count // 2))
+            self._uniform[index] = total
+
+    def _is_new(self, repeated: Index) -> Llvm:
+        """The lanes after the first so many, which the step before has seen."""
+        emit = self._emit
+        least = emit.splat(emit.gathered([emit.trunc(as_value(repeated), I32)]), self._width)
+        return emit.icmp_signed(">=", least.type(list(range(self._width))), least)
+
+    def _evaluate(self, node: Node, values: dict[int, Llvm], start: Index, width: int) -> Llvm:
+        emit, operands = self._emit, [values[operand] for operand in node.operands]
+        if node.kind == "product":
+            return emit.read(emit.at(self._sums, (start, WORD)), vector_of(i32, width))
+        if not node.accesses:
+            return compute(emit, self._processor, node, self._nodes[node.operands[0]].element, operands)
+        column = emit.linear((self._first, 1), (start, 1))
+        places = [emit.at(self._rows[access.slot], (column, access.strides[-1])) for access in node.accesses]
+        if node.kind == "load":
+            return self._load(places[0], node.element, node.accesses[0].strides[-1], width)
+        if node.kind == "store":
+            return self._store(operands[0], places[0], node.element, node.accesses[0].strides[-1])
+        if node.kind == "lookup":
+            return self._look_up(node, places[0], operands[0])
+        return self._over_window(node, places, width)
+
+    def _load(self, pointer: Llvm, element: ScalarType, stride: int, width: int) -> Llvm:
+        emit, stored = self._emit, ui8 if element is i1 else element
+        if stride == stored.dtype.itemsize:
+            vector = emit.read(pointer, vector_of(stored, width))
+        else:
+            places = [emit.at(pointer, plus=lane * stride) for lane in range(width if stride else 1)]
+            vector = emit.splat(emit.gathered([emit.read(place, scalar_of(stored)) for place in places]), width)
+        return convert(emit, vector, stored, i1) if element is i1 else vector
+
+    def _store(self, vector: Llvm, pointer: Llvm, element: ScalarType, stride: int) -> None:
+        emit = self._emit
+        if element is i1:
+            vector = emit.zext(vector, ir.VectorType(I8, vector.type.count))
+        if stride == element.dtype.itemsize:
+            emit.write(vector, pointer)
+        else:
+            for lane in range(vector.type.count):
+                emit.write(emit.extract_element(vector, I32(lane)), emit.at(pointer, plus=lane * stride))
+
+    def _look_up(self, node: Node, table: Llvm, indices: Llvm) -> Llvm:
+        emit, last = self._emit, node.window[0] - 1
+        indices = emit.lanewise("smax", indices, indices.type(None))  # as a gather clamps them
+        indices = convert(emit, emit.lanewise("smin", indices, filled(indices.type, last)), i32, i64)
+        entries = (emit.extract_element(indices, I32(lane)) for lane in range(indices.type.count))
+        places = [emit.at(table, (entry, node.accesses[0].taps[0])) for entry in entries]
+        return emit.gathered([emit.read(place, scalar_of(node.element)) for place in places])
+
+    def _over_window(self, node: Node, places: Sequence[Llvm], width: int) -> Llvm:
+        emit, window = self._emit, node.window
+        # One after another, many floats would add up their rounding errors.
+        element = f64 if node.detail == "add" and node.element.is_float else node.element
+        looped = next(axis for axis in range(len(window) + 1) if prod(window[axis:]) <= _UNROLLED_TAPS)
+
+        def at_tap(access: Access, place: Llvm, tap: Sequence[Index]) -> Llvm:
+            pointer = emit.at(place, *zip(tap, access.taps, strict=True))
+            return convert(emit, self._load(pointer, access.element, access.strides[-1], width), access.element, element)
+
+        with emit.loops(window[:looped], [_identity(node, element, width)]) as outer:
+            (total,) = outer.carried
+            for inner in product(*map(range, window[looped:])):
+                terms = [at_tap(*pair, (*outer.index, *inner)) for pair in zip(node.accesses, places, strict=True)]
+                if node.kind == "depthwise":
+                    parts = zip(*(emit.split(x, self._processor.lanes) for x in (total, *terms)), strict=True)
+                    total = emit.joined([self._processor.add_halves(emit, *part) for part in parts], width)
+                else:
+                    total = operations_of(element)[str(node.detail)](emit, total, *terms)
+            outer.carried = [total]
+        return convert(emit, outer.carried[0], element, node.element)
+
+
+def _identity(node: Node, element: ScalarType, width: int) -> Llvm:
+    """What a reduction starts from."""
+    least, greatest = (-inf, inf) if element.is_float else (element.min, element.max)
+    starts = {"maximum": least, "minimum": greatest, "and": -1}
+    return filled(vector_of(element, width), starts.get(str(node.detail), 0))

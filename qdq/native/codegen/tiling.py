@@ -1,0 +1,83 @@
+"""How a kernel is cut into tasks, tiles and steps. All follows from its shape and the instruction set."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import NamedTuple
+
+from qdq.native.codegen.instruction_sets import InstructionSet
+from qdq.native.kernel import WORD, Kernel
+
+FIRST_CACHE, SECOND_CACHE = 32 << 10, 512 << 10
+"""The bytes that a core of any recent processor has."""
+_TASK_ELEMENTS = FIRST_CACHE // 2 // WORD
+"""The sums of a task stay in half of the first cache."""
+_TASK_WORDS = 1 << 19
+"""Products of words in a task: about ten microseconds, which is the longest that a thread waits for another."""
+_STEP_VECTORS = 4
+"""So many registers of i32 narrow to one of bytes."""
+
+
+class Tile(NamedTuple):
+    """Accumulators that stay in registers."""
+
+    rows: int
+    vectors: int
+
+
+class Tiling(NamedTuple):
+    """A task takes a block of rows and a block of columns. The last block of columns also takes what is left over."""
+
+    tile: Tile
+    step: int
+    """The columns that the nodes take at once."""
+    rows: int
+    columns: int
+    blocks: tuple[int, int, int]
+    """How many batches, blocks of rows and blocks of columns there are."""
+    rows_first: bool
+    """Whether consecutive tasks differ in their rows, and so share their weights."""
+
+    @property
+    def tasks(self) -> int:
+        return prod(self.blocks)
+
+
+def tile_for(columns: int, processor: InstructionSet) -> Tile:
+    """The tile that takes a row the least time. A step of it is bound by its products, or else by its loads."""
+
+    def cost(tile: Tile) -> float:
+        panels = _blocks(columns, tile.vectors * processor.lanes)
+        return panels * max(tile.rows * tile.vectors, tile.rows + tile.vectors) / tile.rows
+
+    return min((Tile(*tile) for tile in processor.tiles), key=cost)
+
+
+def tiling_of(kernel: Kernel, processor: InstructionSet) -> Tiling:
+    all_rows, product = prod(kernel.rows), kernel.product
+    step = _step(kernel, processor)
+    if product is None:
+        tile, columns, words = Tile(1, 0), _TASK_ELEMENTS, 1
+    else:
+        tile, words = tile_for(kernel.columns, processor), prod(product.window)
+        # As many columns as keep their weights in half of the first cache.
+        least = max(step, kernel.panel)
+        columns = max(_TASK_ELEMENTS // words // least, 1) * least
+        columns = min(columns, _TASK_ELEMENTS // tile.rows // least * least)
+    if kernel.reduces or kernel.columns < 2 * columns:
+        columns = kernel.columns
+    most_tiles = max(min(_TASK_ELEMENTS, _TASK_WORDS // words) // (columns * tile.rows), 1)
+    tiles = _blocks(all_rows, tile.rows)
+    rows = _blocks(tiles, _blocks(tiles, most_tiles)) * tile.rows
+    blocks = (prod(kernel.batch), _blocks(all_rows, rows), kernel.columns // columns)
+    return Tiling(tile, step, rows, columns, blocks, rows_first=kernel.columns > all_rows or words * kernel.columns * WORD > SECOND_CACHE // 2)
+
+
+def _step(kernel: Kernel, processor: InstructionSet) -> int:
+    """The power of two that repeats the least work at the end of a row. A step itself costs half a vector."""
+    widths = [1 << bits for bits in range((_STEP_VECTORS * processor.lanes).bit_length()) if 1 << bits <= kernel.columns]
+    return min(widths, key=lambda width: _blocks(kernel.columns, width) * (_blocks(width, processor.lanes) + 0.5))
+
+
+def _blocks(total: int, size: int) -> int:
+    return -(-total // size)

@@ -1,0 +1,158 @@
+"""XLA's C interface for foreign functions, as `xla/ffi/api/c_api.h` in jaxlib declares it, and our handler for it."""
+
+from __future__ import annotations
+
+import ctypes
+import re
+from ctypes import c_int, c_int64, c_void_p
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import jax
+from llvmlite import ir
+
+from qdq.native import threads
+from qdq.native.codegen.compiling import load, new_name
+from qdq.native.codegen.emitter import I32, I64, POINTER, Emitter, Llvm
+from qdq.native.codegen.instruction_sets import INSTRUCTION_SETS
+from qdq_dialect.core.scalars import f32, f64, i1, i8, i16, i32, i64, ui8, ui16, ui32, ui64
+
+KNOWN_VERSIONS = ("0.3",)
+"""Those whose structures begin as the ones below do."""
+DATA_TYPES = {type: code for code, type in enumerate((i1, i8, i16, i32, i64, ui8, ui16, ui32, ui64), 1)}
+DATA_TYPES |= {f32: 11, f64: 12}
+_METADATA_EXTENSION, _INVALID_ARGUMENT = 1, 3
+_MISMATCH = ctypes.create_string_buffer(b"these are not the buffers that qdq made the kernels for")
+
+
+def _structure(**fields: Any) -> Any:
+    """Each of XLA's structures starts with its size and a list of extensions."""
+    head = {"size": ctypes.c_size_t, "extension": c_void_p}
+    return type("Structure", (ctypes.Structure,), {"_fields_": list((head | fields).items())})
+
+
+_Version = _structure(major=c_int, minor=c_int)
+_Buffer = _structure(type=c_int, data=c_void_p, rank=c_int64, dims=c_void_p)
+_Buffers = _structure(count=c_int64, kinds=c_void_p, buffers=c_void_p)
+_Frame = _structure(api=c_void_p, context=c_void_p, stage=c_int, arguments=_Buffers, results=_Buffers)
+_Api = _structure(
+    version=_Version,
+    internal=c_void_p,
+    create_error=c_void_p,
+    others=c_void_p * 10,
+    schedule=c_void_p,
+    count_threads=c_void_p,
+)
+_EXTENSION_TYPE, _EXTENSION_METADATA, _METADATA_VERSION = 8, 24, 8  # offsets in the two structures that start otherwise
+
+
+class Call(ctypes.Structure):
+    """All that the handler knows of one custom call."""
+
+    _fields_ = (
+        *((name, c_int64) for name in ("steps", "step_count", "tasks", "most_workers")),
+        *((name, c_int64) for name in ("argument_count", "result_count")),
+        ("buffers", c_void_p),  # the data type and the number of elements of each
+    )
+
+
+@cache
+def version() -> str | None:
+    """That of the interface in the installed jaxlib."""
+    header = Path(jax.ffi.include_dir(), "xla/ffi/api/c_api.h")
+    numbers = re.findall(r"#define XLA_FFI_API_M..OR (\d+)", header.read_text()) if header.exists() else []
+    return ".".join(numbers) or None
+
+
+def register(name: str, call: Call) -> None:
+    """Make `call` the target of that name. The caller keeps it, and all that it points to, for good."""
+    module, symbol = ir.Module(), new_name("handler")
+    emit = Emitter(module, symbol, POINTER, POINTER)
+    handler = emit.inttoptr(I64(_handler()), ir.FunctionType(POINTER, [POINTER, POINTER]).as_pointer())
+    emit.ret(emit.call(handler, [emit.function.args[0], emit.inttoptr(I64(ctypes.addressof(call)), POINTER)]))
+    (address,) = load(module, INSTRUCTION_SETS[-1], [symbol])
+    function = ctypes.CFUNCTYPE(c_void_p, c_void_p)(address)
+    jax.ffi.register_ffi_target(name, jax.ffi.pycapsule(function), platform="cpu")
+
+
+@cache
+def _handler() -> int:
+    """The address of `handle(frame, call)`, which gives an error or null."""
+    module = ir.Module()
+    helper = threads.emit_helper(module)
+    emit = Emitter(module, "handle", POINTER, POINTER, POINTER)
+    frame, call = emit.function.args
+    request, thread_count = emit.scratch(64), emit.scratch(8)
+    api, context = (emit.read(emit.at(frame, plus=field.offset)) for field in (_Frame.api, _Frame.context))
+
+    def known(name: str) -> Llvm:
+        return emit.read(emit.at(call, plus=getattr(Call, name).offset), I64)
+
+    def ask_xla(function: Any, *fields: Llvm) -> Llvm:
+        for index, field in enumerate((I64(16 + 8 * len(fields)), I64(0), *fields)):
+            emit.write(field, emit.at(request, plus=8 * index))
+        service = emit.read(emit.at(api, plus=function.offset), ir.FunctionType(POINTER, [POINTER]).as_pointer())
+        return emit.call(service, [request])
+
+    def refuse_unless(holds: Llvm) -> None:
+        with emit.if_then(emit.not_(holds)):
+            emit.ret(ask_xla(_Api.create_error, I64(ctypes.addressof(_MISMATCH)), I64(_INVALID_ARGUMENT)))
+
+    _answer_metadata(emit, frame)
+    lists = [emit.at(frame, plus=field.offset) for field in (_Frame.arguments, _Frame.results)]
+    arguments, results = counts = [emit.read(emit.at(each, plus=_Buffers.count.offset), I64) for each in lists]
+    for count, name in zip(counts, ("argument_count", "result_count"), strict=True):
+        refuse_unless(emit.icmp_signed("==", count, known(name)))
+    buffer_count = emit.add(arguments, results)
+
+    def buffer_at(index: Llvm) -> Llvm:
+        is_argument = emit.icmp_signed("<", index, arguments)
+        buffers = emit.read(emit.at(emit.select(is_argument, *lists), plus=_Buffers.buffers.offset))
+        return emit.read(emit.at(buffers, (emit.select(is_argument, index, emit.sub(index, arguments)), 8)))
+
+    with emit.loop(buffer_count) as each:
+        expected = emit.at(emit.read(emit.at(call, plus=Call.buffers.offset)), (each.index, 16))
+        for place, found in enumerate(_type_and_size(emit, buffer_at(each.index))):
+            refuse_unless(emit.icmp_signed("==", found, emit.read(emit.at(expected, plus=8 * place), I64)))
+
+    emit.write(I64(1), thread_count)
+    ask_xla(_Api.count_threads, context, thread_count)
+    workers = emit.least(emit.read(thread_count, I64), known("most_workers"))
+    job = threads.new_job(emit, known("steps"), known("step_count"), workers, buffer_count)
+    with emit.loop(buffer_count) as each:
+        data = emit.read(emit.at(buffer_at(each.index), plus=_Buffer.data.offset))
+        emit.write(data, threads.buffer_address(emit, job, each.index))
+    with emit.if_then(emit.icmp_signed(">", workers, I64(1))), emit.loop(emit.sub(workers, I64(1))):
+        ask_xla(_Api.schedule, context, helper, job)
+    threads.work(emit, job, I64(0))
+    threads.wait_for(emit, job, known("tasks"))
+    threads.leave(emit, job)
+    emit.ret(POINTER(None))
+    return load(module, INSTRUCTION_SETS[-1], ["handle"])[0]
+
+
+def _answer_metadata(emit: Emitter, frame: Llvm) -> None:
+    """When XLA registers a handler, it calls it with an extension in which to state the version."""
+    extension = emit.read(emit.at(frame, plus=_Frame.extension.offset))
+    with emit.if_then(emit.icmp_unsigned("!=", extension, POINTER(None))):
+        type = emit.read(emit.at(extension, plus=_EXTENSION_TYPE), I32)
+        with emit.if_then(emit.icmp_signed("==", type, I32(_METADATA_EXTENSION))):
+            stated = emit.at(emit.read(emit.at(extension, plus=_EXTENSION_METADATA)), plus=_METADATA_VERSION)
+            for field, number in zip((_Version.major, _Version.minor), str(version()).split("."), strict=True):
+                emit.write(I32(int(number)), emit.at(stated, plus=field.offset))
+            emit.ret(POINTER(None))
+
+
+def _type_and_size(emit: Emitter, buffer: Llvm) -> tuple[Llvm, Llvm]:
+    type = emit.zext(emit.read(emit.at(buffer, plus=_Buffer.type.offset), I32), I64)
+    rank, dims = emit.read(emit.at(buffer, plus=_Buffer.rank.offset), I64), emit.read(emit.at(buffer, plus=_Buffer.dims.offset))
+    before = emit.block
+    with emit.if_then(emit.icmp_signed(">", rank, I64(0))):
+        with emit.loop(rank, [I64(1)]) as dim:
+            dim.carried = [emit.mul(dim.carried[0], emit.read(emit.at(dims, (dim.index, 8)), I64))]
+        counted = emit.block
+    size = emit.phi(I64)
+    size.add_incoming(I64(1), before)
+    size.add_incoming(dim.carried[0], counted)
+    return type, size

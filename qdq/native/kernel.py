@@ -1,0 +1,88 @@
+"""What a kernel computes. It holds no addresses and no numbers but sizes, so that layers of one shape share code."""
+
+from __future__ import annotations
+
+from math import prod
+from typing import NamedTuple
+
+from qdq_dialect.core.scalars import ScalarType
+
+WORD = 4
+"""The bytes of an accumulator, and of the operands that one step of a product adds to it: four bytes, or two halves."""
+
+
+class Access(NamedTuple):
+    """Where a node reads or writes, from the start of one of the kernel's slots."""
+
+    slot: int
+    element: ScalarType
+    strides: tuple[int, ...]
+    """In bytes, for each axis of the kernel."""
+    taps: tuple[int, ...] = ()
+    """In bytes, for each axis of the node's window."""
+
+
+class Node(NamedTuple):
+    """One value at each point of the kernel's axes.
+
+    | `kind` | Meaning |
+    |---|---|
+    | `parameter` | The scalar whose index is `detail` |
+    | `load`, `store` | Of the one access |
+    | `product` | Over the window, the sum of products of two accesses' words; see `Kernel.panel` |
+    | `depthwise` | Over the window, the sum of products of an input and the low halves of weights |
+    | `window` | The elementwise op `detail`, over the window of one access |
+    | `reduce` | The elementwise op `detail`, over the columns of the operand |
+    | `lookup` | The entry of a table that is as long as the window |
+    | `quantize` | A float, clamped between two limits and rounded; `detail` says whether it may be NaN |
+    | Any other | The elementwise op of StableHLO; for `compare`, `detail` is the direction |
+    """
+
+    kind: str
+    element: ScalarType
+    operands: tuple[int, ...] = ()
+    accesses: tuple[Access, ...] = ()
+    window: tuple[int, ...] = ()
+    detail: int | str | None = None
+
+
+class Kernel(NamedTuple):
+    """Nodes, each after its operands, over the axes `batch`, `rows` and `columns`. Vectors run along the columns."""
+
+    batch: tuple[int, ...]
+    """The axes along which the right side of the product changes."""
+    rows: tuple[int, ...]
+    columns: int
+    nodes: tuple[Node, ...]
+    panel: int = 0
+    """The right side of the product is packed as (panels, window, `panel` columns) words."""
+
+    @property
+    def axes(self) -> tuple[int, ...]:
+        return (*self.batch, *self.rows, self.columns)
+
+    @property
+    def slot_count(self) -> int:
+        return sum(len(node.accesses) for node in self.nodes)
+
+    @property
+    def product(self) -> Node | None:
+        return next((node for node in self.nodes if node.kind == "product"), None)
+
+    @property
+    def reduces(self) -> bool:
+        return any(node.kind == "reduce" for node in self.nodes)
+
+    def extents(self) -> dict[int, int]:
+        """For each slot, how many bytes from its start the kernel may touch."""
+        found = {}
+        for node in self.nodes:
+            for side, access in enumerate(node.accesses):
+                sizes, strides = (*self.axes, *node.window), (*access.strides, *access.taps)
+                assert min(strides) >= 0
+                last = sum((size - 1) * stride for size, stride in zip(sizes, strides, strict=True))
+                found[access.slot] = last + (WORD if node.kind == "product" else access.element.dtype.itemsize)
+                if node.kind == "product" and side:
+                    later_panels = (self.columns - 1) // self.panel
+                    found[access.slot] += WORD * (later_panels * self.panel * prod(node.window) + self.panel - 1)
+        return found

@@ -1,0 +1,64 @@
+"""When each kernel of a call runs, and where its buffers lie."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from qdq.native.codegen.emitter import CACHE_LINE
+from qdq.native.planning.memory import Buffer
+from qdq.native.planning.stage import Launch
+from qdq_dialect.core.scalars import ui8
+
+
+class Schedule(NamedTuple):
+    phases: list[list[Launch]]
+    """The kernels of a phase run side by side, once all before them have ended."""
+    arguments: list[Buffer]
+    results: list[Buffer]
+    """The last is the arena, which holds all that only the kernels see."""
+    offsets: dict[Buffer, int]
+    """Where each such buffer lies in the arena."""
+
+
+def schedule(launches: Sequence[Launch], results: Sequence[Buffer]) -> Schedule:
+    """Each kernel runs as soon as it can, but for one that only fills the border of a buffer."""
+    for launch in launches:
+        _check_bounds(launch)
+    written: dict[Buffer, int] = {}
+    last_read: dict[Buffer, int] = {}
+    phases: list[list[Launch]] = []
+    for launch in sorted(launches, key=lambda launch: not launch.buffers(written=False)):
+        sources, targets = launch.buffers(written=False), launch.buffers(written=True)
+        phase = max((written.get(buffer, -1) + 1 for buffer in sources), default=written.get(targets[0], 0))
+        written |= dict.fromkeys(targets, phase)
+        last_read |= {buffer: max(phase, last_read.get(buffer, 0)) for buffer in sources}
+        phases += [[] for _ in range(phase + 1 - len(phases))]
+        phases[phase].append(launch)
+    lifetimes = {buffer: (first, last_read[buffer]) for buffer, first in written.items() if buffer not in results}
+    offsets = _arena_offsets(lifetimes)
+    arena = Buffer(ui8, max((offset + buffer.bytes for buffer, offset in offsets.items()), default=1))
+    return Schedule(phases, [buffer for buffer in last_read if buffer not in written], [*results, arena], offsets)
+
+
+def _check_bounds(launch: Launch) -> None:
+    for slot, extent in launch.kernel.extents().items():
+        buffer, offset = launch.slots[slot]
+        if not 0 <= offset <= buffer.bytes - extent:
+            raise AssertionError(f"a kernel would touch bytes {offset} to {offset + extent} of {buffer.bytes}")
+
+
+def _arena_offsets(lifetimes: dict[Buffer, tuple[int, int]]) -> dict[Buffer, int]:
+    """First fit, in the order in which the buffers are written."""
+    offsets: dict[Buffer, int] = {}
+    alive: list[Buffer] = []
+    for buffer in sorted(lifetimes, key=lambda buffer: (lifetimes[buffer][0], -buffer.bytes)):
+        alive = sorted((x for x in alive if lifetimes[x][1] >= lifetimes[buffer][0]), key=offsets.__getitem__)
+        offset = 0
+        for other in alive:
+            if offset + buffer.bytes <= offsets[other]:
+                break
+            offset = offsets[other] + -(-other.bytes // CACHE_LINE) * CACHE_LINE
+        offsets[buffer] = offset
+        alive.append(buffer)
+    return offsets

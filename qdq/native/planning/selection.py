@@ -1,0 +1,61 @@
+"""Which ops the kernels take from XLA: the products, and all around them that they can compute."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Sequence
+
+from qdq.native.codegen.elementwise import is_known, operations_of
+from qdq.native.planning.memory import VIEWS
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.core.scalars import f32, f64, i1, i8, i16, i32, i64, ui8, ui16, ui32, ui64
+from qdq_dialect.ir import Op, producer, type_of, users
+from qdq_dialect.stablehlo.constant_values import constant_number, is_constant
+from qdq_passes.analysis.movement import is_lookup, reducer_of
+
+ELEMENTS = (i1, i8, i16, i32, i64, ui8, ui16, ui32, ui64, f32, f64)
+_REDUCERS = (hlo.AddOp, hlo.MaximumOp, hlo.MinimumOp, hlo.AndOp, hlo.OrOp)
+
+
+def select(ops: Sequence[Op], products: Collection[Op]) -> set[Op]:
+    """Those of a block's `ops` that follow from a product, and those that serve only such ops."""
+    chosen: set[Op] = set()
+    for op in ops:
+        if op in products or (any(producer(x) in chosen for x in op.inputs) and _can_compute(op)):
+            chosen.add(op)
+    for op in reversed(ops):
+        if _can_compute(op) and not is_constant(op.output) and chosen.issuperset(users(op.output)):
+            chosen.add(op)
+    return chosen
+
+
+def _can_compute(op: Op) -> bool:
+    types = [value.type for value in (*op.inputs, *op.outputs)]
+    if len(op.outputs) != 1 or not op.inputs:
+        return False
+    if not all(isinstance(t, TensorType) and t.is_static and t.size and t.element in ELEMENTS for t in types):
+        return False
+    element = type_of(op.output).stored
+    if isinstance(op, hlo.PadOp):
+        cuts_off = min((*op.edge_padding_low.data, *op.edge_padding_high.data), default=0) < 0
+        return not cuts_off and constant_number(op.padding_value) is not None
+    if isinstance(op, hlo.ReduceOp | hlo.ReduceWindowOp):
+        return _can_reduce(op)
+    if isinstance(op, hlo.GatherOp):
+        return is_lookup(op) and op.slice_sizes.data == (1,) and type_of(op.start_indices).element is i32 and element is not i1
+    if isinstance(op, hlo.ElementwiseOp):
+        if op.get("compare_type") == "TOTALORDER" or "result_accuracy" in op.properties:
+            return False
+        return op.name.startswith("stablehlo.") and is_known(op.mnemonic, element)
+    return isinstance(op, VIEWS)
+
+
+def _can_reduce(op: hlo.ReduceOp | hlo.ReduceWindowOp) -> bool:
+    reducer, element = reducer_of(op), type_of(op.output).stored
+    if reducer not in _REDUCERS or reducer.name.removeprefix("stablehlo.") not in operations_of(element):
+        return False
+    if isinstance(op, hlo.ReduceWindowOp):
+        window = op.window
+        if any(dilation > 1 for dilation in window.base_dilations) or any(min(edges) < 0 for edges in window.padding):
+            return False
+    return type_of(op.inputs[0]).element is element and constant_number(op.inputs[1]) is not None

@@ -1,0 +1,36 @@
+"""Whether kernels can run here. It loads LLVM only if so."""
+
+from __future__ import annotations
+
+import os
+import warnings
+from importlib.util import find_spec
+
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.errors import QdqWarning
+from qdq_passes.transforms.kernel_layers import has_kernel_layers
+
+
+def will_use_kernels(module: ModuleOp, platforms: tuple[str, ...] = ("cpu",)) -> bool:
+    """Whether `module` has layers for kernels, and these can run. It warns if only the first is so."""
+    if not has_kernel_layers(module):
+        return False
+    why = _why_not(platforms)
+    if why is not None:
+        warnings.warn(QdqWarning(f"the layers run as plain StableHLO, without kernels: {why}"), stacklevel=3)
+    return why is None
+
+
+def _why_not(platforms: tuple[str, ...]) -> str | None:
+    if platforms != ("cpu",):
+        return f"the program is for {' and '.join(platforms)}, not for the CPU alone"
+    if os.name != "posix":
+        return "those need a POSIX system"
+    if find_spec("llvmlite") is None:
+        return "those need llvmlite: pip install 'qdq-dialect[xla]'"
+    from qdq.native import ffi
+
+    if ffi.version() not in ffi.KNOWN_VERSIONS:
+        known = ", ".join(ffi.KNOWN_VERSIONS)
+        return f"XLA's interface for foreign functions has version {ffi.version() or 'unknown'}, and qdq knows {known}"
+    return None
