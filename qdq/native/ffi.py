@@ -123,7 +123,7 @@ def _handler() -> int:
     with emit.loop(buffer_count) as each:
         data = emit.read(emit.at(buffer_at(each.index), plus=_Buffer.data.offset))
         emit.write(data, threads.buffer_address(emit, job, each.index))
-    with emit.if_then(emit.icmp_signed(">", workers, I64(1))), emit.loop(emit.sub(workers, I64(1))):
+    with emit.loop(emit.sub(workers, I64(1)), may_be_empty=True):
         ask_xla(_Api.schedule, context, helper, job)
     threads.work(emit, job, I64(0))
     threads.wait_for(emit, job, known("tasks"))
@@ -147,12 +147,6 @@ def _answer_metadata(emit: Emitter, frame: Llvm) -> None:
 def _type_and_size(emit: Emitter, buffer: Llvm) -> tuple[Llvm, Llvm]:
     type = emit.zext(emit.read(emit.at(buffer, plus=_Buffer.type.offset), I32), I64)
     rank, dims = emit.read(emit.at(buffer, plus=_Buffer.rank.offset), I64), emit.read(emit.at(buffer, plus=_Buffer.dims.offset))
-    before = emit.block
-    with emit.if_then(emit.icmp_signed(">", rank, I64(0))):
-        with emit.loop(rank, [I64(1)]) as dim:
-            dim.carried = [emit.mul(dim.carried[0], emit.read(emit.at(dims, (dim.index, 8)), I64))]
-        counted = emit.block
-    size = emit.phi(I64)
-    size.add_incoming(I64(1), before)
-    size.add_incoming(dim.carried[0], counted)
-    return type, size
+    with emit.loop(rank, [I64(1)], may_be_empty=True) as dim:
+        dim.carried = [emit.mul(dim.carried[0], emit.read(emit.at(dims, (dim.index, 8)), I64))]
+    return type, dim.carried[0]

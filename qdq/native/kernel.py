@@ -82,7 +82,7 @@ class Kernel(NamedTuple):
                 assert min(strides) >= 0
                 last = sum((size - 1) * stride for size, stride in zip(sizes, strides, strict=True))
                 found[access.slot] = last + (WORD if node.kind == "product" else access.element.dtype.itemsize)
-                if node.kind == "product" and side:
+                if node.kind == "product" and side == 1:
                     later_panels = (self.columns - 1) // self.panel
                     found[access.slot] += WORD * (later_panels * self.panel * prod(node.window) + self.panel - 1)
         return found

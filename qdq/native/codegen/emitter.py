@@ -143,25 +143,31 @@ class Emitter(ir.IRBuilder):  # type: ignore[misc]
     # Control
 
     @contextmanager
-    def loop(self, count: Index, carried: Iterable[Llvm] = ()) -> Iterator[Loop]:
-        """Repeat the body `count` times, which must be at least once."""
+    def loop(self, count: Index, carried: Iterable[Llvm] = (), may_be_empty: bool = False) -> Iterator[Loop]:
+        """Repeat the body `count` times: at least once, unless it `may_be_empty`."""
         first = list(carried)
         if isinstance(count, int) and count == 1:
             yield Loop(0, first)
             return
-        before, body = self.block, self.append_basic_block()
-        self.branch(body)
+        before, body, after = self.block, self.append_basic_block(), self.append_basic_block()
+        if may_be_empty:
+            self.cbranch(self.icmp_signed("!=", as_value(count), I64(0)), body, after)
+        else:
+            self.branch(body)
         self.position_at_end(body)
         index, *others = phis = [self.phi(value.type) for value in (I64(0), *first)]
         loop = Loop(index, others)
         yield loop
-        following = self.add(index, I64(1), flags=["nuw", "nsw"])
-        for phi, at_first, later in zip(phis, (I64(0), *first), (following, *loop.carried), strict=True):
-            phi.add_incoming(at_first, before)
-            phi.add_incoming(later, self.block)
-        after = self.append_basic_block()
+        following, last = self.add(index, I64(1), flags=["nuw", "nsw"]), self.block
         self.cbranch(self.icmp_signed("!=", following, as_value(count)), body, after)
         self.position_at_end(after)
+        joins = list(zip(phis, (I64(0), *first), (following, *loop.carried), strict=True))
+        if may_be_empty:
+            joins += [(self.phi(phi.type), at_first, later) for phi, at_first, later in joins[1:]]
+            loop.carried = [phi for phi, *_ in joins[len(phis) :]]
+        for phi, at_first, later in joins:
+            phi.add_incoming(at_first, before)
+            phi.add_incoming(later, last)
 
     @contextmanager
     def loops(self, counts: Sequence[int], carried: Iterable[Llvm] = ()) -> Iterator[Loop]:

@@ -6,7 +6,7 @@ from functools import cache
 
 from llvmlite import binding, ir
 
-from qdq.native.codegen.emitter import I8, I16, I32, Emitter, Llvm
+from qdq.native.codegen.emitter import I8, I16, I32, Emitter, Llvm, filled
 
 
 class InstructionSet:
@@ -20,6 +20,8 @@ class InstructionSet:
     tiles: tuple[tuple[int, int], ...] = ((6, 2), (8, 1))
     """The rows and vectors of accumulators that fit the registers beside a step's operands, the best first."""
     multiplies_bytes = False
+    saturates_pairs = False
+    """Whether `add_bytes` is right only where each two neighbouring products add up within 16 bits."""
 
     @property
     def processor(self) -> tuple[str, str]:
@@ -46,11 +48,11 @@ class InstructionSet:
 
 
 class Avx2(InstructionSet):
-    """Its product of bytes saturates each sum of two, so it multiplies halves."""
-
     name = "avx2"
     features: tuple[str, ...] = ("avx2", "fma", "bmi", "bmi2", "f16c", "lzcnt", "movbe")
     lanes = 8
+    tiles: tuple[tuple[int, int], ...] = ((5, 2), (3, 3), (8, 1))
+    multiplies_bytes = saturates_pairs = True
 
     @property
     def processor(self) -> tuple[str, str]:
@@ -58,7 +60,14 @@ class Avx2(InstructionSet):
 
     def add_halves(self, emit: Emitter, sums: Llvm, a: Llvm, b: Llvm) -> Llvm:
         halves = (self._as(emit, I16, x) for x in (a, b))
-        return emit.add(sums, emit.external("llvm.x86.avx2.pmadd.wd", sums.type, *halves))
+        total = emit.add(sums, emit.external("llvm.x86.avx2.pmadd.wd", sums.type, *halves))
+        # Left alone, LLVM regroups a run of such adds for their latency, and then runs out of registers.
+        return emit.asm(ir.FunctionType(sums.type, [sums.type]), "", "=x,0", [total], side_effect=False)
+
+    def add_bytes(self, emit: Emitter, sums: Llvm, a: Llvm, b: Llvm) -> Llvm:
+        halves = ir.VectorType(I16, 2 * self.lanes)
+        pairs = emit.external("llvm.x86.avx2.pmadd.ub.sw", halves, *(self._as(emit, I8, x) for x in (a, b)))
+        return self.add_halves(emit, sums, pairs, filled(halves, 1))
 
     def nearest_integers(self, emit: Emitter, reals: Llvm) -> Llvm:
         return emit.external("llvm.x86.avx.cvt.ps2dq.256", ir.VectorType(I32, self.lanes), reals)
@@ -67,7 +76,8 @@ class Avx2(InstructionSet):
 class AvxVnni(Avx2):
     name = "avx-vnni"
     features: tuple[str, ...] = (*Avx2.features, "avxvnni")
-    multiplies_bytes = True
+    tiles: tuple[tuple[int, int], ...] = ((6, 2), (4, 3), (10, 1))
+    saturates_pairs = False
 
     def add_halves(self, emit: Emitter, sums: Llvm, a: Llvm, b: Llvm) -> Llvm:
         halves = (self._as(emit, I16, x) for x in (a, b))

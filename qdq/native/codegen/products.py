@@ -18,7 +18,7 @@ class BlockProduct:
     def __init__(self, emit: Emitter, processor: InstructionSet, kernel: Kernel, tiling: Tiling) -> None:
         assert kernel.product is not None
         self._emit, self._processor, self._kernel, self._tiling = emit, processor, kernel, tiling
-        self._window, (self._lhs, self._rhs) = kernel.product.window, kernel.product.accesses
+        self._window, (self._lhs, self._rhs, *self._further) = kernel.product.window, kernel.product.accesses
         widest = tiling.columns + kernel.columns % tiling.columns
         self.row_bytes = WORD * -(-widest // kernel.panel) * kernel.panel
         self.sums = emit.scratch(tiling.rows * self.row_bytes)
@@ -35,8 +35,13 @@ class BlockProduct:
         with emit.loop(emit.quotient(emit.linear((column_count, 1), plus=panel - 1), panel)) as panels:
             weights = emit.at(rhs, (first_column, column_bytes), (panels.index, panel * column_bytes))
             sums = emit.at(self.sums, (panels.index, WORD * panel))
+            for access in self._further:
+                number = emit.linear((emit.quotient(first_column, panel), 1), (panels.index, 1))
+                starts = emit.at(slots[access.slot], *zip(batch, access.strides, strict=False), (number, WORD))
+                first, end = (emit.zext(emit.read(emit.at(starts, plus=at), I32), I64) for at in (0, WORD))
+                self._steps = emit.at(slots[access.slot], (first, 1)), emit.sub(end, first)
             if prod(self._kernel.rows) >= height:
-                with emit.if_then(emit.icmp_signed("!=", as_value(whole), I64(0))), emit.loop(whole) as tiles:
+                with emit.loop(whole, may_be_empty=True) as tiles:
                     self._tile(lhs, weights, sums, first_row, tiles.index, height)
             if rest:
                 with emit.if_then(emit.icmp_signed("!=", as_value(emit.linear((whole, height))), as_value(row_count))):
@@ -64,6 +69,18 @@ class BlockProduct:
                     for vector, index in enumerate(range(row * vectors, (row + 1) * vectors)):
                         totals[index] = add(emit, totals[index], left, right[vector])
             steps.carried = totals
+        if self._further:
+            start, size = self._steps
+            step_bytes = (vectors + 1) * register_bytes
+            with emit.loop(emit.quotient(size, step_bytes), steps.carried, may_be_empty=True) as steps:
+                step, totals = emit.at(start, (steps.index, step_bytes)), list(steps.carried)
+                for vector in range(vectors):
+                    right = emit.read(emit.at(step, plus=vector * register_bytes), register)
+                    offset = emit.zext(emit.read(emit.at(step, plus=vectors * register_bytes + vector * WORD), I32), I64)
+                    for row, pointer in enumerate(rows):
+                        left = emit.splat(emit.gathered([emit.read(emit.at(pointer, (offset, 1)), I32)]), processor.lanes)
+                        totals[row * vectors + vector] = add(emit, totals[row * vectors + vector], left, right)
+                steps.carried = totals
         sums = emit.at(sums, (number, full_height * self.row_bytes))
         for index, total in enumerate(steps.carried):
             row, vector = divmod(index, vectors)

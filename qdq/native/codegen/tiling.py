@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import prod
+from math import lcm, prod
 from typing import NamedTuple
 
 from qdq.native.codegen.instruction_sets import InstructionSet
@@ -61,7 +61,7 @@ def tiling_of(kernel: Kernel, processor: InstructionSet) -> Tiling:
     else:
         tile, words = tile_for(kernel.columns, processor), prod(product.window)
         # As many columns as keep their weights in half of the first cache.
-        least = max(step, kernel.panel)
+        least = lcm(step, kernel.panel)
         columns = max(_TASK_ELEMENTS // words // least, 1) * least
         columns = min(columns, _TASK_ELEMENTS // tile.rows // least * least)
     if kernel.reduces or kernel.columns < 2 * columns:

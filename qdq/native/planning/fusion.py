@@ -20,6 +20,9 @@ from qdq_passes.analysis import budgets
 from qdq_passes.analysis.movement import reducer_of
 from qdq_passes.layers.layouts import Axis, Layout, axes_of, layout_after, own_layout
 
+_WIDENING = (hlo.ConvertOp, hlo.SubtractOp, hlo.MultiplyOp)
+_DEQUANTIZE_OPS = len(_WIDENING)
+
 
 class Home(NamedTuple):
     """Where a value is computed."""
@@ -185,8 +188,9 @@ class Fusion:
         main = max(views, key=lambda view: prod(axis.size for axis in axes_of(view.layout) if axis.stride))
         trial, layout = Stage.along(-1, main)
         for value in varying:
-            if shape_of(value) and trial.place(self.memory(value), layout) is None:
-                self._views[value] = self._dense(value)
+            source, _ = self._narrow_source(value)
+            if shape_of(value) and trial.place(self.memory(source), layout) is None:
+                self._views[source] = self._dense(source)
         stage, layout = self._stage_along(main)
         nodes = [self._operand(stage, layout, value) for value in values]
         assert None not in nodes
@@ -199,9 +203,24 @@ class Fusion:
             return home.node
         if number is not None:
             return stage.parameter(number, _element(value))
-        view = self.memory(value)
+        source, steps = self._narrow_source(value)
+        view = self.memory(source)
         placement = stage.place(view, layout if shape_of(value) else ()) if view.buffer.writer < stage.number else None
-        return None if placement is None else stage.add(Node("load", _element(value)), [placement])
+        return None if placement is None else _redone(stage, stage.add(Node("load", _element(source)), [placement]), steps)
+
+    def _narrow_source(self, value: Value) -> tuple[Value, list[Op]]:
+        """A narrower value and the ops that make `value` of it, as a dequantize does; else `value` itself.
+
+        Doing these again costs less than storing their result.
+        """
+        source, steps = value, list[Op]()
+        while len(steps) < _DEQUANTIZE_OPS and isinstance(op := self.made.get(source), _WIDENING):
+            if any(constant_number(other) is None for other in op.inputs[1:]):
+                break
+            source, steps = op.inputs[0], [op, *steps]
+            if _element(source).bits < _element(value).bits:
+                return source, steps
+        return value, []
 
     def _product(self, op: Op, product: Product) -> Home:
         shape, rhs = shape_of(op.output), self._dense(op.inputs[1])
@@ -225,7 +244,11 @@ class Fusion:
         # To reduce, a task takes whole rows, and so reads all of the right side.
         stage.may_reduce = not product.panel or 2 * WORD * packed <= SECOND_CACHE
         node = Node("product" if product.panel else "depthwise", i32, window=product.window)
-        return Home(stage, stage.add(node, [_placed(stage, lhs, own, product.taps), _placed(stage, rhs, own, taps)]), own)
+        placements = [_placed(stage, lhs, own, product.taps), _placed(stage, rhs, own, taps)]
+        for further in op.inputs[2:]:
+            starts = self._dense(further)._replace(layout=strided(shape, [x * shape_of(op.inputs[1])[1] // packed for x in strides]))
+            placements.append(_placed(stage, starts, own, [0] * len(taps)))
+        return Home(stage, stage.add(node, placements), own)
 
     def _reduction(self, op: hlo.ReduceOp, kind: str) -> Home | None:
         source, dims = op.inputs[0], op.dimensions.data
@@ -236,35 +259,34 @@ class Fusion:
 
         home = self._homes.get(source)
         if home is None or not home.stage.may_reduce or axes_of(parts(home.layout)[1]) != (home.stage.columns,):
-            # Reading what a convert reads saves storing both, and has it at hand for the ops that follow.
-            convert = producer(source)
-            narrow = convert.operand if isinstance(convert, hlo.ConvertOp) and source in self.made else source
-            view = self.memory(narrow)
+            view = self.memory(source)
             kept, reduced = parts(view.layout)
             if any(axis.stride == 1 for axis in axes_of(kept)):
                 sizes, taps = [axis.size for axis in axes_of(reduced)], [axis.stride for axis in axes_of(reduced)]
                 return self._window(view._replace(layout=kept), kind, _element(source), sizes, taps)
             if [axis.stride for axis in axes_of(reduced)] != [1]:
                 return None
-            home = self._along_rows(narrow, view, dims)
-            if narrow is not source:
-                node = home.stage.add(Node("convert", _element(source), (home.node,)))
-                home = self._homes[source] = home._replace(node=node)
+            home = self._along_rows(source, dims)
         node = home.stage.add(Node("reduce", _element(source), (home.node,), detail=kind))
         return Home(home.stage, node, parts(home.layout)[0])
 
-    def _along_rows(self, value: Value, view: View, dims: Sequence[int]) -> Home:
+    def _along_rows(self, value: Value, dims: Sequence[int]) -> Home:
         """A new home for `value`, in a stage whose columns are its dimensions `dims`, which are contiguous."""
+        source, steps = self._narrow_source(value)
+        view = self.memory(value)
+        if self.memory(source).layout != view.layout:
+            source, steps = value, []
         row = axes_of(view.layout[dim] for dim in sorted(dims))
         kept = [axes for dim, axes in enumerate(view.layout) if dim not in dims]
-        rows = view._replace(layout=(*kept, row))
+        rows = self.memory(source)._replace(layout=(*kept, row))
         stage, node, layout = self._loaded(rows)
         outer = iter(layout)
         layout = tuple(
             tuple(axis._replace(dim=stage.columns.dim) for axis in axes) if dim in dims else next(outer)
             for dim, axes in enumerate(view.layout)
         )
-        self._homes[value] = Home(stage, node, layout)
+        self._homes[source] = Home(stage, node, layout)
+        self._homes[value] = Home(stage, _redone(stage, node, steps), layout)
         return self._homes[value]
 
     def _pooling(self, op: hlo.ReduceWindowOp, kind: str) -> Home | None:
@@ -282,6 +304,13 @@ class Fusion:
         stage, layout = self._stage_along(view)
         node = Node("window", element, window=tuple(sizes), detail=kind)
         return Home(stage, stage.add(node, [_placed(stage, view, layout, taps)]), layout)
+
+
+def _redone(stage: Stage, node: int, steps: Sequence[Op]) -> int:
+    for op in steps:
+        numbers = [stage.parameter(constant_number(other), _element(other)) for other in op.inputs[1:]]
+        node = stage.add(Node(op.mnemonic, _element(op.output), (node, *numbers)))
+    return node
 
 
 def _element(value: Value) -> ScalarType:

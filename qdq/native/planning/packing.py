@@ -6,10 +6,10 @@ that makes them, which so writes what the next one reads.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import reduce
 from math import prod
-from operator import add
+from operator import add, mul
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +17,7 @@ import numpy as np
 from qdq.native.codegen.instruction_sets import InstructionSet
 from qdq.native.codegen.tiling import tile_for
 from qdq.native.kernel import WORD
+from qdq.native.planning.large_pairs import split_large_pairs
 from qdq.native.planning.memory import dense_strides
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import TensorType
@@ -108,18 +109,17 @@ class Packer:
         rank, depth = len(lhs_batch), op.geometry.depth
         batch, rows, columns = lhs.shape[:rank], lhs.shape[rank:-1], rhs.shape[rank:-1]
 
-        element = self._multiplied_as(lhs, rhs)
-        group = WORD // element.dtype.itemsize
-        lhs = _staged(lhs, element).pad(0, [0] * lhs.rank, [0] * (lhs.rank - 1) + [-depth % group])
-        rhs = rhs.reshape([prod(batch), prod(columns), 1, depth])
+        def arrange(x: Expr, group: int) -> tuple[Expr, Product]:
+            x = x.pad(0, [0] * x.rank, [0] * (x.rank - 1) + [-depth % group])
+            return x, Product(rank, 0, (x.shape[-1] // group,), (group,))
 
         def restore(x: Expr) -> Expr:
             x = x.reshape([*batch, *rows, *columns])
             middle = rank + len(rows)
             return x.transpose([*range(rank), *range(middle, x.rank), *range(rank, middle)]) if is_swapped else x
 
-        product = Product(rank, 0, (-(-depth // group),), (group,))
-        return self._multiply(lhs, rhs, (*batch, *rows, prod(columns)), product, restore)
+        rhs = rhs.reshape([prod(batch), prod(columns), 1, depth])
+        return self._multiply(lhs, rhs, (*batch, *rows, prod(columns)), arrange, restore)
 
     def _convolution(self, op: hlo.ConvolutionOp) -> Expr:
         dims, window, groups = op.dimension_numbers.data, op.window, op.feature_group_count.data
@@ -136,25 +136,30 @@ class Packer:
                 x = x.transpose([*range(1, x.rank - 1), 0, x.rank - 1]).reshape([count, *space, outputs])
             return x.transpose(np.argsort(order).tolist())
 
-        is_depthwise = depth == 1 and 1 < groups == outputs
-        element = (i8 if _fits(image, i8) else i16) if is_depthwise else self._multiplied_as(image, kernel)
-        group = 1 if is_depthwise else WORD // element.dtype.itemsize
-        # Neighbouring pixels are one run of depth, which wastes less of a word on few channels.
-        is_run = not is_depthwise and groups == 1 and bool(sizes) and sizes[-1] > 1 and window.window_dilations[-1] == 1
-        run = depth * sizes.pop() if is_run else depth
-        beyond = -run % group  # the last word of a run reads on, and multiplies that by zero
-        high[-2 if is_run else -1] += -(-beyond // depth) if is_run else beyond
-        image = _staged(image, element).pad(fill + 128 * (element is ui8), low, high, interior)
-        batch_stride, *pixel_strides, _ = dense_strides(image.shape)
-        strides = (batch_stride, *(a * b for a, b in zip(pixel_strides, window.strides, strict=True)))
-        taps = tuple(a * b for a, b in zip(pixel_strides, window.window_dilations, strict=True))[: len(sizes)]
-        if is_depthwise:
+        def padded(x: Expr, more: Sequence[int] = (0, 0)) -> tuple[Expr, tuple[int, ...], tuple[int, ...]]:
+            """With `more` columns and channels; the strides of the result's batch and space, and those of the taps."""
+            x = x.pad(fill + 128 * (x.element is ui8), low, [*high[:-2], *np.add(high[-2:], more).tolist()], interior)
+            batch_stride, *pixel_strides, _ = dense_strides(x.shape)
+            strides = (batch_stride, *map(mul, pixel_strides, window.strides))
+            return x, strides, tuple(map(mul, pixel_strides, window.window_dilations))
+
+        if depth == 1 and 1 < groups == outputs:
+            image, strides, taps = padded(image.to(i8 if _fits(image, i8) else i16))
             weights = kernel.reshape([outputs, *sizes]).transpose([*range(1, len(sizes) + 1), 0]).to(i32) & ui16.max
             product = Product(0, 0, tuple(sizes), taps, (*strides, 1))
-            return restore(self._placeholder(image, weights, (count, *space, outputs), product))
+            return restore(self._placeholder([image, weights], (count, *space, outputs), product))
+
+        # Neighbouring pixels are one run of depth, which wastes less of a word on few channels.
+        is_run = groups == 1 and bool(sizes) and sizes[-1] > 1 and window.window_dilations[-1] == 1
+        run = depth * sizes.pop() if is_run else depth
+
+        def arrange(x: Expr, group: int) -> tuple[Expr, Product]:
+            beyond = -run % group  # the last word of a run reads on, and multiplies that by zero
+            x, strides, taps = padded(x, (-(-beyond // depth), 0) if is_run else (0, beyond))
+            return x, Product(1, 0, (*sizes, (run + beyond) // group), (*taps[: len(sizes)], group), (depth, *strides, 0))
+
         kernel = kernel.reshape([groups, outputs // groups, prod(sizes), run])
-        product = Product(1, 0, (*sizes, (run + beyond) // group), (*taps, group), (depth, *strides, 0))
-        return self._multiply(image, kernel, (groups, count, *space, outputs // groups), product, restore)
+        return self._multiply(image, kernel, (groups, count, *space, outputs // groups), arrange, restore)
 
     def _image_and_padding(self, op: hlo.ConvolutionOp) -> tuple[Expr, int, list[int], list[int], list[int]]:
         """The input with its channels last, and how to pad it. A pad just before is taken in, to save a copy."""
@@ -170,28 +175,46 @@ class Packer:
         low, high, interior = ([each.data[dim] for dim in order] for each in edges)
         return self._build.expr(pad.operand).transpose(order), fill, low, high, interior
 
-    def _multiplied_as(self, lhs: Expr, rhs: Expr) -> ScalarType:
-        """The type of the left side. The right side is signed, and as wide."""
-        return ui8 if self._processor.multiplies_bytes and lhs.element is i8 and _fits(rhs, i8) else i16
-
     def _multiply(
-        self, lhs: Expr, rhs: Expr, shape: tuple[int, ...], product: Product, restore: Callable[[Expr], Expr]
+        self,
+        lhs: Expr,
+        rhs: Expr,
+        shape: tuple[int, ...],
+        arrange: Callable[[Expr, int], tuple[Expr, Product]],
+        restore: Callable[[Expr], Expr],
     ) -> Expr:
-        """`rhs` is (batch, columns, taps, run). `restore` gives a tensor of `shape` that of the source's result."""
-        batch, columns, _, _ = rhs.shape
-        panel = self._processor.lanes * tile_for(columns, self._processor).vectors
-        words = _words(rhs, i8 if lhs.element is ui8 else i16).pad(0, [0] * 3, [0, -columns % panel, 0])
-        packed = words.reshape([batch, words.shape[1] // panel, panel, words.shape[2]]).transpose([0, 1, 3, 2])
-        total = restore(self._placeholder(lhs, packed, shape, product._replace(panel=panel)))
-        if lhs.element is not ui8:
-            return total
-        # The left side was moved up by 128. A sum that wraps on the way is still right in the end.
-        excess = (rhs.sum([2, 3], i32) * 128).reshape([*shape[: product.batch_rank], columns])
-        return total - restore(excess.broadcast(shape, [*range(product.batch_rank), len(shape) - 1]))
+        """In bytes if the processor and the operands allow it, and else in halves.
 
-    def _placeholder(self, lhs: Expr, rhs: Expr, shape: tuple[int, ...], product: Product) -> Expr:
+        `rhs` is (batch, columns, taps, run). `arrange` pads `lhs` for words of so many elements, and describes the
+        product. `restore` gives a tensor of `shape` the shape of the source's result.
+        """
+        processor = self._processor
+        panel = processor.lanes * tile_for(shape[-1], processor).vectors
+        if processor.multiplies_bytes and lhs.element is i8 and _fits(rhs, i8):
+            staged, product = arrange(lhs.to(ui8).apply(hlo.XorOp, 128), WORD)
+            operands = self._made_safe(_packed(rhs, i8, panel), product) if processor.saturates_pairs else [_packed(rhs, i8, panel)]
+            if operands:
+                total = self._placeholder([staged, *operands], shape, product._replace(panel=panel))
+                # The left side was moved up by 128. A sum that wraps on the way is still right in the end.
+                excess = (rhs.sum([2, 3], i32) * 128).reshape([*shape[: product.batch_rank], shape[-1]])
+                return restore(total) - restore(excess.broadcast(shape, [*range(product.batch_rank), len(shape) - 1]))
+        staged, product = arrange(lhs.to(i16), WORD // 2)
+        return restore(self._placeholder([staged, _packed(rhs, i16, panel)], shape, product._replace(panel=panel)))
+
+    def _made_safe(self, packed: Expr, product: Product) -> list[Expr]:
+        """The operands for bytes on a processor that saturates pairs; none if halves are better."""
+        if packed.known is None:
+            return []
+        offsets = np.dot(product.taps, np.indices(product.window).reshape(len(product.window), -1))
+        panels = np.ascontiguousarray(np.broadcast_to(packed.known, packed.shape)).reshape(-1, *packed.shape[2:])
+        parts = split_large_pairs(panels, self._processor.lanes, offsets)
+        if parts is None:
+            return []
+        return [self._build.constant(parts[0].reshape(packed.shape), i32), self._build.constant(parts[1], i32)]
+
+    def _placeholder(self, operands: Sequence[Expr], shape: tuple[int, ...], product: Product) -> Expr:
         name = repr(product)  # so that only equal products are merged
-        op = self._build.op(hlo.CustomCallOp, [lhs, rhs], [TensorType(shape, i32)], call_target_name=name)
+        op = self._build.op(hlo.CustomCallOp, operands, [TensorType(shape, i32)], call_target_name=name)
         self.products[op] = product
         return self._build.expr(op.output)
 
@@ -200,19 +223,18 @@ def _fits(x: Expr, element: ScalarType) -> bool:
     return x.element is element or (x.known is not None and element.min <= x.bounds[0] and x.bounds[1] <= element.max)
 
 
-def _staged(x: Expr, element: ScalarType) -> Expr:
-    return x.to(ui8).apply(hlo.XorOp, 128) if element is ui8 else x.to(element)
-
-
-def _words(rhs: Expr, element: ScalarType) -> Expr:
-    """From (batch, columns, taps, run) to (batch, columns, words): each run in words of `element`, filled up with 0."""
-    group, (*leading, taps, run) = WORD // element.dtype.itemsize, rhs.shape
-    shape = [*leading, taps * -(-run // group)]
+def _packed(rhs: Expr, element: ScalarType, panel: int) -> Expr:
+    """From (batch, columns, taps, run) to (batch, panels, words, `panel`), in words of `element`, filled up with 0."""
+    group, (batch, columns, taps, run) = WORD // element.dtype.itemsize, rhs.shape
+    high = [0, -columns % panel, 0, -run % group]
+    shape = [batch, (columns + high[1]) // panel, panel, taps * (run + high[3]) // group]
     if rhs.known is not None:
-        array = np.zeros((*leading, taps, run + -run % group), element.dtype)
-        array[..., :run] = rhs.known
-        return rhs.build.constant(array.view(np.int32).reshape(shape), i32)
-    rhs = rhs.pad(0, [0] * 4, [0, 0, 0, -run % group])
-    parts = (rhs.slice_along(3, first, rhs.shape[3], group).to(i32) & ((1 << element.bits) - 1) for first in range(group))
-    words: Expr = reduce(add, (part << element.bits * place for place, part in enumerate(parts)))
-    return words.reshape(shape)
+        array = np.zeros(np.add(rhs.shape, high), element.dtype)
+        array[:, :columns, :, :run] = rhs.known
+        words = rhs.build.constant(array.view(np.int32).reshape(shape), i32)
+    else:
+        rhs, mask = rhs.pad(0, [0] * 4, [0, 0, 0, high[3]]), (1 << element.bits) - 1
+        parts = (rhs.slice_along(3, first, rhs.shape[3], group).to(i32) & mask for first in range(group))
+        words = reduce(add, (part << element.bits * place for place, part in enumerate(parts)))
+        words = words.pad(0, [0] * 4, [0, high[1], 0, 0]).reshape(shape)
+    return words.transpose([0, 1, 3, 2])
