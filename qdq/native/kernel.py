@@ -9,6 +9,8 @@ from qdq_dialect.core.scalars import ScalarType
 
 WORD = 4
 """The bytes of an accumulator, and of the operands that one step of a product adds to it: four bytes, or two halves."""
+PICKED_FROM = 16
+"""The bytes among which a lane picks, in the further steps of a product; see `planning/large_pairs.py`."""
 
 
 class Access(NamedTuple):

@@ -9,6 +9,7 @@ from xdsl.ir import Block
 
 from qdq.native.calls import target_for
 from qdq.native.codegen import instruction_sets
+from qdq.native.planning.functions import erfc_arguments, multiply_out_powers
 from qdq.native.planning.fusion import Fusion
 from qdq.native.planning.memory import VIEWS, View
 from qdq.native.planning.packing import Packer, Product, can_pack
@@ -25,6 +26,7 @@ from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.layers.layouts import axes_of
 from qdq_passes.rewriting import Builder, Expr
 from qdq_passes.transforms.cleanup import merge_equal_ops, remove_dead_ops
+from qdq_passes.transforms.inline import inline
 from qdq_passes.transforms.kernel_layers import is_for_kernel
 from qdq_passes.transforms.layout import keep_channels_last
 
@@ -35,6 +37,8 @@ _TYPED_FFI = IntAttr(4, i32)
 def swap_in_kernels(module: ModuleOp) -> None:
     """For a program whose layers are opened, and whose shapes are as static as they will be."""
     processor = instruction_sets.available()[0]
+    inline(module, _is_function_of_one_tensor)
+    multiply_out_powers(list(walk(module)))
     keep_channels_last(module)
     packer = Packer(processor)
     for op in list(walk(module)):
@@ -49,16 +53,23 @@ def swap_in_kernels(module: ModuleOp) -> None:
     remove_dead_ops(module)
 
 
+def _is_function_of_one_tensor(call: Op) -> bool:
+    """As JAX's composite for `erf` is. Others stay, since XLA may have a kernel for them."""
+    return len(call.inputs) == 1 and [x.type for x in call.inputs] == [x.type for x in call.outputs]
+
+
 def _swap_block(block: Block, products: Mapping[Op, Product], target: Callable[[Schedule], str]) -> None:
     """Ops gather in one call until one of XLA's own needs a value of theirs."""
     ops = ops_of(block)
-    chosen, fusion = select(ops, products), Fusion(products)
+    chosen = select(ops, products)
+    functions = erfc_arguments([op for op in ops if op in chosen])
+    fusion = Fusion(products, functions)
     for op in ops:
         if op in chosen and fusion.add(op):
             continue
         if any(value in fusion.made for value in (*op.inputs, *captured_by(op))):
             _call_before(op, fusion, target)
-            fusion = Fusion(products)
+            fusion = Fusion(products, functions)
 
 
 def _call_before(later: Op, fusion: Fusion, target: Callable[[Schedule], str]) -> None:

@@ -99,6 +99,14 @@ def compute(emit: Emitter, processor: InstructionSet, node: Node, source: Scalar
     return operations[node.kind](emit, *operands)
 
 
+def combine(emit: Emitter, reduction: Node, total: Llvm, term: Llvm) -> Llvm:
+    """One step of a reduction. The extreme of floats may be either zero, which saves most of its instructions."""
+    if not reduction.element.is_float or reduction.detail == "add":
+        return operations_of(reduction.element)[str(reduction.detail)](emit, total, term)
+    extreme = emit.select(emit.fcmp_ordered(">" if reduction.detail == "maximum" else "<", term, total), term, total)
+    return emit.select(emit.fcmp_unordered("uno", term, term), term, extreme)
+
+
 def convert(emit: Emitter, x: Llvm, source: ScalarType, element: ScalarType) -> Llvm:
     """As in XLA, a float saturates to an integer type, and NaN becomes zero."""
     type = vector_of(element, x.type.count)

@@ -123,6 +123,10 @@ class Emitter(ir.IRBuilder):  # type: ignore[misc]
             return pointer
         return self.gep(pointer, [as_value(offset)], source_etype=I8)
 
+    def opaque(self, pointer: Llvm) -> Llvm:
+        """`pointer`, but LLVM does not know where it comes from. Following that through loops takes it long."""
+        return self.asm(ir.FunctionType(POINTER, [POINTER]), "", "=r,0", [pointer], side_effect=False)
+
     def read(self, pointer: Llvm, type: Llvm = POINTER) -> Llvm:
         return self.load(pointer, typ=type, align=1)
 

@@ -18,12 +18,18 @@ def _fitted(function: Callable[[Array], Array], low: float, high: float, degree:
     return list(series.convert(kind=np.polynomial.Polynomial).coef)
 
 
+def _scaled_erfc(points: Array) -> Array:
+    return np.array([math.erfc(x) * math.exp(x * x) for x in points])
+
+
 _LN2_HIGH = 355 / 512  # so few bits that its product with an exponent is exact
 _EXP = [1.0, *_fitted(lambda r: np.expm1(r) / r, -math.log(2) / 2, math.log(2) / 2, 5)]
 _EXP_LIMITS = (-87.5, 89.0)
 """At these the result is already zero, and already infinite."""
 _TANH_NEAR_ZERO = 0.625
 _TANH = _fitted(lambda square: np.tanh(np.sqrt(square)) / np.sqrt(square), 0, _TANH_NEAR_ZERO**2, 5)
+_ERFC_SCALE, _ERFC_ZERO = 0.35, math.sqrt(-_EXP_LIMITS[0])
+_ERFC = _fitted(lambda t: _scaled_erfc((1 / t - 1) / _ERFC_SCALE) / t, 1 / (1 + _ERFC_SCALE * _ERFC_ZERO), 1, 8)
 
 
 def _multiply_add(emit: Emitter, a: Llvm, b: Llvm | float, c: Llvm | float) -> Llvm:
@@ -44,9 +50,12 @@ def clamped(emit: Emitter, low: Llvm, x: Llvm, high: Llvm) -> Llvm:
 
 
 def exponential(emit: Emitter, x: Llvm) -> Llvm:
+    return _exponential(emit, clamped(emit, filled(x.type, _EXP_LIMITS[0]), x, filled(x.type, _EXP_LIMITS[1])))
+
+
+def _exponential(emit: Emitter, x: Llvm) -> Llvm:
     """With `x = n ln 2 + r`, it is `2^(n - 1) * 2 exp(r)`. So split, the power of two is in range up to overflow."""
     type, integers = x.type, ir.VectorType(I32, x.type.count)
-    x = clamped(emit, filled(type, _EXP_LIMITS[0]), x, filled(type, _EXP_LIMITS[1]))
     # Adding 1.5 * 2^23 rounds to an integer, and leaves the biased exponent of 2^(n - 1) in the low bits.
     shift = 1.5 * 2**23 + 126
     shifted = _multiply_add(emit, x, 1 / math.log(2), shift)
@@ -70,4 +79,13 @@ def tanh(emit: Emitter, x: Llvm) -> Llvm:
     return emit.lanewise("copysign", emit.select(is_near, near, emit.fsub(one, share)), x)
 
 
-FUNCTIONS = {"exponential": exponential, "logistic": logistic, "tanh": tanh}
+def erfc(emit: Emitter, x: Llvm) -> Llvm:
+    """For `x >= 0` it is `exp(-x^2)` times a polynomial in `t = 1 / (1 + 0.35 x)`."""
+    size, greatest = emit.lanewise("fabs", x), filled(x.type, _ERFC_ZERO)
+    size = emit.select(emit.fcmp_ordered("<", greatest, size), greatest, size)
+    t = emit.fdiv(filled(x.type, 1.0), _multiply_add(emit, size, _ERFC_SCALE, 1.0))
+    tail = emit.fmul(_exponential(emit, emit.fmul(emit.fneg(size), size)), emit.fmul(t, _polynomial(emit, t, _ERFC)))
+    return emit.select(emit.fcmp_ordered("<", x, x.type(None)), emit.fsub(filled(x.type, 2.0), tail), tail)
+
+
+FUNCTIONS = {"erfc": erfc, "exponential": exponential, "logistic": logistic, "tanh": tanh}

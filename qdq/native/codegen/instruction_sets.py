@@ -39,6 +39,10 @@ class InstructionSet:
         """As `add_halves`, for the four unsigned bytes of `a` and signed ones of `b`, if it `multiplies_bytes`."""
         raise NotImplementedError
 
+    def pick_bytes(self, emit: Emitter, source: Llvm, picks: Llvm) -> Llvm:
+        """If it `saturates_pairs`: for each byte of `picks`, that one of the 16 of `source`, or zero if negative."""
+        raise NotImplementedError
+
     def nearest_integers(self, emit: Emitter, reals: Llvm) -> Llvm:
         """Round a register of f32 to i32, ties to even. They are known to fit."""
         return emit.fptosi(emit.lanewise("roundeven", reals), ir.VectorType(I32, self.lanes))
@@ -68,6 +72,10 @@ class Avx2(InstructionSet):
         halves = ir.VectorType(I16, 2 * self.lanes)
         pairs = emit.external("llvm.x86.avx2.pmadd.ub.sw", halves, *(self._as(emit, I8, x) for x in (a, b)))
         return self.add_halves(emit, sums, pairs, filled(halves, 1))
+
+    def pick_bytes(self, emit: Emitter, source: Llvm, picks: Llvm) -> Llvm:
+        operands = [self._as(emit, I8, x) for x in (*emit.split(source, self.lanes), picks)]
+        return emit.external("llvm.x86.avx2.pshuf.b", operands[0].type, *operands)
 
     def nearest_integers(self, emit: Emitter, reals: Llvm) -> Llvm:
         return emit.external("llvm.x86.avx.cvt.ps2dq.256", ir.VectorType(I32, self.lanes), reals)

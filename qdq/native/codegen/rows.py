@@ -8,7 +8,7 @@ from math import inf, prod
 
 from llvmlite import ir
 
-from qdq.native.codegen.elementwise import compute, convert, operations_of
+from qdq.native.codegen.elementwise import combine, compute, convert
 from qdq.native.codegen.emitter import I8, I32, Emitter, Index, Llvm, as_value, filled, scalar_of, vector_of
 from qdq.native.codegen.instruction_sets import InstructionSet
 from qdq.native.kernel import WORD, Access, Kernel, Node
@@ -98,12 +98,11 @@ class RowProgram:
                 node, term = nodes[index], values[nodes[index].operands[0]]
                 if is_ragged and node.detail == "add":
                     term = emit.select(self._is_new(emit.linear((due, 1), (start, -1))), term, term.type(None))
-                totals.append(operations_of(node.element)[str(node.detail)](emit, total, term))
+                totals.append(combine(emit, node, total, term))
             step.carried = totals
         for index, total in zip(reductions, step.carried, strict=True):
-            combine = operations_of(nodes[index].element)[str(nodes[index].detail)]
             while total.type.count > 1:
-                total = combine(emit, *emit.split(total, total.type.count // 2))
+                total = combine(emit, nodes[index], *emit.split(total, total.type.count // 2))
             self._uniform[index] = total
 
     def _is_new(self, repeated: Index) -> Llvm:
@@ -173,7 +172,7 @@ class RowProgram:
                     parts = zip(*(emit.split(x, self._processor.lanes) for x in (total, *terms)), strict=True)
                     total = emit.joined([self._processor.add_halves(emit, *part) for part in parts], width)
                 else:
-                    total = operations_of(element)[str(node.detail)](emit, total, *terms)
+                    total = combine(emit, node, total, *terms)
             outer.carried = [total]
         return convert(emit, outer.carried[0], element, node.element)
 

@@ -47,7 +47,7 @@ def tile_for(columns: int, processor: InstructionSet) -> Tile:
     """The tile that takes a row the least time. A step of it is bound by its products, or else by its loads."""
 
     def cost(tile: Tile) -> float:
-        panels = _blocks(columns, tile.vectors * processor.lanes)
+        panels = blocks_of(columns, tile.vectors * processor.lanes)
         return panels * max(tile.rows * tile.vectors, tile.rows + tile.vectors) / tile.rows
 
     return min((Tile(*tile) for tile in processor.tiles), key=cost)
@@ -67,17 +67,17 @@ def tiling_of(kernel: Kernel, processor: InstructionSet) -> Tiling:
     if kernel.reduces or kernel.columns < 2 * columns:
         columns = kernel.columns
     most_tiles = max(min(_TASK_ELEMENTS, _TASK_WORDS // words) // (columns * tile.rows), 1)
-    tiles = _blocks(all_rows, tile.rows)
-    rows = _blocks(tiles, _blocks(tiles, most_tiles)) * tile.rows
-    blocks = (prod(kernel.batch), _blocks(all_rows, rows), kernel.columns // columns)
+    tiles = blocks_of(all_rows, tile.rows)
+    rows = blocks_of(tiles, blocks_of(tiles, most_tiles)) * tile.rows
+    blocks = (prod(kernel.batch), blocks_of(all_rows, rows), kernel.columns // columns)
     return Tiling(tile, step, rows, columns, blocks, rows_first=kernel.columns > all_rows or words * kernel.columns * WORD > SECOND_CACHE // 2)
 
 
 def _step(kernel: Kernel, processor: InstructionSet) -> int:
     """The power of two that repeats the least work at the end of a row. A step itself costs half a vector."""
     widths = [1 << bits for bits in range((_STEP_VECTORS * processor.lanes).bit_length()) if 1 << bits <= kernel.columns]
-    return min(widths, key=lambda width: _blocks(kernel.columns, width) * (_blocks(width, processor.lanes) + 0.5))
+    return min(widths, key=lambda width: blocks_of(kernel.columns, width) * (blocks_of(width, processor.lanes) + 0.5))
 
 
-def _blocks(total: int, size: int) -> int:
+def blocks_of(total: int, size: int) -> int:
     return -(-total // size)

@@ -35,8 +35,8 @@ class Home(NamedTuple):
 class Fusion:
     """The stages of one call from XLA. Each may read what an earlier one stores, and values that XLA has."""
 
-    def __init__(self, products: Mapping[Op, Product]) -> None:
-        self._products = products
+    def __init__(self, products: Mapping[Op, Product], erfc_arguments: Mapping[Op, Value]) -> None:
+        self._products, self._erfc_arguments = products, erfc_arguments
         self.made: dict[Value, Op] = {}
         """The values that exist only once the stages have run, in order."""
         self._stages: list[Stage] = []
@@ -168,6 +168,9 @@ class Fusion:
             stage, layout, indices = self._operands([op.start_indices], after=table.buffer.writer)
             node = Node("lookup", _element(op.output), indices, window=shape_of(op.operand))
             return Home(stage, stage.add(node, [Placement(table, {}, (1,))]), layout)
+        if op in self._erfc_arguments:
+            stage, layout, operands = self._operands([self._erfc_arguments[op]])
+            return Home(stage, stage.add(Node("erfc", _element(op.output), operands)), layout)
         stage, layout, operands = self._operands(op.inputs)
         node = Node(op.mnemonic, _element(op.output), operands, detail=op.get("comparison_direction"))
         return Home(stage, stage.add(node), layout)
@@ -179,22 +182,27 @@ class Fusion:
         homes = [self._homes[value] for value in whole if value in self._homes]
         if homes:
             stage, _, layout = max(homes, key=lambda home: home.stage.number)
-            if stage.number > after and not stage.is_full:
-                nodes = [self._operand(stage, layout, value) for value in values]
-                if None not in nodes:
-                    return stage, layout, tuple(node for node in nodes if node is not None)
-        varying = [value for value in values if constant_number(value) is None]
-        views = [self.memory(value) for value in (*varying, *whole) if shape_of(value) == shape]
-        main = max(views, key=lambda view: prod(axis.size for axis in axes_of(view.layout) if axis.stride))
+            if nodes := self._nodes_in(stage, layout, values, after):
+                return stage, layout, nodes
+        varying = [value for value in whole if constant_number(value) is None]
+        main = max(map(self.memory, varying or whole), key=lambda view: view.distinct_elements)
         trial, layout = Stage.along(-1, main)
-        for value in varying:
-            source, _ = self._narrow_source(value)
-            if shape_of(value) and trial.place(self.memory(source), layout) is None:
+        for source, _ in map(self._narrow_source, varying):
+            if trial.place(self.memory(source), layout) is None:
                 self._views[source] = self._dense(source)
+        # The terms of a sum have no operand in common, and yet belong together.
+        latest = self._stages[-1] if self._stages else trial
+        if latest.shape == trial.shape and (nodes := self._nodes_in(latest, layout, values, after)):
+            return latest, layout, nodes
         stage, layout = self._stage_along(main)
+        return stage, layout, self._nodes_in(stage, layout, values, after)
+
+    def _nodes_in(self, stage: Stage, layout: Layout, values: Sequence[Value], after: int) -> tuple[int, ...]:
+        """The node for each of `values`; none if `stage` cannot have them all."""
+        if stage.number <= after or stage.is_full:
+            return ()
         nodes = [self._operand(stage, layout, value) for value in values]
-        assert None not in nodes
-        return stage, layout, tuple(node for node in nodes if node is not None)
+        return () if None in nodes else tuple(node for node in nodes if node is not None)
 
     def _operand(self, stage: Stage, layout: Layout, value: Value) -> int | None:
         """The node of `stage` that has `value` in `layout`; `None` if there can be none."""

@@ -47,6 +47,10 @@ class View(NamedTuple):
         """Whether it is contiguous, in row-major order."""
         return [axis.stride for axis in axes_of(self.layout)] in ([], [1])
 
+    @property
+    def distinct_elements(self) -> int:
+        return prod(axis.size for axis in axes_of(self.layout) if axis.stride)
+
     def after(self, op: Op) -> View | None:
         """The result of one of the `VIEWS`; `None` if that takes a copy."""
         shape = shape_of(op.output)

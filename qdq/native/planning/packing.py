@@ -17,6 +17,7 @@ import numpy as np
 from qdq.native.codegen.instruction_sets import InstructionSet
 from qdq.native.codegen.tiling import tile_for
 from qdq.native.kernel import WORD
+from qdq.native.planning import winograd
 from qdq.native.planning.large_pairs import split_large_pairs
 from qdq.native.planning.memory import dense_strides
 from qdq_dialect import stablehlo as hlo
@@ -104,9 +105,13 @@ class Packer:
             free = [dim for dim in range(x.rank) if dim not in (*batch, *summed)]
             x = x.transpose([*batch, *free, *summed])
             sides.append(x.reshape([*x.shape[: x.rank - len(summed)], op.geometry.depth]))
-        is_swapped = sides[0].known is not None and sides[1].known is None
-        lhs, rhs = sides[::-1] if is_swapped else sides
-        rank, depth = len(lhs_batch), op.geometry.depth
+        return self._matmul(sides[0], sides[1], len(lhs_batch))
+
+    def _matmul(self, lhs: Expr, rhs: Expr, rank: int) -> Expr:
+        """Of (batch..., rows..., depth) and (batch..., columns..., depth), where the batch has `rank` dimensions."""
+        is_swapped, depth = lhs.known is not None and rhs.known is None, lhs.shape[-1]
+        if is_swapped:
+            lhs, rhs = rhs, lhs
         batch, rows, columns = lhs.shape[:rank], lhs.shape[rank:-1], rhs.shape[rank:-1]
 
         def arrange(x: Expr, group: int) -> tuple[Expr, Product]:
@@ -148,6 +153,13 @@ class Packer:
             weights = kernel.reshape([outputs, *sizes]).transpose([*range(1, len(sizes) + 1), 0]).to(i32) & ui16.max
             product = Product(0, 0, tuple(sizes), taps, (*strides, 1))
             return restore(self._placeholder([image, weights], (count, *space, outputs), product))
+
+        shape, is_plain = (count, *space, outputs), groups == 1 and {*window.strides, *window.window_dilations} == {1}
+        if is_plain and sizes == [3, 3] and image.element is i8 and kernel.known is not None and _fits(kernel, i8):
+            known = np.broadcast_to(kernel.known, kernel.shape)
+            if self._processor.saturates_pairs and winograd.pays(shape, known):
+                image = image.to(i16).pad(fill, low, np.add(high, winograd.more_padding(shape)).tolist(), interior)
+                return restore(winograd.convolve(image, known, shape, lambda a, b: self._matmul(a, b, 2)))
 
         # Neighbouring pixels are one run of depth, which wastes less of a word on few channels.
         is_run = groups == 1 and bool(sizes) and sizes[-1] > 1 and window.window_dilations[-1] == 1
@@ -205,9 +217,8 @@ class Packer:
         """The operands for bytes on a processor that saturates pairs; none if halves are better."""
         if packed.known is None:
             return []
-        offsets = np.dot(product.taps, np.indices(product.window).reshape(len(product.window), -1))
         panels = np.ascontiguousarray(np.broadcast_to(packed.known, packed.shape)).reshape(-1, *packed.shape[2:])
-        parts = split_large_pairs(panels, self._processor.lanes, offsets)
+        parts = split_large_pairs(panels, self._processor.lanes, product.window, product.taps)
         if parts is None:
             return []
         return [self._build.constant(parts[0].reshape(packed.shape), i32), self._build.constant(parts[1], i32)]

@@ -58,7 +58,11 @@ class Stage:
     def along(number: int, view: View) -> tuple[Stage, Layout]:
         """A stage that runs through `view` in the order of memory, and the layout of the view there."""
         factors = [(axis, dim, place) for dim, axes in enumerate(view.layout) for place, axis in enumerate(axes)]
-        factors.sort(key=lambda factor: -factor[0].stride or -inf)
+        factors.sort(key=lambda factor: -factor[0].stride)
+        # Repeats go just outside the columns, where they find their data in the first cache.
+        repeats = [factor for factor in factors if not factor[0].stride]
+        *rows, columns = [factor for factor in factors if factor[0].stride] or [None]
+        factors = [*rows, *repeats, columns] if columns else repeats
         dims = {(dim, place): Axis(new, 1, axis.size) for new, (axis, dim, place) in enumerate(factors)}
         layout = tuple(tuple(dims[dim, place] for place in range(len(axes))) for dim, axes in enumerate(view.layout))
         return Stage(number, [axis.size for axis, *_ in factors] or [1]), layout
