@@ -80,7 +80,7 @@ def register(name: str, call: Call) -> None:
 def _handler() -> int:
     """The address of `handle(frame, call)`, which gives an error or null."""
     module = ir.Module()
-    helper = threads.emit_helper(module)
+    worker, helper = threads.emit_worker_and_helper(module)
     emit = Emitter(module, "handle", POINTER, POINTER, POINTER)
     frame, call = emit.function.args
     request, thread_count = emit.scratch(64), emit.scratch(8)
@@ -125,7 +125,7 @@ def _handler() -> int:
         emit.write(data, threads.buffer_address(emit, job, each.index))
     with emit.loop(emit.sub(workers, I64(1)), may_be_empty=True):
         ask_xla(_Api.schedule, context, helper, job)
-    threads.work(emit, job, I64(0))
+    emit.call(worker, [job])
     threads.wait_for(emit, job, known("tasks"))
     threads.leave(emit, job)
     emit.ret(POINTER(None))

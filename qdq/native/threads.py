@@ -8,6 +8,7 @@ begun, so a helper that comes late, or never, holds nothing up. Whoever leaves l
 from __future__ import annotations
 
 import ctypes
+import time
 from ctypes import c_int64, c_void_p
 
 from llvmlite import binding, ir
@@ -16,6 +17,7 @@ from qdq.native.codegen.emitter import CACHE_LINE, I32, I64, POINTER, VOID, Emit
 from qdq.native.codegen.tasks import SIGNATURE
 
 _SPINS_BEFORE_YIELDING = 1024
+_PATIENCE_NANOSECONDS = 150_000  # waking a thread on an idle core takes less
 
 
 class Step(ctypes.Structure):
@@ -28,7 +30,7 @@ class Job(ctypes.Structure):
     """The addresses of the buffers follow it, and then for each worker a count of the taken tasks of each step."""
 
     _fields_ = (
-        *((name, c_int64) for name in ("steps", "step_count", "workers", "owners", "arrived", "counters", "stride")),
+        *((name, c_int64) for name in ("steps", "step_count", "workers", "owners", "begun", "counters", "stride")),
         ("before", ctypes.c_char * CACHE_LINE),
         ("ended", c_int64),
         ("behind", ctypes.c_char * CACHE_LINE),
@@ -50,17 +52,20 @@ def buffer_address(emit: Emitter, job: Llvm, index: Llvm) -> Llvm:
     return emit.at(job, (index, 8), plus=ctypes.sizeof(Job))
 
 
-def emit_helper(module: Llvm) -> Llvm:
-    """The function of a job that a borrowed thread runs."""
-    emit = Emitter(module, "helper", VOID, POINTER)
-    (job,) = emit.function.args
-    work(emit, job, emit.add(emit.atomic_rmw("add", _field(emit, job, "arrived"), I64(1), "monotonic"), I64(1)))
-    leave(emit, job)
-    emit.finish()
-    return emit.function
+def emit_worker_and_helper(module: Llvm) -> tuple[Llvm, Llvm]:
+    """Two functions of a job: one that takes tasks while there are any, and one that then also leaves."""
+    worker, helper = (Emitter(module, name, VOID, POINTER) for name in ("work", "help"))
+    _work(worker, *worker.function.args)
+    helper.call(worker.function, helper.function.args)
+    leave(helper, *helper.function.args)
+    worker.finish()
+    helper.finish()
+    return worker.function, helper.function
 
 
-def work(emit: Emitter, job: Llvm, worker: Llvm) -> None:
+def _work(emit: Emitter, job: Llvm) -> None:
+    worker = emit.atomic_rmw("add", _field(emit, job, "begun"), I64(1), "monotonic")
+    loneliness = _Loneliness(emit, job)
     step_count, workers, counters, stride = (
         emit.read(_field(emit, job, name), I64) for name in ("step_count", "workers", "counters", "stride")
     )
@@ -84,12 +89,43 @@ def work(emit: Emitter, job: Llvm, worker: Llvm) -> None:
             emit.cbranch(emit.icmp_signed("<", index, end), run, done)
             emit.position_at_end(run)
             emit.call(task, [buffers, arguments, index])
-            ended.add_incoming(emit.add(ended, I64(1)), run)
+            loneliness.nap_if_due()
+            ended.add_incoming(emit.add(ended, I64(1)), emit.block)
             emit.branch(take)
             emit.position_at_end(done)
             turn.carried = [ended]
         with emit.if_then(emit.icmp_signed("!=", ended, I64(0))):
             emit.atomic_rmw("add", _field(emit, job, "ended"), ended, "release")
+
+
+class _Loneliness:
+    """Linux may wake a helper on the core of its caller, and leave both there for milliseconds.
+
+    A worker that stays alone therefore naps: the other then runs, and it wakes on an idle core itself. In case the
+    helpers are only busy, it waits longer each time.
+    """
+
+    def __init__(self, emit: Emitter, job: Llvm) -> None:
+        self._emit, self._job = emit, job
+        self._time, self._patience = emit.scratch(16), emit.scratch(8)
+        self._start = self._nanoseconds()
+        emit.write(I64(_PATIENCE_NANOSECONDS), self._patience)
+
+    def nap_if_due(self) -> None:
+        emit = self._emit
+        begun = emit.load_atomic(_field(emit, self._job, "begun"), "monotonic", 8, typ=I64)
+        others = emit.least(emit.read(_field(emit, self._job, "workers"), I64), 2)
+        with emit.if_then(emit.icmp_signed("<", begun, others), likely=False):
+            patience = emit.read(self._patience, I64)
+            with emit.if_then(emit.icmp_signed(">", emit.sub(self._nanoseconds(), self._start), patience)):
+                emit.external("usleep", I32, I32(1))
+                emit.write(emit.mul(patience, I64(4)), self._patience)
+
+    def _nanoseconds(self) -> Llvm:
+        emit = self._emit
+        emit.external("clock_gettime", I32, I32(time.CLOCK_MONOTONIC), self._time)
+        seconds, nanoseconds = (emit.read(emit.at(self._time, plus=offset), I64) for offset in (0, 8))
+        return emit.linear((seconds, 10**9), (nanoseconds, 1))
 
 
 def wait_for(emit: Emitter, job: Llvm, tasks: Llvm) -> None:
