@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from math import prod
 from typing import NamedTuple
 
@@ -11,6 +12,16 @@ WORD = 4
 """The bytes of an accumulator, and of the operands that one step of a product adds to it: four bytes, or two halves."""
 PICKED_FROM = 16
 """The bytes among which a lane picks, in the further steps of a product; see `planning/large_pairs.py`."""
+DEPTHWISE_GROUP = 8
+"""A depthwise product takes two taps at once, and interleaves their halves within each 16 bytes. So its weights are
+packed as (looped taps..., pairs of taps, first and last four of each group of columns, groups, 4, 2) halves."""
+_UNROLLED_TAPS = 32
+
+
+def split_window(window: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
+    """The axes that are loops, and those that are unrolled."""
+    looped = next(axis for axis in range(len(window) + 1) if prod(window[axis:]) <= _UNROLLED_TAPS)
+    return window[:looped], window[looped:]
 
 
 class Access(NamedTuple):
@@ -32,11 +43,11 @@ class Node(NamedTuple):
     | `parameter` | The scalar whose index is `detail` |
     | `load`, `store` | Of the one access |
     | `product` | Over the window, the sum of products of two accesses' words; see `Kernel.panel` |
-    | `depthwise` | Over the window, the sum of products of an input and the low halves of weights |
+    | `depthwise` | Over the window, the sum of products of an input and weights; see `DEPTHWISE_GROUP` |
     | `window` | The elementwise op `detail`, over the window of one access |
     | `reduce` | The elementwise op `detail`, over the columns of the operand |
     | `lookup` | The entry of a table that is as long as the window |
-    | `quantize` | A float, clamped between two limits and rounded; `detail` says whether it may be NaN |
+    | `quantize` | A float between two whole limits, rounded; `detail` says whether it is known to fit 32 bits |
     | Any other | The elementwise op of StableHLO; for `compare`, `detail` is the direction |
     """
 
@@ -87,4 +98,7 @@ class Kernel(NamedTuple):
                 if node.kind == "product" and side == 1:
                     later_panels = (self.columns - 1) // self.panel
                     found[access.slot] += WORD * (later_panels * self.panel * prod(node.window) + self.panel - 1)
+                if node.kind == "depthwise" and side == 1:
+                    taps = prod(split_window(node.window)[1])
+                    found[access.slot] += (taps + taps % 2 - 1) * self.columns * access.strides[-1]
         return found

@@ -131,12 +131,14 @@ def _compare(emit: Emitter, direction: str, element: ScalarType, a: Llvm, b: Llv
 
 
 def _quantize(emit: Emitter, processor: InstructionSet, node: Node, low: Llvm, x: Llvm, high: Llvm) -> Llvm:
-    x = clamped(emit, low, x, high)
-    if node.detail:
+    """A value that fits 32 bits is clamped last, when a register holds up to four times as many."""
+    if not node.detail:
+        x = clamped(emit, low, x, high)
         x = emit.select(emit.fcmp_ordered("ord", x, x), x, x.type(None))
     parts = [processor.nearest_integers(emit, part) for part in emit.split(x, processor.lanes)]
     integers = emit.joined(parts, x.type.count)
-    # These limits never bind. They let LLVM narrow with the instructions that saturate, which are the quickest.
+    # With these limits LLVM narrows by the instructions that saturate, which are the quickest.
     integers = emit.lanewise("smax", integers, filled(integers.type, node.element.min))
     integers = emit.lanewise("smin", integers, filled(integers.type, node.element.max))
-    return convert(emit, integers, i32, node.element)
+    integers, operations = convert(emit, integers, i32, node.element), operations_of(node.element)
+    return operations["minimum"](emit, operations["maximum"](emit, integers, low), high) if node.detail else integers

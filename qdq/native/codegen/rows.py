@@ -4,17 +4,16 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import product
-from math import inf, prod
+from math import inf
 
 from llvmlite import ir
 
 from qdq.native.codegen.elementwise import combine, compute, convert
 from qdq.native.codegen.emitter import I8, I32, Emitter, Index, Llvm, as_value, filled, scalar_of, vector_of
 from qdq.native.codegen.instruction_sets import InstructionSet
-from qdq.native.kernel import WORD, Access, Kernel, Node
-from qdq_dialect.core.scalars import ScalarType, f64, i1, i32, i64, ui8
+from qdq.native.kernel import DEPTHWISE_GROUP, WORD, Kernel, Node, split_window
+from qdq_dialect.core.scalars import ScalarType, f64, i1, i16, i32, i64, ui8
 
-_UNROLLED_TAPS = 9
 
 
 class RowProgram:
@@ -59,7 +58,7 @@ class RowProgram:
         """The `count` columns from `first`, of the row at `indices`. `sums` has the product for those columns."""
         emit = self._emit
         self._rows = {
-            access.slot: emit.at(self._slots[access.slot], *zip(indices, access.strides, strict=False))
+            access.slot: emit.opaque(emit.at(self._slots[access.slot], *zip(indices, access.strides, strict=False)))
             for node in self._nodes
             for access in (node.accesses if node.kind != "product" else ())
         }
@@ -125,7 +124,9 @@ class RowProgram:
             return self._store(operands[0], places[0], node.element, node.accesses[0].strides[-1])
         if node.kind == "lookup":
             return self._look_up(node, places[0], operands[0])
-        return self._over_window(node, places, width)
+        if node.kind == "depthwise":
+            return self._depthwise(node, places[0], places[1], width)
+        return self._over_window(node, places[0], width)
 
     def _load(self, pointer: Llvm, element: ScalarType, stride: int, width: int) -> Llvm:
         emit, stored = self._emit, ui8 if element is i1 else element
@@ -154,27 +155,37 @@ class RowProgram:
         places = [emit.at(table, (entry, node.accesses[0].taps[0])) for entry in entries]
         return emit.gathered([emit.read(place, scalar_of(node.element)) for place in places])
 
-    def _over_window(self, node: Node, places: Sequence[Llvm], width: int) -> Llvm:
-        emit, window = self._emit, node.window
+    def _over_window(self, node: Node, place: Llvm, width: int) -> Llvm:
         # One after another, many floats would add up their rounding errors.
         element = f64 if node.detail == "add" and node.element.is_float else node.element
-        looped = next(axis for axis in range(len(window) + 1) if prod(window[axis:]) <= _UNROLLED_TAPS)
+        with self._emit.loops(split_window(node.window)[0], [_identity(node, element, width)]) as outer:
+            for term in self._unrolled_taps(node, place, outer.index, element, width):
+                outer.carried = [combine(self._emit, node, *outer.carried, term)]
+        return convert(self._emit, outer.carried[0], element, node.element)
 
-        def at_tap(access: Access, place: Llvm, tap: Sequence[Index]) -> Llvm:
-            pointer = emit.at(place, *zip(tap, access.taps, strict=True))
-            return convert(emit, self._load(pointer, access.element, access.strides[-1], width), access.element, element)
+    def _depthwise(self, node: Node, inputs: Llvm, weights: Llvm, width: int) -> Llvm:
+        emit, lanes, half = self._emit, self._processor.lanes, DEPTHWISE_GROUP // 2
+        words = vector_of(i32, width // 2)
+        sides = [[lane for lane in range(width) if lane // half % 2 == side] for side in (0, 1)]
+        with emit.loops(split_window(node.window)[0], [words(None)] * 2) as outer:
+            taps, totals = self._unrolled_taps(node, inputs, outer.index, i16, width), list(outer.carried)
+            weights = emit.at(weights, *zip(outer.index, node.accesses[1].taps, strict=False))
+            for pair, (first, second) in enumerate(zip(taps[::2], [*taps[1::2], taps[-1]], strict=False)):
+                for side, columns in enumerate(sides):
+                    x = emit.lanes(first, [lane + tap * width for lane in columns for tap in (0, 1)], second)
+                    w = emit.read(emit.at(weights, plus=(2 * pair + side) * 2 * self._columns), words)
+                    parts = zip(*(emit.split(each, lanes) for each in (totals[side], emit.bitcast(x, words), w)), strict=True)
+                    totals[side] = emit.joined([self._processor.add_halves(emit, *part) for part in parts], words.count)
+            outer.carried = totals
+        order = [*sides[0], *sides[1]]
+        return emit.lanes(outer.carried[0], list(map(order.index, range(width))), outer.carried[1])
 
-        with emit.loops(window[:looped], [_identity(node, element, width)]) as outer:
-            (total,) = outer.carried
-            for inner in product(*map(range, window[looped:])):
-                terms = [at_tap(*pair, (*outer.index, *inner)) for pair in zip(node.accesses, places, strict=True)]
-                if node.kind == "depthwise":
-                    parts = zip(*(emit.split(x, self._processor.lanes) for x in (total, *terms)), strict=True)
-                    total = emit.joined([self._processor.add_halves(emit, *part) for part in parts], width)
-                else:
-                    total = combine(emit, node, total, *terms)
-            outer.carried = [total]
-        return convert(emit, outer.carried[0], element, node.element)
+    def _unrolled_taps(self, node: Node, place: Llvm, outer: Sequence[Index], element: ScalarType, width: int) -> list[Llvm]:
+        emit, access, taps = self._emit, node.accesses[0], []
+        for inner in product(*map(range, split_window(node.window)[1])):
+            pointer = emit.at(place, *zip((*outer, *inner), access.taps, strict=True))
+            taps.append(convert(emit, self._load(pointer, access.element, access.strides[-1], width), access.element, element))
+        return taps
 
 
 def _identity(node: Node, element: ScalarType, width: int) -> Llvm:

@@ -7,7 +7,7 @@ from math import prod
 from typing import NamedTuple
 
 from qdq.native.codegen.tiling import SECOND_CACHE
-from qdq.native.kernel import WORD, Node
+from qdq.native.kernel import WORD, Node, split_window
 from qdq.native.planning.memory import VIEWS, Buffer, View, dense_strides, inside_and_borders, strided
 from qdq.native.planning.packing import Product
 from qdq.native.planning.stage import Launch, Placement, Stage
@@ -15,7 +15,7 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import Shape
 from qdq_dialect.core.scalars import ScalarType, i32
 from qdq_dialect.ir import Op, Value, producer, shape_of, type_of
-from qdq_dialect.stablehlo.constant_values import constant_number
+from qdq_dialect.stablehlo.constant_values import constant_array, constant_number
 from qdq_passes.analysis import budgets
 from qdq_passes.analysis.movement import reducer_of
 from qdq_passes.layers.layouts import Axis, Layout, axes_of, layout_after, own_layout
@@ -122,7 +122,7 @@ class Fusion:
     def _loaded(self, view: View) -> Home:
         """A new stage that runs through `view`."""
         stage, layout = self._stage_along(view)
-        return Home(stage, stage.add(Node("load", view.buffer.element), [_placed(stage, view, layout)]), layout)
+        return Home(stage, stage.load(_placed(stage, view, layout)), layout)
 
     def _stage_along(self, view: View) -> tuple[Stage, Layout]:
         stage, layout = Stage.along(len(self._stages), view)
@@ -214,7 +214,7 @@ class Fusion:
         source, steps = self._narrow_source(value)
         view = self.memory(source)
         placement = stage.place(view, layout if shape_of(value) else ()) if view.buffer.writer < stage.number else None
-        return None if placement is None else _redone(stage, stage.add(Node("load", _element(source)), [placement]), steps)
+        return None if placement is None else _redone(stage, stage.load(placement, constant_array(source)), steps)
 
     def _narrow_source(self, value: Value) -> tuple[Value, list[Op]]:
         """A narrower value and the ops that make `value` of it, as a dequantize does; else `value` itself.
@@ -238,7 +238,9 @@ class Fusion:
             strides = [packed * stride for stride in dense_strides(shape[:rank])] + [0] * (len(shape) - rank)
             taps = [product.panel * stride for stride in dense_strides(product.window)]
         else:
-            strides, taps = [0] * (len(shape) - 1) + [1], dense_strides(shape_of(op.inputs[1]))[:-1]
+            looped, unrolled = split_window(product.window)
+            strides, packed = [0] * (len(shape) - 1) + [1], prod(shape_of(op.inputs[1])[1:])
+            taps = [packed * stride for stride in dense_strides(looped)] + [0] * len(unrolled)
         rhs = rhs._replace(layout=strided(shape, strides))
         if product.strides is not None:
             lhs = self._dense(op.inputs[0])._replace(layout=strided(shape, product.strides))

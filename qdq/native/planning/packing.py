@@ -16,13 +16,13 @@ import numpy as np
 
 from qdq.native.codegen.instruction_sets import InstructionSet
 from qdq.native.codegen.tiling import tile_for
-from qdq.native.kernel import WORD
+from qdq.native.kernel import DEPTHWISE_GROUP, WORD, split_window
 from qdq.native.planning import winograd
 from qdq.native.planning.large_pairs import split_large_pairs
 from qdq.native.planning.memory import dense_strides
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import TensorType
-from qdq_dialect.core.scalars import ScalarType, i8, i16, i32, i64, ui8, ui16
+from qdq_dialect.core.scalars import Array, ScalarType, i8, i16, i32, i64, ui8
 from qdq_dialect.ir import Op, Value, producer, replace_uses, shape_of, type_of, users
 from qdq_dialect.stablehlo.constant_values import constant_array, constant_number
 from qdq_dialect.stablehlo.traits import Contraction
@@ -34,7 +34,7 @@ class Product(NamedTuple):
 
     batch_rank: int
     panel: int
-    """Zero for a depthwise convolution, whose second operand is (window..., columns)."""
+    """Zero for a depthwise convolution."""
     window: tuple[int, ...]
     taps: tuple[int, ...]
     """In elements of the first operand, for each axis of the window."""
@@ -87,8 +87,9 @@ class Packer:
         total = self._convolution(op) if isinstance(op, hlo.ConvolutionOp) else self._dot(op)
         total, last = total.to(type_of(op.output).stored), op
         (user, *others) = users(op.output) or [None]
-        if isinstance(user, hlo.AddOp) and not others and (bias := constant_array(user.rhs)) is not None:
-            total, last = total + build.constant(bias, total.element, total.shape), user  # one add for both constants
+        if isinstance(user, hlo.AddOp | hlo.SubtractOp) and not others and (known := constant_array(user.rhs)) is not None:
+            term = build.constant(known, total.element, total.shape)  # it joins the constant that `total` may end in
+            total, last = total + term if isinstance(user, hlo.AddOp) else total - term, user
         replace_uses(last.output, total.value)
 
     def _operand(self, value: Value) -> Expr:
@@ -149,10 +150,11 @@ class Packer:
             return x, strides, tuple(map(mul, pixel_strides, window.window_dilations))
 
         if depth == 1 and 1 < groups == outputs:
-            image, strides, taps = padded(image.to(i8 if _fits(image, i8) else i16))
-            weights = kernel.reshape([outputs, *sizes]).transpose([*range(1, len(sizes) + 1), 0]).to(i32) & ui16.max
+            more = -outputs % DEPTHWISE_GROUP
+            image, strides, taps = padded(image.to(i8 if _fits(image, i8) else i16), (0, more))
             product = Product(0, 0, tuple(sizes), taps, (*strides, 1))
-            return restore(self._placeholder([image, weights], (count, *space, outputs), product))
+            total = self._placeholder([image, _packed_depthwise(kernel)], (count, *space, outputs + more), product)
+            return restore(total.slice_along(total.rank - 1, 0, outputs))
 
         shape, is_plain = (count, *space, outputs), groups == 1 and {*window.strides, *window.window_dilations} == {1}
         if is_plain and sizes == [3, 3] and image.element is i8 and kernel.known is not None and _fits(kernel, i8):
@@ -240,12 +242,29 @@ def _packed(rhs: Expr, element: ScalarType, panel: int) -> Expr:
     high = [0, -columns % panel, 0, -run % group]
     shape = [batch, (columns + high[1]) // panel, panel, taps * (run + high[3]) // group]
     if rhs.known is not None:
-        array = np.zeros(np.add(rhs.shape, high), element.dtype)
-        array[:, :columns, :, :run] = rhs.known
-        words = rhs.build.constant(array.view(np.int32).reshape(shape), i32)
+        words = rhs.build.constant(_with_zeros(rhs, high, element).view(np.int32).reshape(shape), i32)
     else:
         rhs, mask = rhs.pad(0, [0] * 4, [0, 0, 0, high[3]]), (1 << element.bits) - 1
         parts = (rhs.slice_along(3, first, rhs.shape[3], group).to(i32) & mask for first in range(group))
         words = reduce(add, (part << element.bits * place for place, part in enumerate(parts)))
         words = words.pad(0, [0] * 4, [0, high[1], 0, 0]).reshape(shape)
     return words.transpose([0, 1, 3, 2])
+
+
+def _packed_depthwise(kernel: Expr) -> Expr:
+    """From (columns, window..., 1) to the form that `DEPTHWISE_GROUP` describes, with its looped taps in one dimension."""
+    columns, *window, _ = kernel.shape
+    looped, taps = map(prod, split_window(window))
+    kernel, high = kernel.reshape([columns, looped, taps]), [-columns % DEPTHWISE_GROUP, 0, taps % 2]
+    if kernel.known is None:
+        kernel = kernel.to(i16).pad(0, [0] * 3, high)
+    else:
+        kernel = kernel.build.constant(_with_zeros(kernel, high, i16), i16)
+    shape = [kernel.shape[0] // DEPTHWISE_GROUP, 2, DEPTHWISE_GROUP // 2, looped, kernel.shape[2] // 2, 2]
+    return kernel.reshape(shape).transpose([3, 4, 1, 0, 2, 5])
+
+
+def _with_zeros(constant: Expr, more: Sequence[int], element: ScalarType) -> Array:
+    array = np.zeros(np.add(constant.shape, more), element.dtype)
+    array[tuple(map(slice, constant.shape))] = constant.known
+    return array

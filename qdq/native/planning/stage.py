@@ -111,10 +111,17 @@ class Stage:
         self._magnitudes.append(self._magnitude(node))
         return len(self._nodes) - 1
 
+    def load(self, placement: Placement, known: Array | None = None) -> int:
+        """`known` has its elements, if they are constants."""
+        index = self.add(Node("load", placement.view.buffer.element), [placement])
+        if known is not None and known.dtype.kind == "f":
+            self._magnitudes[index] = _magnitude_of(known)
+        return index
+
     def parameter(self, number: float, element: ScalarType) -> int:
         index = self.add(Node("parameter", element))
         self._numbers[index] = np.asarray(number, element.dtype)
-        self._magnitudes[index] = inf if np.isnan(number) else abs(number)
+        self._magnitudes[index] = _magnitude_of(self._numbers[index])
         return index
 
     def _simplified(self, node: Node) -> Node:
@@ -132,9 +139,13 @@ class Stage:
         if not has_limits or not node.element.is_integer or not i32.min <= node.element.min < node.element.max <= i32.max:
             return node
         low, real, high = source.operands
-        if not node.element.min <= self._numbers[low].item() <= self._numbers[high].item() <= node.element.max:
+        least, greatest = (self._numbers[limit].item() for limit in (low, high))
+        if not node.element.min <= least <= greatest <= node.element.max or least % 1 or greatest % 1:
             return node
-        return Node("quantize", node.element, source.operands, detail=self._magnitudes[real] == inf)
+        if self._magnitudes[real] >= i32.max / 2:
+            return Node("quantize", node.element, source.operands, detail=False)
+        limits = [self.parameter(limit, node.element) for limit in (least, greatest)]
+        return Node("quantize", node.element, (limits[0], real, limits[1]), detail=True)
 
     def _magnitude(self, node: Node) -> float:
         if not node.element.is_float:
@@ -157,7 +168,7 @@ class Stage:
             return None
         new = {old: index for index, old in enumerate(sorted(live))}
         placements = [placement for index in new for placement in self._placements[index]]
-        keeps_columns = any(self._nodes[index].kind in ("reduce", "product") for index in new)
+        keeps_columns = any(self._nodes[index].kind in ("reduce", "product", "depthwise") for index in new)
         batch, rest = self._axes(placements, keeps_columns)
 
         launch = Launch(Kernel((), (), 0, ()), [], [])
@@ -193,6 +204,11 @@ class Stage:
                 size *= axes.pop()[1]
             axes.append((factor, size))
         return groups
+
+
+def _magnitude_of(numbers: Array) -> float:
+    greatest = float(np.abs(numbers.astype(np.float64)).max())
+    return inf if np.isnan(greatest) else greatest
 
 
 def _paired(axes: Sequence[Axis], in_memory: Sequence[Axis]) -> Iterator[tuple[Axis, int] | None]:
