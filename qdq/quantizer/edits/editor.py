@@ -6,6 +6,7 @@ from qdq.quantizer.edits import kinds
 from qdq.quantizer.edits.kinds import Edit, references_to
 from qdq.quantizer.edits.storage import write_log
 from qdq.quantizer.keep_float import named_layers
+from qdq.quantizer.preparation.batched_weights import has_batched_weights
 from qdq.quantizer.preparation.rare_ops import needs_spelling_for_integers
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.scalars import Array
@@ -47,6 +48,8 @@ class Editor:
         if read_names is not None:
             read_names(self.module)
         self.make(kinds.FoldConstants())
+        if has_batched_weights(self.module):
+            self.make(kinds.UnbatchWeights())
         if integer_only:
             self.make(kinds.PrecomputeConstants())
 

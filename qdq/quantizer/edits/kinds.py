@@ -12,6 +12,7 @@ from qdq.quantizer.algorithms.smoothquant import apply_factors, smoothed_channel
 from qdq.quantizer.attention_division import divide_after
 from qdq.quantizer.integer_only import read_sizes_at_origins, separate_layers
 from qdq.quantizer.keep_float import mark_kept
+from qdq.quantizer.preparation.batched_weights import unbatch_weights
 from qdq.quantizer.preparation.constant_operands import precompute_operands
 from qdq.quantizer.preparation.rare_ops import patterns_for_integers
 from qdq.quantizer.preparation.steps import expose_layers, fold_constants
@@ -169,6 +170,17 @@ class FoldConstants(Edit):
 
     def make(self, module: ModuleOp) -> Edit:
         fold_constants(module)
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class UnbatchWeights(Edit):
+    """Make a dense layer of each batched dot whose weights only repeat along the batch."""
+
+    kind: ClassVar[str] = "unbatch_weights"
+
+    def make(self, module: ModuleOp) -> Edit:
+        unbatch_weights(module)
         return self
 
 

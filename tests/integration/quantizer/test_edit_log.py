@@ -106,3 +106,19 @@ def test_the_log_of_another_model_is_an_error(quantized):
     other = text_of(lambda x: attention(x, heads=4) @ weights(0, 8, 1))
     with pytest.raises(qdq.Error, match=r"not made from this float model: .* is \(tensor<.*, and was \(tensor<"):
         qdq.report(other, quantized, SAMPLES)
+
+
+def test_weights_that_repeat_along_a_dynamic_batch_are_a_dense_layer():
+    kernel = weights(6, 8, 8) * SPREAD
+
+    def layer(x):
+        return jnp.einsum("brk,bkc->brc", x, jnp.broadcast_to(kernel, (x.shape[0], 8, 8))) / SPREAD
+
+    spec = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 6, 8"), np.float32)
+    exported = jax.export.export(jax.jit(layer))(spec)
+    quantized = qdq.quantize(exported, SAMPLES)
+    assert 'kind = "unbatch_weights"' in str(quantized)
+    x = np.concatenate([sample[0] for sample in SAMPLES])
+    error = qdq.to_jax(quantized).call(x) - layer(x)
+    assert np.linalg.norm(error) < 0.02 * np.linalg.norm(layer(x))  # one scale for all columns would lose the small ones
+    assert qdq.report(exported, quantized, SAMPLES).layers
