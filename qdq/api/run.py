@@ -56,7 +56,7 @@ def run(
     """Run `@main` on each sample. A quantized argument or result is its stored integers.
 
     Args:
-        backend: `numpy` for the interpreter, `xla` or `iree`. For the last two a quantized program is lowered first.
+        backend: `numpy` for the interpreter, `xla`, `native` or `iree`, for which a quantized program is lowered first.
         timed: Also measure `latency`, on the first sample.
         progress: Show a bar on standard error.
     """
@@ -77,6 +77,15 @@ def run(
             )
         results[f"result{index}"] = np.stack(column)
     return results
+
+
+def latency(program: ProgramLike, samples: SamplesLike, backend: str) -> Latency:
+    """As `run` measures it, without running the other samples."""
+    loaded, samples = load_with_samples(program, samples)
+    sample = next(iter(Samples(samples, loaded, once=True)))
+    model = load_model(loaded.module, backend)
+    model(sample)
+    return _latency(model, sample)
 
 
 def _latency(model: Model, sample: Sample) -> Latency:

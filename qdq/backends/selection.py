@@ -2,13 +2,12 @@
 
 from importlib import import_module
 
+from qdq.backend_names import BACKENDS
 from qdq.backends.model import BackendError, Model
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import walk
 from qdq_passes.targets.names import PORTABLE
-
-BACKENDS = ("numpy", "xla", "native", "iree")
 
 
 def load_model(module: ModuleOp, backend: str = "numpy") -> Model:

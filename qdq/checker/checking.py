@@ -11,12 +11,13 @@ import numpy as np
 from qdq.checker.contract import ContractCheck, Side
 from qdq.checker.depth import keeps_order, rounds_once
 from qdq.checker.dynamic_sizes import observed_examples, working_example
-from qdq.checker.unit_check import UnitChecker, compare, usual_inputs
+from qdq.checker.unit_check import UnitChecker, compare, naming_kernels, usual_inputs
 from qdq.checker.units import cut_out, sink_constants, units_of
 from qdq.checker.verdicts import Verdict, Verdicts
 from qdq.frontends.loading import ProgramLike, load, load_program, load_with_samples
 from qdq.io.program import Program
 from qdq.io.samples import Samples, SamplesLike
+from qdq.native.support import why_no_kernels
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import DYNAMIC, TensorType, TupleType
 from qdq_dialect.core.attribute_base import Type
@@ -30,13 +31,15 @@ from qdq_passes.pipelines.lower import Lower
 from qdq_passes.rewriting import Target
 from qdq_passes.rewriting.conversion import storage_type
 from qdq_passes.rewriting.patterns import AnyRule
-from qdq_passes.targets.names import PORTABLE
+from qdq_passes.targets.names import PORTABLE, TARGET_NAMES, XLA_NATIVE
 from qdq_passes.transforms.importer.calls import import_foreign_ops
 from qdq_passes.transforms.inline import Inline
+from qdq_passes.transforms.kernel_layers import has_kernel_layers
 
 if TYPE_CHECKING:
     from qdq_passes.lowering.own.replacements import Match
 
+CHECKED_BACKENDS = ("numpy", "native")
 DEFAULT_MIN_SQNR = 10.0
 """Ties alone leave far more than this, and a result that has little to do with the right one has less."""
 
@@ -54,6 +57,7 @@ def check(
     min_sqnr: float = DEFAULT_MIN_SQNR,
     seed: int = 0,
     progress: bool = False,
+    backend: str = "numpy",
 ) -> Verdicts:
     """Hold a lowering of `program` to the numerical contract.
 
@@ -64,24 +68,34 @@ def check(
         samples: Inputs of `@main` to compare `lowered` on, in place of random ones.
         min_sqnr: The least SQNR, in dB, of a function that rounds more than once.
         progress: Show a bar on standard error.
+        backend: `numpy` runs the lowering on the interpreter. `native` runs the layers of `xla-native`, which is then
+            the default target, with their kernels.
     """
+    if backend not in CHECKED_BACKENDS:
+        raise Error(f"a check runs on {' or '.join(CHECKED_BACKENDS)}, not on '{backend}'")
+    if backend == "native" and (why := why_no_kernels()):
+        raise Error(f"there are no kernels to check: {why}")
     with using_references(references or {}):
         if lowered is not None:
             if (target, integer_only, tuple(patterns)) != (PORTABLE, False, ()):
                 raise Error("a target, integer-only and patterns are for our own lowering, not for one that is given")
             other = load_program(lowered)
             source, samples = load_with_samples(program, samples, like=other.module)
-            return Verdicts(list(_check_functions(source, other, samples, min_sqnr, seed)))
+            return Verdicts(list(_check_functions(source, other, samples, min_sqnr, seed, backend)))
         if samples is not None:
             raise Error("samples are for comparing two programs; each op of one is checked on inputs made for it")
+        if backend == "native" and target in TARGET_NAMES:
+            if target not in (PORTABLE, XLA_NATIVE):
+                raise Error(f"only {XLA_NATIVE} has native kernels, and the target is {target}")
+            target = XLA_NATIVE
         lower = Lower(target=target, integer_only=integer_only, patterns=tuple(patterns))
-        return _check_units(load(program), lower, min_sqnr, seed, progress)
+        return _check_units(load(program), lower, min_sqnr, seed, progress, backend)
 
 
-def _check_units(module: ModuleOp, lower: Lower, min_sqnr: float, seed: int, progress: bool) -> Verdicts:
+def _check_units(module: ModuleOp, lower: Lower, min_sqnr: float, seed: int, progress: bool, backend: str) -> Verdicts:
     """Take `module` through the phases of `lower`, and check each op or layer that legalization would meet."""
     own, examples = own_rules(lower.resolved_target), cache(lambda: observed_examples(module))
-    checker = UnitChecker(lower.resolved_target, own, examples, min_sqnr)
+    checker = UnitChecker(lower.resolved_target, own, examples, min_sqnr, backend)
     of_matches: dict[Match, Verdict] = {}
     if own is None:
         lower.prepare(module)
@@ -115,19 +129,20 @@ def _check_units(module: ModuleOp, lower: Lower, min_sqnr: float, seed: int, pro
 
 
 def _check_functions(
-    program: Program, lowered: Program, samples: SamplesLike, min_sqnr: float, seed: int
+    program: Program, lowered: Program, samples: SamplesLike, min_sqnr: float, seed: int, backend: str
 ) -> Iterator[Verdict]:
     names = [name for name, f in program.module.functions.items() if f.is_public and not f.is_declaration]
     if not names:
         raise Error("the program has no public function to check")
+    if backend == "native" and not has_kernel_layers(lowered.module):
+        raise Error(f"the lowered program has no layer for a kernel; lower it for {XLA_NATIVE}")
     for module in (program.module, lowered.module):
         Inline().run(module)
         import_foreign_ops(module)
     for name in names:
         source = Side(program.module, name)
-        other = Side(
-            lowered.module, name if name in lowered.module.functions or names[1:] else lowered.module.main.symbol
-        )
+        is_named_alike = name in lowered.module.functions or names[1:]
+        other = Side(lowered.module, name if is_named_alike else lowered.module.main.symbol, backend)
         given = None if samples is None or source.function is not program.module.main else Samples(samples, program)
         title, location = f"@{name}", source.function.location
         if any(isinstance(type, ScalarType) for type in source.function.signature.outputs):
@@ -135,15 +150,19 @@ def _check_functions(
         if fault := _signature_fault(source, other):
             yield Verdict(title, location, "failed", fault)
             continue
+        if backend == "native" and other.function is not lowered.module.main:
+            yield Verdict(title, location, "skipped", "because kernels run only from @main")
+            continue
         sink_constants(source.function)
         example = working_example(program.module, name, next(iter(given)) if given else None)
         rng = np.random.default_rng(seed)
         try:
             if rounds_once(source.function) and keeps_order(source.function, other.function):
                 alike = (x for x in given or () if [a.shape for a in x] == [a.shape for a in example])
-                yield Verdict(title, location, *ContractCheck(source, other, example, lenient=True).run(rng, alike))
+                verdict = Verdict(title, location, *ContractCheck(source, other, example, lenient=True).run(rng, alike))
             else:
-                yield compare(title, source, other, given or usual_inputs(source, example, rng), min_sqnr)
+                verdict = compare(title, source, other, given or usual_inputs(source, example, rng), min_sqnr)
+            yield naming_kernels(verdict, other)
         except UnsupportedError:
             raise
         except RunError as error:

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import chain
 
 import numpy as np
 
+from qdq.backends import Model, load_model
 from qdq.checker import inputs
 from qdq.checker.bounds import Bounds
 from qdq.checker.exhaustive import acts_pointwise, input_batches, run_batched
@@ -16,6 +17,7 @@ from qdq.checker.largest_sums import largest_sums
 from qdq.checker.oracle import Leeway, Oracle
 from qdq.checker.shrinking import describe, shrink
 from qdq.checker.verdicts import Counterexample, Status
+from qdq.frontends.loading import load
 from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.scalars import Array
@@ -33,17 +35,21 @@ class Side:
 
     module: ModuleOp
     name: str
+    backend: str = "numpy"
+    """Any other runs only `@main`."""
 
     @property
     def function(self) -> FuncOp:
         return self.module.functions[self.name]
 
     @cached_property
-    def _interpreter(self) -> Interpreter:
-        return Interpreter(self.module)
+    def _model(self) -> Model:
+        if self.backend == "numpy":
+            return partial(Interpreter(self.module).run, self.name)
+        return load_model(load(self.module), self.backend)
 
     def __call__(self, arguments: Sequence[Array]) -> list[Array]:
-        return self._interpreter.run(self.name, arguments)
+        return self._model(arguments)
 
 
 class ContractCheck:

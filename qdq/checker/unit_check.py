@@ -30,6 +30,7 @@ from qdq_passes.pipelines.legalize import convert_remaining, fit_to_back_end, lo
 from qdq_passes.pipelines.notes import remove_notes
 from qdq_passes.rewriting import Target
 from qdq_passes.rewriting.journal import Journal
+from qdq_passes.transforms.kernel_layers import has_kernel_layers
 
 if TYPE_CHECKING:
     from qdq_passes.lowering.own.rules import OwnRules
@@ -47,6 +48,8 @@ class UnitChecker:
     examples: Callable[[], dict[Value, Array]]
     """For each value of the program, an array of a shape that it can have."""
     min_sqnr: float
+    backend: str = "numpy"
+    """For the lowerings that have a layer for a kernel."""
 
     def with_floats(self) -> UnitChecker:
         return replace(self, target=replace(self.target, has_float=True))
@@ -65,7 +68,8 @@ class UnitChecker:
                 finding = ContractCheck(source, side, example, steps=steps, leeway=leeway).run(deepcopy(rng))
                 return Verdict(unit.op.name, unit.op.location, *finding)
 
-            wrapping = None if self.own is None else with_wrapping_converts(source.module, other.module)
+            is_own = self.own is not None and other.backend == "numpy"
+            wrapping = with_wrapping_converts(source.module, other.module) if is_own else None
             verdict = on(other if wrapping is None else Side(wrapping, other.name))
             if wrapping is None or verdict.counterexample is None:
                 return verdict
@@ -116,7 +120,8 @@ class UnitChecker:
         except Error as error:
             return Verdict(name, location, "skipped", f"because {error.message}")
         try:
-            return judge(source, Side(lowered, "main"), example, np.random.default_rng(seed))
+            other = Side(lowered, "main", self.backend if has_kernel_layers(lowered) else "numpy")
+            return naming_kernels(judge(source, other, example, np.random.default_rng(seed)), other)
         except RunError as error:
             return Verdict(name, location, "failed", f"is lowered to a program that does not run: {error.message}")
 
@@ -132,6 +137,14 @@ class UnitChecker:
         if own is not None and journal is not None:
             own.note_workarounds(journal)
         verify(module)
+
+
+def naming_kernels(verdict: Verdict, lowered: Side) -> Verdict:
+    """`verdict`, which says so if it is on kernels."""
+    if lowered.backend == "numpy":
+        return verdict
+    first, *others = verdict.detail.split("\n")
+    return replace(verdict, detail="\n".join([f"{first}, with native kernels", *others]))
 
 
 def usual_inputs(source: Side, example: Sequence[Array], rng: np.random.Generator) -> Iterator[list[Array]]:

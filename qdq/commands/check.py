@@ -20,6 +20,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="in QDQ form or with quantized types; - for standard input")
     parser.add_argument("lowered", metavar="LOWERED", nargs="?", help="any compiler's lowering of MODEL")
     add_lowering_options(parser)
+    parser.add_argument(
+        "--backend", choices=("numpy", "native"), default="numpy", help="native checks the kernels of xla-native"
+    )
     parser.add_argument("--input", metavar="SAMPLES", help="with LOWERED, compare on these in place of random inputs")
     parser.add_argument(
         "--min-sqnr", type=float, metavar="DB", help="a deeper function fails below this; 10 by default"
@@ -43,6 +46,7 @@ def main(options: argparse.Namespace) -> int:
         samples=options.input,
         seed=options.seed,
         progress=True,
+        backend=options.backend,
         **({} if options.min_sqnr is None else {"min_sqnr": options.min_sqnr}),
     )
     for verdict in result.verdicts:

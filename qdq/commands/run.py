@@ -1,28 +1,59 @@
-"""Run a model on the interpreter, XLA or IREE.
+"""Run a model on the interpreter, XLA, XLA with native kernels, or IREE.
 
 example:
   qdq run model.mlir --input samples.npz -o results.npz
+  qdq run quantized.mlir --input samples.npz --time --backend native,xla --float model.mlir
 
 SAMPLES is an .npz whose arrays arg0, arg1, ... have the sample as leading axis, an .npy for a single argument, or a
 folder of such files with one sample each. A quantized argument or result is its stored integers.
 """
 
 import argparse
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import qdq
+from qdq.backend_names import BACKENDS
 from qdq.commands.process import say
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.suggestions import suggestion
+
+if TYPE_CHECKING:
+    from qdq.api.run import Latency
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="float, quantized or lowered; - for standard input")
     parser.add_argument("--input", metavar="SAMPLES", help="not needed if @main has no arguments")
     parser.add_argument("-o", "--output", metavar="FILE.npz", help="save result0, result1, ...; by default, print them")
-    parser.add_argument("--backend", choices=("numpy", "xla", "iree"), default="numpy", help="numpy is the interpreter")
+    parser.add_argument(
+        "--backend",
+        type=_backends,
+        action="append",
+        metavar=f"{{{','.join(BACKENDS)}}}",
+        help="numpy, the default, is the interpreter; --time takes several, and the results are the first one's",
+    )
     parser.add_argument("--time", action="store_true", help="also measure the latency of one sample")
+    parser.add_argument("--float", metavar="FLOAT", help="with --time, also time this model and give the gain over it")
+
+
+def _backends(text: str) -> list[str]:
+    names = text.split(",")
+    for name in names:
+        if name not in BACKENDS:
+            raise argparse.ArgumentTypeError(f"invalid choice: '{name}'{suggestion(name, BACKENDS)}")
+    return names
 
 
 def main(options: argparse.Namespace) -> int:
-    results = qdq.run(options.model, options.input, backend=options.backend, timed=options.time, progress=True)
+    given = options.backend or [["numpy"]]
+    first, *others = dict.fromkeys(name for names in (given if options.time else given[-1:]) for name in names)
+    if not options.time and (others or options.float):
+        raise Error("several back ends, and --float, are for --time")
+    from qdq.frontends.loading import load_program  # `--help` needs no NumPy or xDSL
+
+    model = load_program(options.model) if others else options.model  # standard input can be read only once
+    results = qdq.run(model, options.input, backend=first, timed=options.time, progress=True)
     if options.output:
         results.save(options.output)
     for name, array in results.items():
@@ -32,5 +63,22 @@ def main(options: argparse.Namespace) -> int:
         else:
             print(title if options.time else f"{title}\n{array}")
     if results.latency:
-        (say if options.output == "-" else print)(f"{options.backend}: {results.latency}")
+        from qdq.api.run import latency
+
+        times = {first: results.latency} | {name: latency(model, options.input, name) for name in others}
+        of_float = {}
+        if options.float:
+            source, plain = load_program(options.float), ["xla" if name == "native" else name for name in times]
+            of_float = {name: latency(source, options.input, name) for name in dict.fromkeys(plain)}
+        for line in _lines(times, of_float):
+            (say if options.output == "-" else print)(line)
     return 0
+
+
+def _lines(times: dict[str, "Latency"], of_float: dict[str, "Latency"]) -> Iterator[str]:
+    """A gain is over the float model at its fastest."""
+    for name, time in of_float.items():
+        yield f"float model on {name}: {time}"
+    fastest = min((time.median for time in of_float.values()), default=None)
+    for name, time in times.items():
+        yield f"{name}: {time}" + ("" if fastest is None else f", {fastest / time.median:.2f}x the float model")

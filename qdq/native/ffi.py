@@ -146,7 +146,10 @@ def _answer_metadata(emit: Emitter, frame: Llvm) -> None:
 
 def _type_and_size(emit: Emitter, buffer: Llvm) -> tuple[Llvm, Llvm]:
     type = emit.zext(emit.read(emit.at(buffer, plus=_Buffer.type.offset), I32), I64)
-    rank, dims = emit.read(emit.at(buffer, plus=_Buffer.rank.offset), I64), emit.read(emit.at(buffer, plus=_Buffer.dims.offset))
+    rank, dims = (
+        emit.read(emit.at(buffer, plus=_Buffer.rank.offset), I64),
+        emit.read(emit.at(buffer, plus=_Buffer.dims.offset)),
+    )
     with emit.loop(rank, [I64(1)], may_be_empty=True) as dim:
         dim.carried = [emit.mul(dim.carried[0], emit.read(emit.at(dims, (dim.index, 8)), I64))]
     return type, dim.carried[0]

@@ -15,19 +15,19 @@ def will_use_kernels(module: ModuleOp, platforms: tuple[str, ...] = ("cpu",)) ->
     """Whether `module` has layers for kernels, and these can run. It warns if only the first is so."""
     if not has_kernel_layers(module):
         return False
-    why = _why_not(platforms)
+    why = why_no_kernels(platforms)
     if why is not None:
         warnings.warn(QdqWarning(f"the layers run as plain StableHLO, without kernels: {why}"), stacklevel=3)
     return why is None
 
 
-def _why_not(platforms: tuple[str, ...]) -> str | None:
+def why_no_kernels(platforms: tuple[str, ...] = ("cpu",)) -> str | None:
     if platforms != ("cpu",):
         return f"the program is for {' and '.join(platforms)}, not for the CPU alone"
     if os.name != "posix":
         return "those need a POSIX system"
-    if find_spec("llvmlite") is None:
-        return "those need llvmlite: pip install 'qdq-dialect[xla]'"
+    if missing := [name for name in ("jax", "llvmlite") if find_spec(name) is None]:
+        return f"those need {' and '.join(missing)}: pip install 'qdq-dialect[xla]'"
     from qdq.native import ffi
 
     if ffi.version() not in ffi.KNOWN_VERSIONS:

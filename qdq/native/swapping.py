@@ -12,7 +12,7 @@ from qdq.native.codegen import instruction_sets
 from qdq.native.planning.functions import erfc_arguments, multiply_out_powers
 from qdq.native.planning.fusion import Fusion
 from qdq.native.planning.memory import VIEWS, View
-from qdq.native.planning.packing import Packer, Product, can_pack
+from qdq.native.planning.products import Product, Products, can_multiply
 from qdq.native.planning.schedule import Schedule, schedule
 from qdq.native.planning.selection import select
 from qdq_dialect import stablehlo as hlo
@@ -21,7 +21,19 @@ from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.core.scalars import ScalarType, i32
-from qdq_dialect.ir import Op, Value, captured_by, collector_paused, erase, insert, ops_of, replace_uses, shape_of, users, walk
+from qdq_dialect.ir import (
+    Op,
+    Value,
+    captured_by,
+    collector_paused,
+    erase,
+    insert,
+    ops_of,
+    replace_uses,
+    shape_of,
+    users,
+    walk,
+)
 from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.layers.layouts import axes_of
 from qdq_passes.rewriting import Builder, Expr
@@ -40,13 +52,13 @@ def swap_in_kernels(module: ModuleOp) -> None:
     inline(module, _is_function_of_one_tensor)
     multiply_out_powers(list(walk(module)))
     keep_channels_last(module)
-    packer = Packer(processor)
+    replaced = Products(processor)
     for op in list(walk(module)):
-        if isinstance(op, Contraction) and is_for_kernel(op) and can_pack(op):
-            packer.replace(op)
+        if isinstance(op, Contraction) and is_for_kernel(op) and can_multiply(op):
+            replaced.replace(op)
     merge_equal_ops(module)
     remove_dead_ops(module)
-    products = {op: product for op, product in packer.products.items() if op.parent is not None}
+    products = {op: product for op, product in replaced.described.items() if op.parent is not None}
     for block in dict.fromkeys(op.parent for op in products):
         assert block is not None
         _swap_block(block, products, partial(target_for, processor=processor))
@@ -98,7 +110,7 @@ def _call_before(later: Op, fusion: Fusion, target: Callable[[Schedule], str]) -
     outputs = dict(zip(planned.results, call.outputs, strict=True))
     for value, view in views.items():
         replace_uses(value, _in_own_order(build.expr(outputs[view.buffer]), view, value).value)
-    for value, op in reversed(fusion.made.items()):
+    for op in reversed(fusion.made.values()):
         if op in inside:
             erase(op)
     assert later.parent is not None

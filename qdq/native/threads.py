@@ -72,7 +72,9 @@ def _work(emit: Emitter, job: Llvm) -> None:
     steps, buffers = emit.read(_field(emit, job, "steps")), buffer_address(emit, job, 0)
     with emit.loop(step_count) as number:
         step = emit.at(steps, (number.index, ctypes.sizeof(Step)))
-        task = emit.read(emit.at(step, plus=Step.task.offset), ir.FunctionType(SIGNATURE[0], SIGNATURE[1:]).as_pointer())
+        task = emit.read(
+            emit.at(step, plus=Step.task.offset), ir.FunctionType(SIGNATURE[0], SIGNATURE[1:]).as_pointer()
+        )
         arguments = emit.read(emit.at(step, plus=Step.arguments.offset))
         tasks, after = (emit.read(emit.at(step, plus=field.offset), I64) for field in (Step.tasks, Step.after))
         wait_for(emit, job, after)
@@ -129,7 +131,7 @@ class _Loneliness:
 
 
 def wait_for(emit: Emitter, job: Llvm, tasks: Llvm) -> None:
-    """Spin until so many tasks have ended. It yields now and then, as the thread that it waits for may need the core."""
+    """Spin until so many tasks have ended. It yields now and then, as another worker may need the core."""
     before, test, spin, done = emit.block, *(emit.append_basic_block() for _ in range(3))
     emit.branch(test)
     emit.position_at_end(test)

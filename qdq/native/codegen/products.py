@@ -86,13 +86,17 @@ class BlockProduct:
             step = emit.linear(*zip(tap, [stride // self._rhs.taps[-1] for stride in self._rhs.taps], strict=True))
             for line in range(0, unrolled * share, CACHE_LINE) if self._tiling.rows_first else ():
                 to_read, into_second_cache, data = I32(0), I32(2), I32(1)
-                emit.external("llvm.prefetch.p0", VOID, emit.at(ahead, (step, share), plus=line), to_read, into_second_cache, data)
+                emit.external(
+                    "llvm.prefetch.p0", VOID, emit.at(ahead, (step, share), plus=line), to_read, into_second_cache, data
+                )
             inputs, columns = [emit.at(row, (offset, 1)) for row in rows], emit.at(weights, (step, self._rhs.taps[-1]))
             totals = list(steps.carried)
             for word in range(unrolled):
                 right = [self._vector_at(columns, word * vectors + vector) for vector in range(vectors)]
                 for row, pointer in enumerate(inputs):
-                    left = emit.splat(emit.gathered([emit.read(emit.at(pointer, plus=word * WORD), I32)]), processor.lanes)
+                    left = emit.splat(
+                        emit.gathered([emit.read(emit.at(pointer, plus=word * WORD), I32)]), processor.lanes
+                    )
                     for vector, index in enumerate(range(row * vectors, (row + 1) * vectors)):
                         totals[index] = add(emit, totals[index], left, right[vector])
             steps.carried = totals
@@ -108,7 +112,9 @@ class BlockProduct:
                 offset = self._offset_at(emit.at(step, plus=2 * vectors * self._register_bytes + vector * WORD))
                 for index, pointer in zip(range(vector, len(totals), vectors), rows, strict=True):
                     source = emit.read(emit.at(pointer, (offset, 1)), vector_of(i32, PICKED_FROM // WORD))
-                    totals[index] = processor.add_halves(emit, totals[index], processor.pick_bytes(emit, source, picks), weights)
+                    totals[index] = processor.add_halves(
+                        emit, totals[index], processor.pick_bytes(emit, source, picks), weights
+                    )
             steps.carried = totals
         return steps.carried
 

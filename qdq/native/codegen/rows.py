@@ -15,7 +15,6 @@ from qdq.native.kernel import DEPTHWISE_GROUP, WORD, Kernel, Node, split_window
 from qdq_dialect.core.scalars import ScalarType, f64, i1, i16, i32, i64, ui8
 
 
-
 class RowProgram:
     """Emits a row in steps of `width` columns. The last step moves back to end with the row, and so repeats some."""
 
@@ -68,7 +67,9 @@ class RowProgram:
             for index in now:
                 if not self._varies[index] and self._nodes[index].kind not in ("parameter", "reduce"):
                     self._uniform[index] = self._evaluate(self._nodes[index], self._uniform, 0, 1)
-            ending = [i for i, node in enumerate(self._nodes) if node.kind == "reduce" and self._passes[i] == number + 1]
+            ending = [
+                i for i, node in enumerate(self._nodes) if node.kind == "reduce" and self._passes[i] == number + 1
+            ]
             self._pass([index for index in now if self._varies[index]], ending, count)
 
     def _pass(self, varying: list[int], reductions: list[int], count: Index) -> None:
@@ -160,7 +161,7 @@ class RowProgram:
         element = f64 if node.detail == "add" and node.element.is_float else node.element
         with self._emit.loops(split_window(node.window)[0], [_identity(node, element, width)]) as outer:
             for term in self._unrolled_taps(node, place, outer.index, element, width):
-                outer.carried = [combine(self._emit, node, *outer.carried, term)]
+                outer.carried = [combine(self._emit, node, outer.carried[0], term)]
         return convert(self._emit, outer.carried[0], element, node.element)
 
     def _depthwise(self, node: Node, inputs: Llvm, weights: Llvm, width: int) -> Llvm:
@@ -174,17 +175,23 @@ class RowProgram:
                 for side, columns in enumerate(sides):
                     x = emit.lanes(first, [lane + tap * width for lane in columns for tap in (0, 1)], second)
                     w = emit.read(emit.at(weights, plus=(2 * pair + side) * 2 * self._columns), words)
-                    parts = zip(*(emit.split(each, lanes) for each in (totals[side], emit.bitcast(x, words), w)), strict=True)
+                    parts = zip(
+                        *(emit.split(each, lanes) for each in (totals[side], emit.bitcast(x, words), w)), strict=True
+                    )
                     totals[side] = emit.joined([self._processor.add_halves(emit, *part) for part in parts], words.count)
             outer.carried = totals
         order = [*sides[0], *sides[1]]
         return emit.lanes(outer.carried[0], list(map(order.index, range(width))), outer.carried[1])
 
-    def _unrolled_taps(self, node: Node, place: Llvm, outer: Sequence[Index], element: ScalarType, width: int) -> list[Llvm]:
+    def _unrolled_taps(
+        self, node: Node, place: Llvm, outer: Sequence[Index], element: ScalarType, width: int
+    ) -> list[Llvm]:
         emit, access, taps = self._emit, node.accesses[0], []
         for inner in product(*map(range, split_window(node.window)[1])):
             pointer = emit.at(place, *zip((*outer, *inner), access.taps, strict=True))
-            taps.append(convert(emit, self._load(pointer, access.element, access.strides[-1], width), access.element, element))
+            taps.append(
+                convert(emit, self._load(pointer, access.element, access.strides[-1], width), access.element, element)
+            )
         return taps
 
 

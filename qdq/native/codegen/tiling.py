@@ -12,8 +12,8 @@ FIRST_CACHE, SECOND_CACHE = 32 << 10, 512 << 10
 """The bytes that a core of any recent processor has."""
 _TASK_ELEMENTS = FIRST_CACHE // 2 // WORD
 """The sums of a task stay in half of the first cache."""
-_TASK_WORDS = 1 << 19
-"""Products of words in a task: about ten microseconds, which is the longest that a thread waits for another."""
+_TASK_PRODUCTS = 1 << 15
+"""Of whole registers, in a task: about ten microseconds, which is the longest that a thread waits for another."""
 _STEP_VECTORS = 4
 """So many registers of i32 narrow to one of bytes."""
 
@@ -66,16 +66,20 @@ def tiling_of(kernel: Kernel, processor: InstructionSet) -> Tiling:
         columns = min(columns, _TASK_ELEMENTS // tile.rows // least * least)
     if kernel.reduces or kernel.columns < 2 * columns:
         columns = kernel.columns
-    most_tiles = max(min(_TASK_ELEMENTS, _TASK_WORDS // words) // (columns * tile.rows), 1)
+    most_tiles = max(min(_TASK_ELEMENTS, _TASK_PRODUCTS * processor.lanes // words) // (columns * tile.rows), 1)
     tiles = blocks_of(all_rows, tile.rows)
     rows = blocks_of(tiles, blocks_of(tiles, most_tiles)) * tile.rows
     blocks = (prod(kernel.batch), blocks_of(all_rows, rows), kernel.columns // columns)
-    return Tiling(tile, step, rows, columns, blocks, rows_first=kernel.columns > all_rows or words * kernel.columns * WORD > SECOND_CACHE // 2)
+    # A thread then reads only its share of the weights, and each once.
+    has_many_weights = kernel.columns > all_rows or 2 * WORD * words * kernel.columns > SECOND_CACHE
+    return Tiling(tile, step, rows, columns, blocks, rows_first=product is not None and has_many_weights)
 
 
 def _step(kernel: Kernel, processor: InstructionSet) -> int:
     """The power of two that repeats the least work at the end of a row. A step itself costs half a vector."""
-    widths = [1 << bits for bits in range((_STEP_VECTORS * processor.lanes).bit_length()) if 1 << bits <= kernel.columns]
+    widths = [
+        1 << bits for bits in range((_STEP_VECTORS * processor.lanes).bit_length()) if 1 << bits <= kernel.columns
+    ]
     return min(widths, key=lambda width: blocks_of(kernel.columns, width) * (blocks_of(width, processor.lanes) + 0.5))
 
 

@@ -35,7 +35,7 @@ def erfc_arguments(ops: Sequence[Op]) -> dict[Op, Value]:
 
     JAX's GELU spells it as three branches, which take twice the time of our one. They are told by their values.
     """
-    found = {}
+    found: dict[Op, Value] = {}
     for place, op in enumerate(ops):
         if isinstance(op, hlo.AbsOp) and type_of(op.output).element is f32:
             cone = _functions_of(op.operand, ops[max(place - _MOST_OPS, 0) : place + _MOST_OPS])

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from qdq.native.codegen.tiling import SECOND_CACHE
 from qdq.native.kernel import WORD, Node, split_window
 from qdq.native.planning.memory import VIEWS, Buffer, View, dense_strides, inside_and_borders, strided
-from qdq.native.planning.packing import Product
+from qdq.native.planning.products import Product
 from qdq.native.planning.stage import Launch, Placement, Stage
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import Shape
@@ -256,7 +256,9 @@ class Fusion:
         node = Node("product" if product.panel else "depthwise", i32, window=product.window)
         placements = [_placed(stage, lhs, own, product.taps), _placed(stage, rhs, own, taps)]
         for further in op.inputs[2:]:
-            starts = self._dense(further)._replace(layout=strided(shape, [x * shape_of(op.inputs[1])[1] // packed for x in strides]))
+            starts = self._dense(further)._replace(
+                layout=strided(shape, [x * shape_of(op.inputs[1])[1] // packed for x in strides])
+            )
             placements.append(_placed(stage, starts, own, [0] * len(taps)))
         return Home(stage, stage.add(node, placements), own)
 

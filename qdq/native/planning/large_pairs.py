@@ -32,7 +32,9 @@ def split_large_pairs(packed: Array, lanes: int, window: Sequence[int], taps: Se
     if run < span:
         return None
     vectors, pairs = columns // lanes, packed.view(np.int16).copy()
-    panel, word, pair = np.unravel_index(np.flatnonzero(np.abs(((pairs << 8) >> 8) + (pairs >> 8)) > _LIMIT), pairs.shape)
+    panel, word, pair = np.unravel_index(
+        np.flatnonzero(np.abs(((pairs << 8) >> 8) + (pairs >> 8)) > _LIMIT), pairs.shape
+    )
     vector, lane = np.divmod(pair // 2, lanes)
     first = word - word % run + np.minimum(word % run // span * span, run - span)
 

@@ -42,7 +42,12 @@ def _can_compute(op: Op) -> bool:
     if isinstance(op, hlo.ReduceOp | hlo.ReduceWindowOp):
         return _can_reduce(op)
     if isinstance(op, hlo.GatherOp):
-        return is_lookup(op) and op.slice_sizes.data == (1,) and type_of(op.start_indices).element is i32 and element is not i1
+        return (
+            is_lookup(op)
+            and op.slice_sizes.data == (1,)
+            and type_of(op.start_indices).element is i32
+            and element is not i1
+        )
     if isinstance(op, hlo.ElementwiseOp):
         if op.get("compare_type") == "TOTALORDER" or "result_accuracy" in op.properties:
             return False

@@ -58,11 +58,9 @@ class Stage:
     def along(number: int, view: View) -> tuple[Stage, Layout]:
         """A stage that runs through `view` in the order of memory, and the layout of the view there."""
         factors = [(axis, dim, place) for dim, axes in enumerate(view.layout) for place, axis in enumerate(axes)]
-        factors.sort(key=lambda factor: -factor[0].stride)
+        moving = sorted((factor for factor in factors if factor[0].stride), key=lambda factor: -factor[0].stride)
         # Repeats go just outside the columns, where they find their data in the first cache.
-        repeats = [factor for factor in factors if not factor[0].stride]
-        *rows, columns = [factor for factor in factors if factor[0].stride] or [None]
-        factors = [*rows, *repeats, columns] if columns else repeats
+        factors = [*moving[:-1], *(factor for factor in factors if not factor[0].stride), *moving[-1:]]
         dims = {(dim, place): Axis(new, 1, axis.size) for new, (axis, dim, place) in enumerate(factors)}
         layout = tuple(tuple(dims[dim, place] for place in range(len(axes))) for dim, axes in enumerate(view.layout))
         return Stage(number, [axis.size for axis, *_ in factors] or [1]), layout
@@ -126,8 +124,8 @@ class Stage:
 
     def _simplified(self, node: Node) -> Node:
         if node.kind == "clamp":
-            low, _, high = map(self._numbers.get, node.operands)
-            return node._replace(detail=low is not None and high is not None and bool(low <= high))
+            lower, _, upper = map(self._numbers.get, node.operands)
+            return node._replace(detail=lower is not None and upper is not None and bool(lower <= upper))
         if node.kind != "convert":
             return node
         source = self._nodes[node.operands[0]]
@@ -136,7 +134,11 @@ class Stage:
             has_limits = source.kind == "clamp" and source.detail
         else:
             has_limits = source.kind == "quantize"
-        if not has_limits or not node.element.is_integer or not i32.min <= node.element.min < node.element.max <= i32.max:
+        if (
+            not has_limits
+            or not node.element.is_integer
+            or not i32.min <= node.element.min < node.element.max <= i32.max
+        ):
             return node
         low, real, high = source.operands
         least, greatest = (self._numbers[limit].item() for limit in (low, high))

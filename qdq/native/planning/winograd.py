@@ -17,10 +17,19 @@ from qdq_dialect.core.scalars import Array, i16, i32
 from qdq_passes.rewriting import Expr
 
 _POINTS = np.array([0, 1, -1, 2, -2])
-_B = np.array([[4, 0, -5, 0, 1, 0], [0, -4, -4, 1, 1, 0], [0, 4, -4, -1, 1, 0], [0, -2, -1, 2, 1, 0], [0, 2, -1, -2, 1, 0], [0, 4, 0, -5, 0, 1]])  # fmt: skip
+_B = np.array(
+    [
+        [4, 0, -5, 0, 1, 0],
+        [0, -4, -4, 1, 1, 0],
+        [0, 4, -4, -1, 1, 0],
+        [0, -2, -1, 2, 1, 0],
+        [0, 2, -1, -2, 1, 0],
+        [0, 4, 0, -5, 0, 1],
+    ]
+)
 _G = np.vstack([np.vander(_POINTS, 3, increasing=True), [0, 0, 1]])
 _A = np.vstack([np.vander(_POINTS, 4, increasing=True), [0, 0, 0, 1]]).T * [6, -4, -4, 1, 1, 24] * pow(3, -1, 2**32)
-_RESULTS, _INPUTS = _A.shape
+_RESULTS, _INPUTS = 4, 6
 _EXCESS_BITS = 6
 _MOST_BYTES = 4 << 20
 """The products go through memory, so they should stay in the last cache."""
@@ -35,7 +44,7 @@ def pays(shape: tuple[int, ...], kernel: Array) -> bool:
     # In cycles of AVX2: 30 products of bytes a cycle, or 24 of halves; the two transforms; and weights from memory.
     direct = count * height * width * kernel.size / 30
     transformed = products * (inputs * outputs / 24 + 0.5 * inputs + 1.2 * outputs) + 2 * 4 * kernel.size / 4
-    return transformed < direct and 4 * products * outputs <= _MOST_BYTES
+    return bool(transformed < direct and 4 * products * outputs <= _MOST_BYTES)
 
 
 def more_padding(shape: tuple[int, ...]) -> list[int]:

@@ -120,5 +120,7 @@ def test_weights_that_repeat_along_a_dynamic_batch_are_a_dense_layer():
     assert 'kind = "unbatch_weights"' in str(quantized)
     x = np.concatenate([sample[0] for sample in SAMPLES])
     error = qdq.to_jax(quantized).call(x) - layer(x)
-    assert np.linalg.norm(error) < 0.02 * np.linalg.norm(layer(x))  # one scale for all columns would lose the small ones
+    assert np.linalg.norm(error) < 0.02 * np.linalg.norm(
+        layer(x)
+    )  # one scale for all columns would lose the small ones
     assert qdq.report(exported, quantized, SAMPLES).layers

@@ -14,7 +14,7 @@ from qdq_passes.lowering import targets
 from qdq_passes.pipeline import PASSES, options_of, pass_class
 
 FUNCTIONS = {
-    "check": "program lowered * target integer_only patterns references samples min_sqnr seed progress",
+    "check": "program lowered * target integer_only patterns references samples min_sqnr seed progress backend",
     "load": "program",
     "lower": "program * target integer_only strip_bits quantized_io patterns",
     "quantize": "program calibration * params weights scheme symmetric integer_only keep_float min_sqnr ranges"
@@ -50,8 +50,8 @@ FLAGS = {
     "quantize": "--calibration --weights -o --output --scheme --symmetric --integer-only --keep-float --min-sqnr"
     " --ranges --no-smoothing --no-bias-correction --recipe --save-recipe",
     "lower": "-o --output --target --integer-only --strip-bits --quantized-io --explain",
-    "run": "--input -o --output --backend --time",
-    "check": "--target --integer-only --input --min-sqnr --seed -q --quiet",
+    "run": "--input -o --output --backend --time --float",
+    "check": "--target --integer-only --backend --input --min-sqnr --seed -q --quiet",
     "report": "--input --weights --html --target --integer-only",
     "test": "-v --verbose",
 }
@@ -114,7 +114,7 @@ def test_the_passes_and_their_options():
 
 
 def test_the_targets():
-    assert TARGETS == tuple(targets.TARGETS) == ("portable", "xla-cpu", "iree-cpu")
+    assert TARGETS == tuple(targets.TARGETS) == ("portable", "xla-cpu", "xla-native", "iree-cpu")
 
 
 @pytest.mark.parametrize("name", SHORT_PATHS)
