@@ -92,9 +92,9 @@ def _call_before(later: Op, fusion: Fusion, target: Callable[[Schedule], str]) -
             wanted.insert(0, value)
             if isinstance(op, VIEWS):
                 inside.remove(op)
-    views = {value: fusion.memory(value) for value in wanted if fusion.made[value] in inside}
+    views = {value: fusion.storage.memory(value) for value in wanted if fusion.made[value] in inside}
     results = {view.buffer: _shape_in_memory(view) for view in views.values()}
-    planned = schedule(fusion.launches(list(results)), list(results))
+    planned = schedule(fusion.storage.launches(list(results)), list(results))
 
     build, operands = Builder(later), [buffer.source for buffer in planned.arguments if buffer.source is not None]
     types = [TensorType(results.get(buffer, [buffer.size]), buffer.element) for buffer in planned.results]

@@ -20,6 +20,7 @@ from qdq.native.codegen.tiling import tiling_of
 from qdq_dialect.interpreter import Interpreter
 from qdq_dialect.interpreter.custom_calls import using_references
 from qdq_dialect.ir import walk
+from qdq_dialect.stablehlo import ElementwiseOp, ReduceOp
 from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.transforms.kernel_layers import KERNEL, open_kernel_layers
 
@@ -66,10 +67,11 @@ def interpreted(program, arguments):
     return Interpreter(qdq.load(program)).run("main", arguments)
 
 
-def guarded(program, arguments, processor):
+def guarded(program, arguments, processor, leaves_nothing=False):
     """The results, with each buffer of a kernel against an unreadable page: first at its start, then at its end.
 
-    The interpreter runs the other ops. A stray access ends the process.
+    The interpreter runs the other ops, of which none may compute if it `leaves_nothing`.
+    A stray access ends the process.
     """
     module, schedules = qdq.load(program), {}
 
@@ -81,6 +83,7 @@ def guarded(program, arguments, processor):
     with only(processor), mock.patch.object(swapping, "target_for", remember):
         swapping.swap_in_kernels(module)
     assert schedules and not any(isinstance(op, Contraction) and KERNEL in op.attributes for op in walk(module))
+    assert not (leaves_nothing and any(isinstance(op, ElementwiseOp | ReduceOp) for op in walk(module)))
     types = {op.get("call_target_name"): [x.type for x in op.outputs] for op in walk(module)}
     runs = []
     for at_end in (False, True):

@@ -60,7 +60,8 @@ class Avx2(InstructionSet):
 
     @property
     def processor(self) -> tuple[str, str]:
-        return "x86-64-v3", ",".join(f"+{feature}" for feature in self.features)
+        # Without the last, which is only a hint, LLVM splits vpdpwssd into two instructions.
+        return "x86-64-v3", ",".join(f"+{feature}" for feature in (*self.features, "fast-dpwssd"))
 
     def add_halves(self, emit: Emitter, sums: Llvm, a: Llvm, b: Llvm) -> Llvm:
         halves = (self._as(emit, I16, x) for x in (a, b))
