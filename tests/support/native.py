@@ -17,6 +17,7 @@ from qdq.native.codegen.compiling import compile_kernels
 from qdq.native.codegen.emitter import I8, I32
 from qdq.native.codegen.instruction_sets import INSTRUCTION_SETS, InstructionSet
 from qdq.native.codegen.tiling import tiling_of
+from qdq_dialect.builtin.module import UnknownOp
 from qdq_dialect.interpreter import Interpreter
 from qdq_dialect.interpreter.custom_calls import using_references
 from qdq_dialect.ir import walk
@@ -83,7 +84,7 @@ def guarded(program, arguments, processor, leaves_nothing=False):
     with only(processor), mock.patch.object(swapping, "target_for", remember):
         swapping.swap_in_kernels(module)
     assert schedules and not any(isinstance(op, Contraction) and KERNEL in op.attributes for op in walk(module))
-    assert not (leaves_nothing and any(isinstance(op, ElementwiseOp | ReduceOp) for op in walk(module)))
+    assert not (leaves_nothing and any(isinstance(op, ElementwiseOp | ReduceOp | UnknownOp) for op in walk(module)))
     types = {op.get("call_target_name"): [x.type for x in op.outputs] for op in walk(module)}
     runs = []
     for at_end in (False, True):

@@ -26,8 +26,9 @@ _LN2_HIGH = 355 / 512  # so few bits that its product with an exponent is exact
 _EXP = [1.0, *_fitted(lambda r: np.expm1(r) / r, -math.log(2) / 2, math.log(2) / 2, 5)]
 _EXP_LIMITS = (-87.5, 89.0)
 """At these the result is already zero, and already infinite."""
-_TANH_NEAR_ZERO = 0.625
-_TANH = _fitted(lambda square: np.tanh(np.sqrt(square)) / np.sqrt(square), 0, _TANH_NEAR_ZERO**2, 5)
+_NEAR_ZERO = 0.625
+_TANH = _fitted(lambda square: np.tanh(np.sqrt(square)) / np.sqrt(square), 0, _NEAR_ZERO**2, 5)
+_ERF = _fitted(lambda square: np.vectorize(math.erf)(np.sqrt(square)) / np.sqrt(square), 0, _NEAR_ZERO**2, 5)
 _ERFC_SCALE, _ERFC_ZERO = 0.35, math.sqrt(-_EXP_LIMITS[0])
 _ERFC = _fitted(lambda t: _scaled_erfc((1 / t - 1) / _ERFC_SCALE) / t, 1 / (1 + _ERFC_SCALE * _ERFC_ZERO), 1, 8)
 
@@ -74,9 +75,7 @@ def tanh(emit: Emitter, x: Llvm) -> Llvm:
     """`1 - 2 / (exp(2 |x|) + 1)`, but near zero, where that would cancel."""
     one, size = filled(x.type, 1.0), emit.lanewise("fabs", x)
     share = emit.fdiv(filled(x.type, 2.0), emit.fadd(exponential(emit, emit.fadd(size, size)), one))
-    near = emit.fmul(size, _polynomial(emit, emit.fmul(x, x), _TANH))
-    is_near = emit.fcmp_ordered("<", size, filled(x.type, _TANH_NEAR_ZERO))
-    return emit.lanewise("copysign", emit.select(is_near, near, emit.fsub(one, share)), x)
+    return _odd_function(emit, x, _TANH, emit.fsub(one, share))
 
 
 def erfc(emit: Emitter, x: Llvm) -> Llvm:
@@ -88,4 +87,18 @@ def erfc(emit: Emitter, x: Llvm) -> Llvm:
     return emit.select(emit.fcmp_ordered("<", x, x.type(None)), emit.fsub(filled(x.type, 2.0), tail), tail)
 
 
-FUNCTIONS = {"erfc": erfc, "exponential": exponential, "logistic": logistic, "tanh": tanh}
+def erf(emit: Emitter, x: Llvm) -> Llvm:
+    """`1 - erfc(|x|)`, but near zero, where that would cancel."""
+    size = emit.lanewise("fabs", x)
+    return _odd_function(emit, x, _ERF, emit.fsub(filled(x.type, 1.0), erfc(emit, size)))
+
+
+def _odd_function(emit: Emitter, x: Llvm, near: Sequence[float], far: Llvm) -> Llvm:
+    """Near zero it is `x` times a polynomial in its square. `far` is its value at `|x|` elsewhere."""
+    size = emit.lanewise("fabs", x)
+    is_near = emit.fcmp_ordered("<", size, filled(x.type, _NEAR_ZERO))
+    small = emit.fmul(size, _polynomial(emit, emit.fmul(x, x), near))
+    return emit.lanewise("copysign", emit.select(is_near, small, far), x)
+
+
+FUNCTIONS = {"erf": erf, "erfc": erfc, "exponential": exponential, "logistic": logistic, "tanh": tanh}

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.scalars import Array, f32
 from qdq_dialect.interpreter import special
 from qdq_dialect.ir import Op, Value, producer, replace_uses, type_of
@@ -23,11 +24,17 @@ _LEAST_NORMAL = np.finfo(np.float32).smallest_normal
 
 
 def multiply_out_powers(ops: Sequence[Op]) -> None:
-    """Squares and cubes, as PyTorch's norms and GELU spell them."""
+    """Squares and cubes, as norms and GELU spell them."""
     for op in ops:
-        if isinstance(op, hlo.PowerOp) and type_of(op.output).stored.is_float and constant_number(op.rhs) in (2, 3):
-            x = Builder(op).expr(op.lhs)
-            replace_uses(op.output, (x * x if constant_number(op.rhs) == 2 else x * x * x).value)
+        exponent = constant_number(op.rhs) if isinstance(op, hlo.PowerOp) else 2 if op.name == "chlo.square" else None
+        if exponent in (2, 3) and _is_of_floats(op):
+            x = Builder(op).expr(op.inputs[0])
+            replace_uses(op.output, (x * x if exponent == 2 else x * x * x).value)
+
+
+def _is_of_floats(op: Op) -> bool:
+    types = {value.type for value in (*op.inputs, *op.outputs)}
+    return len(types) == len(op.outputs) == 1 and bool(op.inputs) and is_float(op.output)
 
 
 def erfc_arguments(ops: Sequence[Op]) -> dict[Op, Value]:

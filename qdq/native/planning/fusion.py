@@ -142,13 +142,13 @@ class Fusion:
     def _product(self, op: Op, product: Product) -> Home:
         shape, rhs = shape_of(op.output), self.storage.dense(op.inputs[1])
         rank, own = product.batch_rank, own_layout(shape)
+        panel_size, packed = product.panel * prod(product.window), prod(shape_of(op.inputs[1])[1:])
         if product.panel:
-            packed = product.panel * prod(product.window) * shape_of(op.inputs[1])[1]
             strides = [packed * stride for stride in dense_strides(shape[:rank])] + [0] * (len(shape) - rank)
             taps = [product.panel * stride for stride in dense_strides(product.window)]
         else:
             looped, unrolled = split_window(product.window)
-            strides, packed = [0] * (len(shape) - 1) + [1], prod(shape_of(op.inputs[1])[1:])
+            strides = [0] * (len(shape) - 1) + [1]
             taps = [packed * stride for stride in dense_strides(looped)] + [0] * len(unrolled)
         rhs = rhs._replace(layout=strided(shape, strides))
         if product.strides is not None:
@@ -165,9 +165,7 @@ class Fusion:
         node = Node("product" if product.panel else "depthwise", i32, window=product.window)
         placements = [placed(stage, lhs, own, product.taps), placed(stage, rhs, own, taps)]
         for further in op.inputs[2:]:
-            starts = self.storage.dense(further)._replace(
-                layout=strided(shape, [x * shape_of(op.inputs[1])[1] // packed for x in strides])
-            )
+            starts = self.storage.dense(further)._replace(layout=strided(shape, [x // panel_size for x in strides]))
             placements.append(placed(stage, starts, own, [0] * len(taps)))
         return Home(stage, stage.add(node, placements), own)
 

@@ -48,10 +48,10 @@ def _can_compute(op: Op) -> bool:
             and type_of(op.start_indices).element is i32
             and element is not i1
         )
-    if isinstance(op, hlo.ElementwiseOp):
+    if isinstance(op, hlo.ElementwiseOp) or (op.name in ("chlo.erf", "chlo.erfc") and types == [types[0]] * 2):
         if op.get("compare_type") == "TOTALORDER" or "result_accuracy" in op.properties:
             return False
-        return op.name.startswith("stablehlo.") and is_known(op.mnemonic, element)
+        return op.name.startswith(("stablehlo.", "chlo.")) and is_known(op.mnemonic, element)
     return isinstance(op, VIEWS)
 
 

@@ -70,7 +70,15 @@ def test_ops_of_integers(processor, type):
 @pytest.mark.parametrize("processor", PROCESSORS)
 def test_functions_are_within_a_few_places(processor):
     def function(x):
-        return jnp.exp(x), jnp.tanh(x), lax.logistic(x), lax.rsqrt(x), x**3.0, lax.erf(x), lax.erfc(x)
+        return (
+            jnp.exp(x),
+            jnp.tanh(x),
+            lax.logistic(x),
+            lax.rsqrt(x),
+            jnp.square(x) + jnp.abs(x) ** 3.0,
+            lax.erf(x),
+            lax.erfc(x),
+        )
 
     for index, (got, want) in enumerate(both(function, processor, REALS)):
         # erfc is that steep: a last place of its operand moves it so far.
@@ -103,8 +111,7 @@ def test_erfc_is_told_by_its_values(function, count):
 
 
 def test_erfc_with_an_op_of_xlas_among_its_own():
-    text = text_of(behind_a_product(lax.erfc), np.int8([1]), REALS[30:])
-    module = qdq.lower(text).module
+    module = qdq.load(jax.export.export(jax.jit(behind_a_product(lax.erfc)))(np.int8([1]), REALS[30:]))
     size = next(op for op in ops_of(module.main.block) if op.mnemonic == "abs")
     sine = Builder(size.next_op).expr(size.output).apply(hlo.SineOp)
     Builder(size.next_op).op(hlo.CustomCallOp, [sine], (), call_target_name="seen", has_side_effect=True)
