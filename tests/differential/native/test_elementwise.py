@@ -113,8 +113,7 @@ def test_erfc_is_told_by_its_values(function, count):
 def test_erfc_with_an_op_of_xlas_among_its_own():
     module = qdq.load(jax.export.export(jax.jit(behind_a_product(lax.erfc)))(np.int8([1]), REALS[30:]))
     size = next(op for op in ops_of(module.main.block) if op.mnemonic == "abs")
-    sine = Builder(size.next_op).expr(size.output).apply(hlo.SineOp)
-    Builder(size.next_op).op(hlo.CustomCallOp, [sine], (), call_target_name="seen", has_side_effect=True)
+    Builder(size.next_op).op(hlo.CustomCallOp, [size.output], (), call_target_name="seen", has_side_effect=True)
     with using_references({"seen": lambda x: []}):
         (got,) = guarded(module, [np.int8([1]), REALS[30:]], "plain")
     np.testing.assert_allclose(got, lax.erfc(REALS[30:]), rtol=1e-5, atol=1e-37)
