@@ -40,7 +40,7 @@ def _times(backend: str, name: str) -> dict[str, float]:
 
 
 def measure() -> Figures:
-    figures, rows = Figures(""), []
+    rows = []
     for backend in TARGETS:
         times = {name: _times(backend, name) for name in WORKLOADS}
         over_f32 = [ms["f32"] / ms["qdq"] for ms in times.values()]
@@ -52,9 +52,5 @@ def measure() -> Figures:
             )
         means = [f"**{geometric_mean(ratios):.1f}x**" for ratios in (over_f32, over_upstream)]
         rows.append([backend, "**geometric mean**", "", "", "", *means])
-        figures.speedups[backend] = {
-            name: {who: ms["f32"] / time for who, time in ms.items() if who != "f32"} for name, ms in times.items()
-        }
     header = ["Back end", "Workload", "f32, ms", "Upstream, ms", "qdq, ms", "Over f32", "Over upstream"]
-    figures.markdown = table(header, rows)
-    return figures
+    return Figures(table(header, rows))

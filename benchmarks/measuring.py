@@ -21,10 +21,10 @@ IREE_STACK = "--iree-llvmcpu-stack-allocation-limit=131072"
 
 @dataclass
 class Figures:
-    """What a benchmark found: Markdown for the docs, and for the chart each speed-up over f32 by back end and row."""
+    """What a benchmark found: Markdown for the docs, and for the chart each speed-up over f32 by network and tool."""
 
     markdown: str
-    speedups: dict[str, dict[str, dict[str, float]]] = field(default_factory=dict)
+    speedups: dict[str, dict[str, float]] = field(default_factory=dict)
 
 
 def load(backend: str, text: str, data_tiling: bool = True) -> Model:
@@ -43,11 +43,26 @@ def load(backend: str, text: str, data_tiling: bool = True) -> Model:
     return lambda *arguments: np.array(module.main(*arguments).to_host())
 
 
+def under_jit(program: object) -> Model:
+    """As a user of JAX calls it."""
+    import jax
+
+    import qdq
+
+    function = jax.jit(qdq.to_jax(program).call)
+    return lambda *arguments: np.asarray(function(*arguments))
+
+
+def decibels(want: np.ndarray, got: np.ndarray) -> float:
+    return 20 * np.log10(np.linalg.norm(want) / np.linalg.norm(want - got))
+
+
 def least_times(models: Mapping[str, Callable[[], object]], rounds: int = 12, repeats: int = 5) -> dict[str, float]:
     """Milliseconds. The runs are interleaved, so that a slow spell of the machine hits all alike."""
     best = dict.fromkeys(models, np.inf)
     for _ in range(rounds):
         for name, call in models.items():
+            time.sleep(0.05)  # until the threads of the one before stop spinning
             for _ in range(repeats):
                 start = time.perf_counter()
                 call()

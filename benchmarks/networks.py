@@ -1,62 +1,79 @@
-"""Pretrained networks: accuracy and speed after `qdq quantize` and `qdq lower`, beside f32 and ONNX Runtime."""
+"""Pretrained networks: accuracy and speed after `qdq quantize` and `qdq lower`, beside f32 and two peers."""
 
 from collections.abc import Sequence
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from types import ModuleType
+from typing import Any
 
 import jax
 import numpy as np
 import onnx_peer
-from measuring import TARGETS, Figures, Model, least_times, load, table
+import openvino_peer
+from measuring import TARGETS, Figures, Model, decibels, least_times, load, table, under_jit
 from models import minilm, resnet18
 
 import qdq
 
 CALIBRATION, EVALUATION = 32, 128
 NETWORKS = {"ResNet-18": resnet18, "MiniLM": minilm}
+NATIVE = "qdq, `xla-native`"
 
 Samples = Sequence[Sequence[np.ndarray]]
 
 
 def _results(model: Model, samples: Samples) -> np.ndarray:
-    return np.concatenate([model(*sample) for sample in samples]).astype(np.float64)
+    return np.concatenate([np.array(model(*sample)) for sample in samples]).astype(np.float64)
 
 
 def _accuracy(network: ModuleType, want: np.ndarray, got: np.ndarray) -> str:
-    sqnr = 20 * np.log10(np.linalg.norm(want) / np.linalg.norm(want - got))
+    sqnr = decibels(want, got)
     if network is resnet18:
         return f"{sqnr:.1f} dB, top-1 agreement {np.mean(want.argmax(1) == got.argmax(1)):.1%}"
     cosines = (want * got).sum(1) / np.linalg.norm(want, axis=1) / np.linalg.norm(got, axis=1)
     return f"{sqnr:.1f} dB, cosine {cosines.mean():.4f}"
 
 
-def _measure(title: str, folder: Path, figures: Figures) -> list[list[str]]:
+@cache
+def _exported(title: str) -> tuple[Any, Samples, Samples]:
+    """The float model, and the samples for calibration and for evaluation."""
     network = NETWORKS[title]
-    arrays = network.samples(CALIBRATION, EVALUATION)
-    calibration, evaluation = (list(zip(*use, strict=True)) for use in arrays)
-    exported = jax.export.export(jax.jit(network.load()))(*calibration[0])
-    text, quantized = exported.mlir_module(), qdq.quantize(exported, calibration)
+    calibration, evaluation = (list(zip(*use, strict=True)) for use in network.samples(CALIBRATION, EVALUATION))
+    return jax.export.export(jax.jit(network.load()))(*calibration[0]), calibration, evaluation
 
-    floats = {backend: load(backend, text) for backend in TARGETS}
-    ours = {backend: load(backend, str(qdq.lower(quantized, target=target))) for backend, target in TARGETS.items()}
-    peers = dict(onnx_peer.quantized(network.__name__.rpartition(".")[2], calibration, folder))
-    models = {f"f32 on {backend}": model for backend, model in floats.items()}
-    models |= {f"qdq on {backend}": model for backend, model in ours.items()}
-    models |= {f"ONNX Runtime, {way}": model for way, model in peers.items()}
-    ms = least_times({name: partial(model, *evaluation[0]) for name, model in models.items()}, repeats=3)
-    fastest_peer = min(time for name, time in ms.items() if name.startswith("ONNX"))
-    for backend in TARGETS:
-        figures.speedups.setdefault(backend, {})[title] = {"qdq": ms[f"f32 on {backend}"] / ms[f"qdq on {backend}"]}
 
-    want, rows = _results(floats["XLA"], evaluation), []
-    for name, model in models.items():
-        accuracy = "" if name.startswith("f32") else _accuracy(network, want, _results(model, evaluation))
-        ratios = ["", ""]
-        if name.startswith("qdq"):
-            ratios = [f"{peer / ms[name]:.2f}x" for peer in (ms[name.replace("qdq", "f32")], fastest_peer)]
-        rows.append([title, name, accuracy, f"{ms[name]:.1f}", *ratios])
+@cache
+def quantized(title: str) -> qdq.Program:
+    return qdq.quantize(*_exported(title)[:2])
+
+
+def _openvino(name: str, calibration: Samples, folder: Path) -> Model:
+    source, feed = onnx_peer.saved(name, folder)
+    samples = [list(feed(*sample).values()) for sample in calibration]
+    model = openvino_peer.load(openvino_peer.quantized(str(source), samples, name == "minilm"), samples[0])
+    return onnx_peer.like_ours(lambda given: model(*given.values()), feed)
+
+
+def _measure(title: str, folder: Path, figures: Figures) -> list[list[str]]:
+    network, (exported, calibration, evaluation) = NETWORKS[title], _exported(title)
+    name = network.__name__.rpartition(".")[2]
+    models = {f"f32 on {backend}": load(backend, exported.mlir_module()) for backend in TARGETS}
+    models[NATIVE] = under_jit(qdq.lower(quantized(title), target="xla-native"))
+    for backend, target in TARGETS.items():
+        models[f"qdq, `{target}`"] = load(backend, str(qdq.lower(quantized(title), target=target)))
+    models["OpenVINO"] = _openvino(name, calibration, folder)
+    models |= {f"ONNX Runtime, {way}": model for way, model in onnx_peer.quantized(name, calibration, folder)}
+    ms = least_times({way: partial(model, *evaluation[0]) for way, model in models.items()})
+    peers = {peer: min(ms[way] for way in ms if way.startswith(peer)) for peer in ("OpenVINO", "ONNX Runtime")}
+    figures.speedups[title] = {who: ms["f32 on XLA"] / time for who, time in ({"qdq": ms[NATIVE]} | peers).items()}
+
+    want, rows = _results(models["f32 on XLA"], evaluation), []
+    for way, model in models.items():
+        accuracy = "" if way.startswith("f32") else _accuracy(network, want, _results(model, evaluation))
+        others = (ms["f32 on IREE" if "iree" in way else "f32 on XLA"], *peers.values())
+        ratios = [f"{other / ms[way]:.2f}x" if way.startswith("qdq") else "" for other in others]
+        rows.append([title, way, accuracy, f"{ms[way]:.1f}", *ratios])
     return rows
 
 
@@ -65,6 +82,6 @@ def measure() -> Figures:
     for title in NETWORKS:
         with TemporaryDirectory() as folder:
             rows += _measure(title, Path(folder), figures)
-    header = ["Network", "Way", "Against the float model", "ms", "Over f32", "Over ONNX Runtime's fastest"]
+    header = ["Network", "Way", "Against the float model", "ms", "Over f32", "Over OpenVINO", "Over ONNX Runtime"]
     figures.markdown = table(header, rows)
     return figures

@@ -1,4 +1,4 @@
-"""The peer for whole models: ONNX Runtime's quantizer and kernels, on the same weights and samples."""
+"""A peer for whole models: ONNX Runtime's quantizer and kernels, on the same weights and samples."""
 
 import contextlib
 import io
@@ -94,19 +94,30 @@ def _load(path: Path, feed: Callable[..., Feed]) -> Model:
     options.add_session_config_entry("session.force_spinning_stop", "1")
     runner = onnxruntime.InferenceSession(path, options, ["CPUExecutionProvider"])
 
+    return like_ours(lambda given: runner.run(None, given)[0], feed)
+
+
+def like_ours(run: Callable[[Feed], np.ndarray], feed: Callable[..., Feed]) -> Model:
+    """A function of the ONNX model's inputs, with the arguments and the result of the JAX model."""
+
     def model(*arguments: np.ndarray) -> np.ndarray:
-        result = runner.run(None, given := feed(*arguments))[0]
+        result = run(given := feed(*arguments))
         return _pooled(result, given) if "attention_mask" in given else result
 
     return model
 
 
+def saved(name: str, folder: Path) -> tuple[Path, Callable[..., Feed]]:
+    """The float model's file, and what makes its inputs."""
+    graph, feed = (resnet18_onnx(), resnet18_feed) if name == "resnet18" else (minilm_onnx(), minilm_feed)
+    onnx.save(graph, folder / "float.onnx")
+    return folder / "float.onnx", feed
+
+
 def quantized(name: str, calibration: Sequence[Sequence[np.ndarray]], folder: Path) -> Iterator[tuple[str, Model]]:
     """The model with per-channel int8 weights, in each of the ways that ONNX Runtime recommends."""
     logging.disable(logging.WARNING)
-    graph, feed = (resnet18_onnx(), resnet18_feed) if name == "resnet18" else (minilm_onnx(), minilm_feed)
-    source, prepared = folder / "float.onnx", folder / "prepared.onnx"
-    onnx.save(graph, source)
+    (source, feed), prepared = saved(name, folder), folder / "prepared.onnx"
     quantization.quant_pre_process(source, prepared, skip_symbolic_shape=True)
     for way, options in WAYS[name].items():
         target, options = folder / f"{way}.onnx", {"per_channel": True, "weight_type": QuantType.QInt8} | options

@@ -7,7 +7,10 @@ from importlib import import_module
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-SECTIONS = ("correctness", "layers", "networks", "options", "pytorch_networks", "quantize_time", "compile_time")
+SECTIONS = (
+    *("correctness", "layers", "networks", "pytorch_speed", "kernels"),
+    *("options", "pytorch_networks", "quantize_time", "compile_time"),
+)
 
 
 def main() -> None:
@@ -30,9 +33,8 @@ def main() -> None:
         print(text, end="\n\n", flush=True)
         before, mark, rest = page.read_text().partition(f"<!-- {name} -->\n")
         page.write_text(f"{before}{mark}{text}\n{rest[rest.index('<!-- end -->') :]}")
-        for backend, rows in figures.speedups.items():
-            speedups.setdefault(backend, {}).update(rows)
-    if {"layers", "networks"} <= set(names):
+        speedups |= figures.speedups
+    if {"networks", "pytorch_speed"} <= set(names):
         import_module("chart").draw(speedups, machine(), ROOT / "docs" / "speed.svg")
 
 

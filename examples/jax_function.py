@@ -23,7 +23,7 @@ def model(params: dict, image: jax.Array) -> dict[str, jax.Array]:
 unseen, *calibration = images
 exported = jax.export.export(jax.jit(model))(params, unseen)
 quantized = qdq.quantize(exported, calibration, params=params)
-lowered = qdq.lower(quantized, target="xla-cpu")
+lowered = qdq.lower(quantized, target="xla-native")
 int8_model = jax.jit(qdq.to_jax(lowered).call)
 
 want, got = model(params, unseen), int8_model(unseen)

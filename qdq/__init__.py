@@ -1,7 +1,7 @@
 """A quantization compiler for StableHLO.
 
     quantized = qdq.quantize(jax.export.export(jax.jit(model))(samples[0]), samples)
-    fast = qdq.to_jax(qdq.lower(quantized, target="xla-cpu"))
+    fast = qdq.to_jax(qdq.lower(quantized, target="xla-native"))
 
 Each function takes text, a path, a module, a `Program`, or a model of JAX or PyTorch. It leaves its argument as it
 is, and raises subclasses of `Error`.

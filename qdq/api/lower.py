@@ -43,7 +43,8 @@ def lower(
     """Plain StableHLO that computes in integers.
 
     Args:
-        target: `portable`, `xla-cpu`, `iree-cpu` or a `Target`. It changes the form of the output, and not its values.
+        target: `portable`, `xla-cpu`, `xla-native`, `iree-cpu` or a `Target`. It changes the form of the output, and
+            not its values.
         integer_only: Use no float between the first quantize and the last dequantize, or raise an error.
         strip_bits: First remove the quantization of activations of this many bits.
         quantized_io: Take and give stored integers. `journal.moved_parameters` then has their types.

@@ -21,6 +21,8 @@ if TYPE_CHECKING:
 def to_jax(program: ProgramLike) -> Exported:
     """A `jax.export.Exported`, whose `call` works under `jit`. A program that is still quantized is lowered first.
 
+    One that was lowered for `xla-native` gets kernels for this processor, with its weights packed for them.
+
     If the program came from JAX, the result has the original's trees, less the arguments that were bound as weights.
     Otherwise it takes the arguments of `@main`, and gives one array or a tuple.
     """
