@@ -23,6 +23,7 @@ from qdq_dialect.interpreter.custom_calls import using_references
 from qdq_dialect.ir import walk
 from qdq_dialect.stablehlo import ElementwiseOp, ReduceOp
 from qdq_dialect.stablehlo.traits import Contraction
+from qdq_dialect.syntax import to_text
 from qdq_passes.transforms.kernel_layers import KERNEL, open_kernel_layers
 
 
@@ -61,7 +62,7 @@ def layer(function):
 
 
 def text_of(function, *arguments):
-    return jax.jit(function, keep_unused=True).lower(*arguments).as_text()
+    return to_text(qdq.load(jax.jit(function, keep_unused=True).lower(*arguments)))
 
 
 def interpreted(program, arguments):

@@ -22,6 +22,9 @@ from support.native import PROCESSORS, only
 from support.trials import attention, convolve, decibels, draws, layer_norm, weights
 
 SEED, COUNT = int(os.environ.get("QDQ_TEST_SEED", "0")), int(os.environ.get("QDQ_TEST_COUNT", "5"))
+pytestmark = pytest.mark.skipif(
+    jax.__version_info__ > (0, 12, 2) and ffi.version() not in ffi.KNOWN_VERSIONS, reason="a newer XLA than qdq knows"
+)
 SAMPLES = draws(2, 24, 8, count=4)
 (X,) = SAMPLES[0]
 TIES_ONLY = 45
