@@ -19,9 +19,10 @@ if TYPE_CHECKING:
 
 
 def to_jax(program: ProgramLike) -> Exported:
-    """A `jax.export.Exported`, whose `call` works under `jit`. A program that is still quantized is lowered first.
+    """A `jax.export.Exported`, whose `call` works under `jit`.
 
-    One that was lowered for `xla-native` gets kernels for this processor, with its weights packed for them.
+    A program that was lowered for `xla-native` gets kernels for this processor, with its weights packed for them.
+    One that is still quantized is lowered to plain ops first.
 
     If the program came from JAX, the result has the original's trees, less the arguments that were bound as weights.
     Otherwise it takes the arguments of `@main`, and gives one array or a tuple.

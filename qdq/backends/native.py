@@ -1,5 +1,6 @@
 """XLA on the CPU, with our own kernels for the layers of `xla-native`."""
 
+import warnings
 from collections.abc import Sequence
 
 from qdq.backends import xla
@@ -7,14 +8,19 @@ from qdq.backends.model import Model
 from qdq.frontends.jax.refining import refined
 from qdq.native.support import will_use_kernels
 from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.core.scalars import Array
 from qdq_passes.targets.names import XLA_NATIVE
-from qdq_passes.transforms.kernel_layers import open_kernel_layers
+from qdq_passes.transforms.kernel_layers import has_kernel_layers, open_kernel_layers
 
 TARGET = XLA_NATIVE
 
 
 def compile_program(module: ModuleOp, dynamic_sample: Sequence[Array] | None) -> Model:
+    if not has_kernel_layers(module):
+        warnings.warn(
+            QdqWarning(f"no layer gets a kernel; those are for integer layers lowered for {TARGET}"), stacklevel=1
+        )
     if not will_use_kernels(module):
         return xla.compile_program(module, dynamic_sample)
     from qdq.native.swapping import swap_in_kernels

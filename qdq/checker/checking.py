@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any
@@ -11,7 +12,7 @@ import numpy as np
 from qdq.checker.contract import ContractCheck, Side
 from qdq.checker.depth import keeps_order, rounds_once
 from qdq.checker.dynamic_sizes import observed_examples, working_example
-from qdq.checker.unit_check import UnitChecker, compare, naming_kernels, usual_inputs
+from qdq.checker.unit_check import WITH_KERNELS, UnitChecker, compare, naming_kernels, usual_inputs
 from qdq.checker.units import cut_out, sink_constants, units_of
 from qdq.checker.verdicts import Verdict, Verdicts
 from qdq.frontends.loading import ProgramLike, load, load_program, load_with_samples
@@ -21,7 +22,7 @@ from qdq.native.support import why_no_kernels
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import DYNAMIC, TensorType, TupleType
 from qdq_dialect.core.attribute_base import Type
-from qdq_dialect.core.errors import Error
+from qdq_dialect.core.errors import Error, QdqWarning
 from qdq_dialect.core.scalars import ScalarType
 from qdq_dialect.interpreter import RunError, UnsupportedError
 from qdq_dialect.interpreter.custom_calls import Reference, using_references
@@ -125,6 +126,8 @@ def _check_units(module: ModuleOp, lower: Lower, min_sqnr: float, seed: int, pro
             unit = cut_out(op)
             verdicts.append(checker.check(unit, load(unit.module), [seed, index]))
     verdicts += of_matches.values()
+    if backend == "native" and not any(WITH_KERNELS in verdict.detail for verdict in verdicts):
+        warnings.warn(QdqWarning("no kernel was checked; for a lowered program, give its source too"), stacklevel=4)
     return Verdicts(verdicts) if own is None else Verdicts(verdicts, own.never_fired(), own.unchecked)
 
 

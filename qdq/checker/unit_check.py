@@ -18,17 +18,18 @@ from qdq.checker.oracle import Leeway
 from qdq.checker.units import Unit, sink_constants
 from qdq.checker.verdicts import Verdict
 from qdq.checker.wrapping import with_wrapping_converts
+from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import RunError
 from qdq_dialect.interpreter.custom_calls import BadReferenceError
-from qdq_dialect.ir import Value, ops_of, walk
+from qdq_dialect.ir import Value, ops_of, replace_uses, type_of, walk
 from qdq_dialect.verifier import verify
 from qdq_passes.pipelines.legalize import convert_remaining, fit_to_back_end, lowering_patterns
 from qdq_passes.pipelines.notes import remove_notes
-from qdq_passes.rewriting import Target
+from qdq_passes.rewriting import Builder, Target
 from qdq_passes.rewriting.journal import Journal
 from qdq_passes.transforms.kernel_layers import has_kernel_layers
 
@@ -38,6 +39,7 @@ if TYPE_CHECKING:
 _MOST_ELEMENTS = 1 << 26
 """The oracle holds a dozen arrays of doubles for each tensor."""
 _COMPARED_ELEMENTS, _LEAST_COMPARED, _MOST_COMPARED = 1 << 16, 4, 32
+WITH_KERNELS = "with native kernels"
 _UNCLAMPED = " where a convert from float does not saturate, so clamp before it"
 
 
@@ -121,6 +123,8 @@ class UnitChecker:
             return Verdict(name, location, "skipped", f"because {error.message}")
         try:
             other = Side(lowered, "main", self.backend if has_kernel_layers(lowered) else "numpy")
+            if other.backend != "numpy":
+                _fix_sizes(lowered.main, inputs.domains_of(source.function, example))
             return naming_kernels(judge(source, other, example, np.random.default_rng(seed)), other)
         except RunError as error:
             return Verdict(name, location, "failed", f"is lowered to a program that does not run: {error.message}")
@@ -139,12 +143,20 @@ class UnitChecker:
         verify(module)
 
 
+def _fix_sizes(function: FuncOp, domains: Sequence[inputs.Domain]) -> None:
+    """Read constants for the arguments that hold sizes, since a compiler must know those."""
+    build = Builder(ops_of(function.block)[0])
+    for argument, domain in zip(function.block.args, domains, strict=True):
+        if domain.is_fixed:
+            replace_uses(argument, build.constant(domain.example, type_of(argument).stored).value)
+
+
 def naming_kernels(verdict: Verdict, lowered: Side) -> Verdict:
     """`verdict`, which says so if it is on kernels."""
     if lowered.backend == "numpy":
         return verdict
     first, *others = verdict.detail.split("\n")
-    return replace(verdict, detail="\n".join([f"{first}, with native kernels", *others]))
+    return replace(verdict, detail="\n".join([f"{first}, {WITH_KERNELS}", *others]))
 
 
 def usual_inputs(source: Side, example: Sequence[Array], rng: np.random.Generator) -> Iterator[list[Array]]:

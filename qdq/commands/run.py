@@ -53,6 +53,7 @@ def main(options: argparse.Namespace) -> int:
     from qdq.frontends.loading import load_program  # `--help` needs no NumPy or xDSL
 
     model = load_program(options.model) if others else options.model  # standard input can be read only once
+    source = load_program(options.float) if options.float else None
     results = qdq.run(model, options.input, backend=first, timed=options.time, progress=True)
     if options.output:
         results.save(options.output)
@@ -67,8 +68,8 @@ def main(options: argparse.Namespace) -> int:
 
         times = {first: results.latency} | {name: latency(model, options.input, name) for name in others}
         of_float = {}
-        if options.float:
-            source, plain = load_program(options.float), ["xla" if name == "native" else name for name in times]
+        if source is not None:
+            plain = ["xla" if name == "native" else name for name in times]
             of_float = {name: latency(source, options.input, name) for name in dict.fromkeys(plain)}
         for line in _lines(times, of_float):
             (say if options.output == "-" else print)(line)
@@ -79,6 +80,7 @@ def _lines(times: dict[str, "Latency"], of_float: dict[str, "Latency"]) -> Itera
     """A gain is over the float model at its fastest."""
     for name, time in of_float.items():
         yield f"float model on {name}: {time}"
-    fastest = min((time.median for time in of_float.values()), default=None)
+    best = min(of_float, key=lambda name: of_float[name].median, default=None)
     for name, time in times.items():
-        yield f"{name}: {time}" + ("" if fastest is None else f", {fastest / time.median:.2f}x the float model")
+        gain = "" if best is None else f", {of_float[best].median / time.median:.2f}x the float model on {best}"
+        yield f"{name}: {time}{gain}"

@@ -92,8 +92,8 @@ def load_program(program: ProgramLike) -> Program:
             return Program(verified_copy(program.module), program.jax)
         if isinstance(program, ModuleOp | XdslModuleOp):
             return Program(verified_copy(program))
-        if type(program).__module__.partition(".")[0] == "jax":
-            return _from_jax(program)
+        if any(kind.__module__.partition(".")[0] == "jax" for kind in type(program).__mro__):
+            return _from_jax(getattr(program, "plain", lambda: program)())  # one with kernels has a plain twin
         source = source_of(program)
         if not source.text or source.text.isspace():
             raise ParseError(f"'{source.name}' is empty")

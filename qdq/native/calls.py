@@ -41,7 +41,7 @@ def target_for(schedule: Schedule, processor: InstructionSet) -> str:
                     tasks = tiling_of(kernel, processor).tasks
                     steps[number] = Step(next(addresses), arguments[number].ctypes.data, tasks, after)
                     total, widest = total + tasks, max(widest, tasks)
-            counts = (len(schedule.arguments), len(schedule.results))
+            counts = (len(schedule.arguments), len(schedule.results), schedule.results[-1].bytes)
             call = ffi.Call(ctypes.addressof(steps), len(steps), total, widest, *counts, buffers.ctypes.data)
             ffi.register(name, call)
             _registered[name] = (call, steps, arguments, buffers)

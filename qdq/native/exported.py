@@ -4,78 +4,84 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable
-from functools import lru_cache, partial
+from functools import cache, partial
 from typing import Any
 
 import jax
 
-from qdq.frontends.jax import bytecode
-from qdq.frontends.jax.export import export
+from qdq.frontends.jax.export import export, with_flat_arguments
 from qdq.frontends.jax.refining import refined
+from qdq.frontends.jax.weights import take_out_weights
 from qdq.io.program import Program
 from qdq.native.swapping import swap_in_kernels
 from qdq.wording import first_lines
-from qdq_dialect import syntax
+from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import Shape
 from qdq_dialect.ir import clone, collector_paused
 from qdq_passes.transforms.kernel_layers import open_kernel_layers
 
-_CACHED_SHAPES = 16
-"""For calls outside `jit`, which has a cache of its own. Each entry holds the packed weights."""
 
-
-@dataclasses.dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True, eq=False)
 class ExportedWithKernels(jax.export.Exported):  # type: ignore[misc]
-    """Kernels exist only in the process that made them, so what it serializes is the plain program."""
+    """Kernels exist only in the process that made them, so what it serializes or pickles is the plain program."""
 
-    plain: Callable[[], Any] = dataclasses.field(repr=False, compare=False)
-    for_shapes: Callable[..., Any] | None = dataclasses.field(repr=False, compare=False)
-    """If shapes are dynamic, the module is the plain one, and this makes another from those of a call."""
-
-    __hash__ = jax.export.Exported.__hash__
+    plain: Callable[[], Any] = dataclasses.field(repr=False)
+    for_shapes: Callable[..., Any] | None = dataclasses.field(repr=False)
+    """If shapes are dynamic, the module is the plain one, and this gives a function of the leaves for their shapes."""
 
     def serialize(self, *args: Any, **kwargs: Any) -> Any:
         return self.plain().serialize(*args, **kwargs)
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        return dataclasses.replace, (self.plain(),)
+
     def call(self, *args: Any, **kwargs: Any) -> Any:
-        call = partial(jax.export.Exported.call, self)
+        plain, leaves = partial(jax.export.Exported.call, self), jax.tree.leaves((args, kwargs))
         if self.for_shapes is not None:
-            results = jax.eval_shape(call, *args, **kwargs)  # which also holds the arguments to the signature
-            shapes = [tuple(map(jax.numpy.shape, jax.tree.leaves(tree))) for tree in ((args, kwargs), results)]
+            results = jax.eval_shape(plain, *args, **kwargs)  # which also holds the arguments to the signature
+            shapes = [tuple(map(jax.numpy.shape, each)) for each in (leaves, jax.tree.leaves(results))]
             if not any(jax.export.is_symbolic_dim(size) for shape in shapes[0] for size in shape):
-                call = self.for_shapes(*shapes).call
-        return call(*args, **kwargs)
+                return self.for_shapes(*shapes)(leaves)
+        return plain(*args, **kwargs)
 
 
 def export_with_kernels(program: Program) -> ExportedWithKernels:
     """As `export`, for a program with the layers of `xla-native`."""
     open_kernel_layers(program.module)
     if all(getattr(type, "is_static", True) for type in program.module.main.signature.inputs):
-        exported = export(dataclasses.replace(program, module=_with_kernels(_copy(program.module))))
+        module = _copy(program.module)
+        swap_in_kernels(module)
+        exported = export(dataclasses.replace(program, module=module))
         return ExportedWithKernels(**_fields(exported), plain=lambda: export(program), for_shapes=None)
     plain = export(program)
-    for_shapes = lru_cache(_CACHED_SHAPES)(partial(_for_shapes, plain, program.module))
+    for_shapes = cache(partial(_for_shapes, plain, program.module, cache(_on_device)))
     return ExportedWithKernels(**_fields(plain), plain=lambda: plain, for_shapes=for_shapes)
 
 
-def _for_shapes(plain: Any, module: ModuleOp, arguments: tuple[Shape, ...], results: tuple[Shape, ...]) -> Any:
+def _for_shapes(
+    plain: Any,
+    module: ModuleOp,
+    shared: Callable[[DenseAttr], Any],
+    arguments: tuple[Shape, ...],
+    results: tuple[Shape, ...],
+) -> Callable[[list[Any]], Any]:
+    """The packed weights are arguments, so that all shapes have the same."""
+    kept = plain.module_kept_var_idx
     try:
         with collector_paused():
-            static = refined(_copy(module), [arguments[leaf] for leaf in plain.module_kept_var_idx])
+            module = refined(_copy(module), [arguments[leaf] for leaf in kept])
     except (ValueError, RuntimeError) as error:
         raise ValueError(f"the program does not take these shapes: {first_lines(error)}") from None
-    return dataclasses.replace(
-        plain,
-        mlir_module_serialized=bytecode.to_artifact(syntax.to_text(_with_kernels(static))),
-        in_avals=tuple(aval.update(shape=shape) for aval, shape in zip(plain.in_avals, arguments, strict=True)),
-        out_avals=tuple(aval.update(shape=shape) for aval, shape in zip(plain.out_avals, results, strict=True)),
-    )
-
-
-def _with_kernels(module: ModuleOp) -> ModuleOp:
     swap_in_kernels(module)
-    return module
+    weights = list(map(shared, take_out_weights(module.main)))
+    static = with_flat_arguments(plain, module, results, len(weights))
+    return lambda leaves: static.call(*(leaves[leaf] for leaf in kept), *weights)
+
+
+def _on_device(weights: DenseAttr) -> Any:
+    with jax.ensure_compile_time_eval():
+        return jax.numpy.asarray(weights.array)
 
 
 def _copy(module: ModuleOp) -> ModuleOp:

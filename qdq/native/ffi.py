@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import mmap
 import re
 from ctypes import c_int, c_int64, c_void_p
 from functools import cache
@@ -23,6 +24,8 @@ KNOWN_VERSIONS = ("0.3", "0.4", "0.5", "0.6")
 DATA_TYPES = {type: code for code, type in enumerate((i1, i8, i16, i32, i64, ui8, ui16, ui32, ui64), 1)}
 DATA_TYPES |= {f32: 11, f64: 12}
 _METADATA_EXTENSION, _INVALID_ARGUMENT = 1, 3
+_HUGE_BYTES = 4 << 20
+"""Two huge pages, so that one lies wholly inside."""
 _MISMATCH = ctypes.create_string_buffer(b"these are not the buffers that qdq made the kernels for")
 
 
@@ -52,7 +55,7 @@ class Call(ctypes.Structure):
 
     _fields_ = (
         *((name, c_int64) for name in ("steps", "step_count", "tasks", "most_workers")),
-        *((name, c_int64) for name in ("argument_count", "result_count")),
+        *((name, c_int64) for name in ("argument_count", "result_count", "arena_bytes")),
         ("buffers", c_void_p),  # the data type and the number of elements of each
     )
 
@@ -123,6 +126,10 @@ def _handler() -> int:
     with emit.loop(buffer_count) as each:
         data = emit.read(emit.at(buffer_at(each.index), plus=_Buffer.data.offset))
         emit.write(data, threads.buffer_address(emit, job, each.index))
+    if hasattr(mmap, "MADV_HUGEPAGE"):
+        _ask_for_huge_pages(
+            emit, emit.read(threads.buffer_address(emit, job, emit.sub(buffer_count, I64(1)))), known("arena_bytes")
+        )
     with emit.loop(emit.sub(workers, I64(1)), may_be_empty=True):
         ask_xla(_Api.schedule, context, helper, job)
     emit.call(worker, [job])
@@ -142,6 +149,14 @@ def _answer_metadata(emit: Emitter, frame: Llvm) -> None:
             for field, number in zip((_Version.major, _Version.minor), str(version()).split("."), strict=True):
                 emit.write(I32(int(number)), emit.at(stated, plus=field.offset))
             emit.ret(POINTER(None))
+
+
+def _ask_for_huge_pages(emit: Emitter, arena: Llvm, size: Llvm) -> None:
+    """XLA maps large memory afresh for each run, and a fault for each small page can take longer than the kernels."""
+    with emit.if_then(emit.icmp_signed(">=", size, I64(_HUGE_BYTES))):
+        start = emit.at(arena, (emit.and_(emit.neg(emit.ptrtoint(arena, I64)), I64(mmap.PAGESIZE - 1)), 1))
+        whole_pages = emit.and_(emit.sub(size, I64(mmap.PAGESIZE)), I64(-mmap.PAGESIZE))
+        emit.external("madvise", I32, start, whole_pages, I32(mmap.MADV_HUGEPAGE))
 
 
 def _type_and_size(emit: Emitter, buffer: Llvm) -> tuple[Llvm, Llvm]:

@@ -48,6 +48,7 @@ class Node(NamedTuple):
     | `reduce` | The elementwise op `detail`, over the columns of the operand |
     | `lookup` | The entry of a table that is as long as the window |
     | `quantize` | A float between two whole limits, rounded; `detail` says whether it is known to fit 32 bits |
+    | `clamp` | As in StableHLO; `detail` says whether the limits are numbers, and in order |
     | Any other | The elementwise op of StableHLO; for `compare`, `detail` is the direction |
     """
 

@@ -24,6 +24,7 @@ from qdq_dialect.ir import walk
 from qdq_dialect.stablehlo import ElementwiseOp, ReduceOp
 from qdq_dialect.stablehlo.traits import Contraction
 from qdq_dialect.syntax import to_text
+from qdq_passes.transforms.expand_newer_ops import ExpandNewerOps
 from qdq_passes.transforms.kernel_layers import KERNEL, open_kernel_layers
 
 
@@ -81,6 +82,7 @@ def guarded(program, arguments, processor, leaves_nothing=False):
         schedules[name := f"kernels{len(schedules)}"] = schedule
         return name
 
+    ExpandNewerOps().run(module)
     open_kernel_layers(module)
     with only(processor), mock.patch.object(swapping, "target_for", remember):
         swapping.swap_in_kernels(module)

@@ -13,7 +13,8 @@ KERNEL = "qdq.kernel"
 
 
 def has_kernel_layers(module: ModuleOp) -> bool:
-    return any(map(_is_layer, walk(module)))
+    """Whether it has such composites, or had them until they were opened."""
+    return any(_is_layer(op) or is_for_kernel(op) for op in walk(module))
 
 
 def open_kernel_layers(module: ModuleOp) -> None:

@@ -15,8 +15,10 @@ from qdq.frontends.jax.signature import JaxSignature, argument_types, platforms_
 from qdq.io.program import Program
 from qdq.wording import first_lines
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect import syntax
 from qdq_dialect.builtin.func import FuncOp
-from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.builtin.types import Shape, TensorType
 from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import i32, i64
@@ -111,6 +113,24 @@ def _exported(signature: JaxSignature, artifact: bytes, inputs: Sequence[Type], 
         module_kept_var_idx=tuple(places[leaf] for leaf in kept),
         _get_vjp=None,  # it would be the float function's
         **{name: tuple(old[leaf] for leaf in leaves) for name, old in shardings.items()},
+    )
+
+
+def with_flat_arguments(exported: Any, module: ModuleOp, results: Sequence[Shape], weights: int) -> Any:
+    """`exported` around a static `module`, whose arguments are the leaves that it keeps, and then so many `weights`."""
+    kept, inputs = exported.module_kept_var_idx, module.main.signature.inputs
+    types = [type for type in inputs[len(inputs) - len(kept) - weights :] if isinstance(type, TensorType)]
+    avals = [exported.in_avals[leaf].update(shape=type.shape) for leaf, type in zip(kept, types, strict=False)]
+    avals += [jax.core.ShapedArray(type.shape, type.stored.dtype) for type in types[len(kept) :]]
+    shardings = {name: value for name, value in vars(exported).items() if name in _SHARDING_FIELDS}
+    return dataclasses.replace(
+        exported,
+        mlir_module_serialized=bytecode.to_artifact(syntax.to_text(module)),
+        in_tree=jax.tree.structure((tuple(avals), {})),
+        in_avals=tuple(avals),
+        out_avals=tuple(aval.update(shape=shape) for aval, shape in zip(exported.out_avals, results, strict=True)),
+        module_kept_var_idx=tuple(range(len(avals))),
+        **{name: (*(old[leaf] for leaf in kept), *[None] * weights) for name, old in shardings.items()},
     )
 
 

@@ -112,6 +112,8 @@ def combine(emit: Emitter, reduction: Node, total: Llvm, term: Llvm) -> Llvm:
 def convert(emit: Emitter, x: Llvm, source: ScalarType, element: ScalarType) -> Llvm:
     """As in XLA, a float saturates to an integer type, and NaN becomes zero."""
     type = vector_of(element, x.type.count)
+    if source is element:
+        return x
     if element.is_bool:
         return _compare(emit, "!=", source, x, x.type(None))
     if source.is_float and element.is_float:

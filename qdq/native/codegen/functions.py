@@ -29,6 +29,9 @@ _EXP_LIMITS = (-87.5, 89.0)
 _NEAR_ZERO = 0.625
 _TANH = _fitted(lambda square: np.tanh(np.sqrt(square)) / np.sqrt(square), 0, _NEAR_ZERO**2, 5)
 _ERF = _fitted(lambda square: np.vectorize(math.erf)(np.sqrt(square)) / np.sqrt(square), 0, _NEAR_ZERO**2, 5)
+_EXPM1 = _fitted(lambda x: np.expm1(x) / x, -_NEAR_ZERO, _NEAR_ZERO, 7)
+_ROOT_OF_HALF = math.sqrt(0.5)
+_LOG = _fitted(lambda f: (np.log1p(f) - f) / f**2, _ROOT_OF_HALF - 1, 2 * _ROOT_OF_HALF - 1, 8)
 _ERFC_SCALE, _ERFC_ZERO = 0.35, math.sqrt(-_EXP_LIMITS[0])
 _ERFC = _fitted(lambda t: _scaled_erfc((1 / t - 1) / _ERFC_SCALE) / t, 1 / (1 + _ERFC_SCALE * _ERFC_ZERO), 1, 8)
 
@@ -66,6 +69,34 @@ def _exponential(emit: Emitter, x: Llvm) -> Llvm:
     return emit.fmul(_polynomial(emit, r, [2 * coefficient for coefficient in _EXP]), power)
 
 
+def exponential_minus_one(emit: Emitter, x: Llvm) -> Llvm:
+    is_near = emit.fcmp_ordered("<", emit.lanewise("fabs", x), filled(x.type, _NEAR_ZERO))
+    far = emit.fsub(exponential(emit, x), filled(x.type, 1.0))
+    return emit.select(is_near, emit.fmul(x, _polynomial(emit, x, _EXPM1)), far)
+
+
+def log(emit: Emitter, x: Llvm) -> Llvm:
+    """With `x = 2^n (1 + f)` and `1 + f` between the square roots of a half and of two, it is `n ln 2 + log(1 + f)`."""
+    type, integers = x.type, ir.VectorType(I32, x.type.count)
+    bits, mantissa = emit.bitcast(x, integers), filled(integers, 23)
+    n = emit.ashr(emit.sub(bits, filled(integers, int(np.float32(_ROOT_OF_HALF).view(np.int32)))), mantissa)
+    f = emit.fsub(emit.bitcast(emit.sub(bits, emit.shl(n, mantissa)), type), filled(type, 1.0))
+    small = _multiply_add(emit, emit.fmul(f, f), _polynomial(emit, f, _LOG), f)
+    found = _multiply_add(emit, emit.sitofp(n, type), math.log(2), small)
+    least = filled(type, float(np.finfo(np.float32).smallest_normal))
+    found = emit.select(emit.fcmp_ordered("<", x, filled(type, math.inf)), found, x)
+    found = emit.select(emit.fcmp_ordered("<", x, least), filled(type, -math.inf), found)
+    return emit.select(emit.fcmp_ordered("<=", x, emit.fneg(least)), filled(type, math.nan), found)
+
+
+def log_plus_one(emit: Emitter, x: Llvm) -> Llvm:
+    """The logarithm of the rounded sum, and its slope times what the rounding lost."""
+    one = filled(x.type, 1.0)
+    total = emit.fadd(one, x)
+    lost = emit.fdiv(emit.fsub(x, emit.fsub(total, one)), total)
+    return emit.fadd(log(emit, total), emit.select(emit.fcmp_ordered("ord", lost, lost), lost, x.type(None)))
+
+
 def logistic(emit: Emitter, x: Llvm) -> Llvm:
     one = filled(x.type, 1.0)
     return emit.fdiv(one, emit.fadd(one, exponential(emit, emit.fneg(x))))
@@ -101,4 +132,5 @@ def _odd_function(emit: Emitter, x: Llvm, near: Sequence[float], far: Llvm) -> L
     return emit.lanewise("copysign", emit.select(is_near, small, far), x)
 
 
-FUNCTIONS = {"erf": erf, "erfc": erfc, "exponential": exponential, "logistic": logistic, "tanh": tanh}
+_ALL = (erf, erfc, exponential, exponential_minus_one, log, log_plus_one, logistic, tanh)
+FUNCTIONS = {function.__name__: function for function in _ALL}

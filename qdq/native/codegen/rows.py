@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from itertools import product
-from math import inf
+from math import inf, prod
 
 from llvmlite import ir
 
@@ -13,6 +13,9 @@ from qdq.native.codegen.emitter import I8, I32, Emitter, Index, Llvm, as_value, 
 from qdq.native.codegen.instruction_sets import InstructionSet
 from qdq.native.kernel import DEPTHWISE_GROUP, WORD, Kernel, Node, split_window
 from qdq_dialect.core.scalars import ScalarType, f64, i1, i16, i32, i64, ui8
+
+_TERMS_IN_F32 = 32
+"""As many as XLA adds in a run."""
 
 
 class RowProgram:
@@ -79,8 +82,9 @@ class RowProgram:
         earlier = sorted({x for index in (*varying, *reductions) for x in nodes[index].operands} - set(varying))
         values = {index: emit.splat(self._uniform[index], width) for index in earlier if not self._varies[index]}
         steps = emit.quotient(emit.linear((count, 1), plus=width - 1), width)
+        wide = {index: _accumulator(nodes[index], self._columns // width) for index in reductions}
         is_ragged = self._columns % width > 0
-        with emit.loop(steps, [_identity(nodes[index], nodes[index].element, width) for index in reductions]) as step:
+        with emit.loop(steps, [_identity(nodes[index], wide[index], width) for index in reductions]) as step:
             start = due = emit.linear((step.index, width))
             if is_ragged:
                 start = emit.least(due, emit.linear((count, 1), plus=-width))
@@ -95,7 +99,8 @@ class RowProgram:
                         self._store(values[index], kept, element, element.dtype.itemsize)
             totals = []
             for index, total in zip(reductions, step.carried, strict=True):
-                node, term = nodes[index], values[nodes[index].operands[0]]
+                node = nodes[index]
+                term = convert(emit, values[node.operands[0]], node.element, wide[index])
                 if is_ragged and node.detail == "add":
                     term = emit.select(self._is_new(emit.linear((due, 1), (start, -1))), term, term.type(None))
                 totals.append(combine(emit, node, total, term))
@@ -103,7 +108,7 @@ class RowProgram:
         for index, total in zip(reductions, step.carried, strict=True):
             while total.type.count > 1:
                 total = combine(emit, nodes[index], *emit.split(total, total.type.count // 2))
-            self._uniform[index] = total
+            self._uniform[index] = convert(emit, total, wide[index], nodes[index].element)
 
     def _is_new(self, repeated: Index) -> Llvm:
         """The lanes after the first so many, which the step before has seen."""
@@ -157,8 +162,7 @@ class RowProgram:
         return emit.gathered([emit.read(place, scalar_of(node.element)) for place in places])
 
     def _over_window(self, node: Node, place: Llvm, width: int) -> Llvm:
-        # One after another, many floats would add up their rounding errors.
-        element = f64 if node.detail == "add" and node.element.is_float else node.element
+        element = _accumulator(node, prod(node.window))
         with self._emit.loops(split_window(node.window)[0], [_identity(node, element, width)]) as outer:
             for term in self._unrolled_taps(node, place, outer.index, element, width):
                 outer.carried = [combine(self._emit, node, outer.carried[0], term)]
@@ -193,6 +197,11 @@ class RowProgram:
                 convert(emit, self._load(pointer, access.element, access.strides[-1], width), access.element, element)
             )
         return taps
+
+
+def _accumulator(node: Node, terms: int) -> ScalarType:
+    """The type in which a lane combines so many terms. One after another, floats add up their rounding errors."""
+    return f64 if node.detail == "add" and node.element.is_float and terms > _TERMS_IN_F32 else node.element
 
 
 def _identity(node: Node, element: ScalarType, width: int) -> Llvm:

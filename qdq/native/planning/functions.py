@@ -18,7 +18,7 @@ from qdq_passes.rewriting import Builder
 _MOST_OPS = 128
 _OPS_OF_ERFC = (
     *(hlo.AbsOp, hlo.AddOp, hlo.CompareOp, hlo.DivideOp, hlo.ExponentialOp),
-    *(hlo.MultiplyOp, hlo.NegateOp, hlo.SelectOp, hlo.SubtractOp),
+    *(hlo.MaximumOp, hlo.MinimumOp, hlo.MultiplyOp, hlo.NegateOp, hlo.SelectOp, hlo.SubtractOp),
 )
 _LEAST_NORMAL = np.finfo(np.float32).smallest_normal
 
@@ -40,7 +40,7 @@ def _is_of_floats(op: Op) -> bool:
 def erfc_arguments(ops: Sequence[Op]) -> dict[Op, Value]:
     """For each of `ops` that gives `erfc` of another value, that value.
 
-    JAX's GELU spells it as three branches, which take twice the time of our one. They are told by their values.
+    JAX's GELU spells it in up to 65 ops, which take twice the time of ours. They are told by their values.
     """
     found: dict[Op, Value] = {}
     for place, op in enumerate(ops):

@@ -13,7 +13,7 @@ from qdq.native.planning.stage import Placement, Stage
 from qdq.native.planning.storage import Home, Storage, placed, stored_type
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import ScalarType, i32
-from qdq_dialect.ir import Op, Value, shape_of
+from qdq_dialect.ir import Op, Value, shape_of, users
 from qdq_dialect.stablehlo.constant_values import constant_array, constant_number
 from qdq_passes.analysis.movement import reducer_of
 from qdq_passes.layers.layouts import Axis, Layout, axes_of, layout_after, own_layout
@@ -77,7 +77,7 @@ class Fusion:
             node = Node("lookup", stored_type(op.output), indices, window=shape_of(op.operand))
             return Home(stage, stage.add(node, [Placement(table, {}, (1,))]), layout)
         argument = self._erfc_arguments.get(op)
-        if argument is not None and argument.first_use is not None:  # else an earlier call has taken its place
+        if argument is not None and users(argument):  # it has none if it was made in an earlier call, and replaced
             stage, layout, operands = self._operands([argument])
             return Home(stage, stage.add(Node("erfc", stored_type(op.output), operands)), layout)
         stage, layout, operands = self._operands(op.inputs)

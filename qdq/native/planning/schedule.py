@@ -22,15 +22,16 @@ class Schedule(NamedTuple):
 
 
 def schedule(launches: Sequence[Launch], results: Sequence[Buffer]) -> Schedule:
-    """Each kernel runs as soon as it can, but for one that only fills the border of a buffer."""
+    """Each kernel runs as soon as it can. A border is filled beside the inside of its buffer."""
     for launch in launches:
         _check_bounds(launch)
     written: dict[Buffer, int] = {}
     last_read: dict[Buffer, int] = {}
     phases: list[list[Launch]] = []
-    for launch in sorted(launches, key=lambda launch: not launch.buffers(written=False)):
+    for launch in sorted(launches, key=lambda launch: launch.is_border):
         sources, targets = launch.buffers(written=False), launch.buffers(written=True)
-        phase = max((written.get(buffer, -1) + 1 for buffer in sources), default=written.get(targets[0], 0))
+        ready = (written[buffer] + 1 for buffer in sources if buffer.source is None)
+        phase = written[targets[0]] if launch.is_border else max(ready, default=0)
         written |= dict.fromkeys(targets, phase)
         last_read |= {buffer: max(phase, last_read.get(buffer, 0)) for buffer in sources}
         phases += [[] for _ in range(phase + 1 - len(phases))]
@@ -38,7 +39,8 @@ def schedule(launches: Sequence[Launch], results: Sequence[Buffer]) -> Schedule:
     lifetimes = {buffer: (first, last_read[buffer]) for buffer, first in written.items() if buffer not in results}
     offsets = _arena_offsets(lifetimes)
     arena = Buffer(ui8, max((offset + buffer.bytes for buffer, offset in offsets.items()), default=1))
-    return Schedule(phases, [buffer for buffer in last_read if buffer not in written], [*results, arena], offsets)
+    arguments = [buffer for buffer in last_read if buffer.source is not None]
+    return Schedule(phases, arguments, [*results, arena], offsets)
 
 
 def _check_bounds(launch: Launch) -> None:

@@ -34,6 +34,8 @@ class Launch(NamedTuple):
     slots: list[tuple[Buffer, int]]
     """With an offset in bytes."""
     parameters: list[Array]
+    is_border: bool = False
+    """Whether it only fills the border of a buffer whose inside another kernel writes."""
 
     def buffers(self, written: bool) -> list[Buffer]:
         nodes = (node for node in self.kernel.nodes if (node.kind == "store") == written)

@@ -44,7 +44,7 @@ class Storage:
                 found.append(launch)
                 needed.update(launch.buffers(written=False))
                 borders = (each for buffer in launch.buffers(written=True) for each in self._borders.get(buffer, ()))
-                found += filter(None, (border.finish(needed) for border in borders))
+                found += (x._replace(is_border=True) for x in filter(None, (each.finish(needed) for each in borders)))
         return found[::-1]
 
     def memory(self, value: Value, depth: int = budgets.MOVES_IN_A_LAYER) -> View:

@@ -14,7 +14,7 @@ from qdq_dialect.ir import ops_of
 from qdq_passes.rewriting import Builder
 from support.native import PROCESSORS, guarded, interpreted, layer, text_of
 
-SPECIAL = [0, -0.0, 0.5, 1.5, -2.5, 127.5, -128.5, 255.5, 3e9, -3e9, 88.7, 88.8, -86.9, -104, 1e-30, 3e38]
+SPECIAL = [-1, 1, 0, -0.0, 0.5, 1.5, -2.5, 127.5, -128.5, 255.5, 3e9, -3e9, 88.7, 88.8, -86.9, -104, 1e-30, 3e38]
 REALS = np.float32([*SPECIAL, np.inf, -np.inf, np.nan, *np.linspace(-12, 12, 2000), *np.geomspace(1e-6, 90, 500)])
 INTEGERS = np.random.default_rng(0).integers(-(2**31), 2**31, 75) >> np.arange(75) % 32
 INTEGERS = np.int32([-(2**31), 2**31 - 1, 0, 1, -1, 7, 8, 31, 32, 33, *INTEGERS])
@@ -33,8 +33,9 @@ def behind_a_product(function):
 def both(function, processor, *operands):
     arguments = [np.int8([1]), *operands]
     text = text_of(behind_a_product(function), *arguments)
+    leaves_nothing = "stablehlo.fma" not in text  # outside a quantized model, that of a newer JAX stays with XLA
     with np.errstate(all="ignore"):
-        return zip(guarded(text, arguments, processor, leaves_nothing=True), interpreted(text, arguments), strict=True)
+        return zip(guarded(text, arguments, processor, leaves_nothing), interpreted(text, arguments), strict=True)
 
 
 @pytest.mark.parametrize("processor", PROCESSORS)
@@ -47,7 +48,7 @@ def test_exact_ops_of_floats(processor):
         quantized = [jnp.rint(lax.clamp(low, x, high)).astype(type) for low, high, type in limits]
         return [*(f(x) for f in unary), *(f(x, y) for f in binary), lax.clamp(y, x, x * 0.5), *converts, *quantized]
 
-    reals = np.delete(REALS[:40], [14, 15])
+    reals = np.delete(REALS[:40], [16, 17])
     x, y = (each.ravel() for each in np.meshgrid(reals, reals))
     for got, want in both(function, processor, x, y):
         np.testing.assert_array_equal(got, want, strict=True)
@@ -70,19 +71,12 @@ def test_ops_of_integers(processor, type):
 @pytest.mark.parametrize("processor", PROCESSORS)
 def test_functions_are_within_a_few_places(processor):
     def function(x):
-        return (
-            jnp.exp(x),
-            jnp.tanh(x),
-            lax.logistic(x),
-            lax.rsqrt(x),
-            jnp.square(x) + jnp.abs(x) ** 3.0,
-            lax.erf(x),
-            lax.erfc(x),
-        )
+        unary = (lax.erfc, lax.erf, jnp.exp, jnp.expm1, jnp.log, jnp.log1p, jnp.tanh, lax.logistic, lax.rsqrt)
+        return *(f(x) for f in unary), jnp.square(x) + jnp.abs(x) ** 3.0
 
     for index, (got, want) in enumerate(both(function, processor, REALS)):
         # erfc is that steep: a last place of its operand moves it so far.
-        slack = 1 + np.nan_to_num(REALS).clip(0, 10) ** 2 if index == 6 else 1
+        slack = 1 + np.nan_to_num(REALS).clip(0, 10) ** 2 if index == 0 else 1
         is_close = np.isclose(got, want, rtol=2.0**-21 * slack, atol=3e-38, equal_nan=True)
         assert is_close.all(), (index, REALS[~is_close], got[~is_close], want[~is_close])
 
@@ -117,3 +111,20 @@ def test_erfc_with_an_op_of_xlas_among_its_own():
     with using_references({"seen": lambda x: []}):
         (got,) = guarded(module, [np.int8([1]), REALS[30:]], "plain")
     np.testing.assert_allclose(got, lax.erfc(REALS[30:]), rtol=1e-5, atol=1e-37)
+
+
+@pytest.mark.parametrize("shape", [(1, 1 << 20), (1 << 17, 8)])
+def test_a_long_sum_does_not_drift(shape):
+    x, axis = np.full(shape, 0.1, np.float32), np.argmax(shape)
+    ((got, _),) = both(lambda x: x.sum(axis), next(iter(PROCESSORS)), x)
+    np.testing.assert_allclose(got, np.float32(0.1) * max(shape), rtol=2.0**-21)
+
+
+def test_a_kernel_that_reads_only_constants_runs_before_its_reader():
+    def scaled(x):
+        lhs = (x * lax.erf(np.float32(0.5)) + lax.sqrt(np.float32(200))).astype(np.int8)
+        return layer(lambda a, b: jnp.dot(a, b, preferred_element_type=np.int32))(lhs, np.int8([[1], [2]]))
+
+    x = np.float32([[10, 20], [30, -40]])
+    (got,) = guarded(text_of(scaled, x), [x], "plain")
+    np.testing.assert_array_equal(got, [[19 + 2 * 24], [29 + 2 * -6]])

@@ -107,7 +107,7 @@ def test_an_index_outside_a_table_is_clamped(processor):
 def test_a_kernel_that_would_leave_its_buffer_is_never_made():
     def copy(count):
         nodes = (Node("load", i8, (), (Access(0, i8, (1,)),)), Node("store", i8, (0,), (Access(1, i8, (1,)),)))
-        source, result = Buffer(i8, 10), Buffer(i8, 20)
+        source, result = Buffer(i8, 10, source=object()), Buffer(i8, 20)
         return schedule.schedule([Launch(Kernel((), (), count, nodes), [(source, 2), (result, 0)], [])], [result])
 
     assert len(copy(8).phases) == 1

@@ -1,6 +1,7 @@
 """Quantized programs through `xla-native`, with kernels under XLA."""
 
 import os
+import pickle
 import re
 import subprocess
 import sys
@@ -55,6 +56,7 @@ def plain(program, x):
     return qdq.run(program, [x], backend="xla")["result0"][0]
 
 
+@pytest.mark.filterwarnings("ignore:.*no layer gets a kernel")
 @pytest.mark.parametrize(
     "family", ["dot-general", "convolution", "convolution-unusual", "depthwise", "qdq-dot", "16-bit", "dynamic-shapes"]
 )
@@ -164,6 +166,47 @@ def test_what_is_serialized_runs_without_kernels():
     restored = jax.export.deserialize(with_kernels().serialize())
     assert not calls_in(restored.call, X)
     assert decibels(with_kernels().call(X), restored.call(X)) > TIES_ONLY
+
+
+def test_it_is_a_program_like_any_other_and_can_have_its_kernels_back():
+    for again in (with_kernels(), pickle.loads(pickle.dumps(with_kernels())), bytes(with_kernels().serialize())):
+        exported = qdq.to_jax(again)
+        assert calls_in(exported.call, X) == 1
+        np.testing.assert_array_equal(exported.call(X), with_kernels().call(X))
+
+
+def test_trees_and_keywords_with_dynamic_shapes_share_their_weights():
+    def function(tree, unused, *, gain):
+        return {"y": block(tree["x"]) * gain}
+
+    spec = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 24, 8"), np.float32)
+    gain = np.float32(2)
+    source = jax.export.export(jax.jit(function))({"x": spec}, X, gain=gain)
+    quantized = qdq.quantize(source, [(({"x": x}, X), {"gain": gain}) for (x,) in SAMPLES])
+    exported, reference = (qdq.to_jax(qdq.lower(quantized, target=name)) for name in ("xla-native", "xla-cpu"))
+    held = []
+    for x in (X, X[:1]):
+        want, got = (each.call({"x": x}, X, gain=gain)["y"] for each in (reference, exported))
+        assert decibels(want, got) > TIES_ONLY
+        held.append(list(map(id, jax.make_jaxpr(exported.call)({"x": x}, X, gain=gain).consts)))
+    assert held[0] == held[1] != []
+
+
+def test_it_says_when_no_kernel_runs(examples):
+    source = examples / "tiny_cnn.mlir"
+    with pytest.warns(QdqWarning, match="no layer gets a kernel"):
+        qdq.run(qdq.lower(source, target="xla-cpu"), examples / "tiny_cnn.npz", backend="native")
+    with pytest.warns(QdqWarning, match="no kernel was checked"):
+        qdq.check(qdq.lower(source, target="xla-native"), backend="native")
+
+
+def test_check_takes_a_layer_whose_operand_is_broadcast_to_a_dynamic_size():
+    def attend(x):
+        return jnp.broadcast_to(weights(1, 3, 8), (x.shape[0], 3, 8)) @ x.transpose(0, 2, 1)
+
+    spec = jax.ShapeDtypeStruct(jax.export.symbolic_shape("b, 24, 8"), np.float32)
+    verdicts = qdq.check(qdq.quantize(jax.export.export(jax.jit(attend))(spec), SAMPLES), backend="native")
+    assert verdicts.passed and any("with native kernels" in each.detail for each in verdicts.verdicts)
 
 
 def test_under_an_unknown_interface_the_decompositions_run(monkeypatch):
