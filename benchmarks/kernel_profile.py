@@ -1,10 +1,11 @@
 """Each kernel of a network on one thread, against the processor's peak.
 
 example:
-  python benchmarks/kernels.py lowered.mlir
+  python benchmarks/kernel_profile.py lowered.mlir
 """
 
 import ctypes
+import multiprocessing
 import sys
 import time
 from collections.abc import Callable
@@ -99,7 +100,7 @@ def _described(kernel: Kernel) -> tuple[str, int]:
     return ", ".join([f"{'x'.join(map(str, sizes))} in {bits} bits", *extras]), prod(sizes)
 
 
-def profile(program: qdq.Program | str, listed: int | None = None) -> tuple[float, list[list[str]]]:
+def profile(program: str, listed: int | None = None) -> tuple[float, list[list[str]]]:
     """The seconds that making the kernels takes, and a row for each kind of them, the costliest first."""
     module = qdq.load(program)
     open_kernel_layers(module)
@@ -127,7 +128,9 @@ def measure() -> Figures:
 
     rows, making = [], []
     for title in networks.NETWORKS:
-        seconds, found = profile(qdq.lower(networks.quantized(title), target="xla-native"), LISTED)
+        text = str(qdq.lower(networks.quantized(title), target="xla-native"))
+        with multiprocessing.get_context("spawn").Pool(1) as fresh:  # this process may have the kernels already
+            seconds, found = fresh.apply(profile, (text, LISTED))
         rows += [[title, *row] for row in found]
         making.append(f"{seconds:.1f} s for {title}")
     text = f"The peak is {peak() / 1e9:.0f} billion products a second. Making the kernels takes {' and '.join(making)}."
