@@ -7,6 +7,7 @@ that makes them, which so writes what the next one reads.
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from itertools import compress
 from math import prod
 from operator import mul
 from typing import NamedTuple
@@ -99,7 +100,8 @@ class Products:
         return self._build.constant(known, ScalarType.of(known.dtype), shape_of(value))
 
     def _dot(self, op: Contraction) -> Expr:
-        lhs_batch, rhs_batch, lhs_summed, rhs_summed = op.dimensions  # type: ignore[attr-defined]
+        assert isinstance(op, hlo.DotOp | hlo.DotGeneralOp)
+        lhs_batch, rhs_batch, lhs_summed, rhs_summed = op.dimensions
         sides = []
         for value, batch, summed in zip(op.inputs, (lhs_batch, rhs_batch), (lhs_summed, rhs_summed), strict=True):
             x = self._operand(value)
@@ -132,9 +134,7 @@ class Products:
         order = [dims.output_batch_dimension, *dims.output_spatial_dimensions, dims.output_feature_dimension]
         count, *space, outputs = (shape_of(op.output)[dim] for dim in order)
         spatial = dims.kernel_spatial_dimensions
-        kernel = self._operand(op.rhs).reverse(
-            [dim for dim, flip in zip(spatial, window.reversal, strict=True) if flip]
-        )
+        kernel = self._operand(op.rhs).reverse(list(compress(spatial, window.reversal)))
         kernel = kernel.transpose([dims.kernel_output_feature_dimension, *spatial, dims.kernel_input_feature_dimension])
         _, *sizes, depth = kernel.shape
         image, fill, low, high, interior = self._image_and_padding(op)
@@ -172,9 +172,8 @@ class Products:
         def arrange(x: Expr, group: int) -> tuple[Expr, Product]:
             beyond = -run % group  # the last word of a run reads on, and multiplies that by zero
             x, strides, taps = padded(x, (-(-beyond // depth), 0) if is_run else (0, beyond))
-            return x, Product(
-                1, 0, (*sizes, (run + beyond) // group), (*taps[: len(sizes)], group), (depth, *strides, 0)
-            )
+            words = (run + beyond) // group
+            return x, Product(1, 0, (*sizes, words), (*taps[: len(sizes)], group), (depth, *strides, 0))
 
         kernel = kernel.reshape([groups, outputs // groups, prod(sizes), run])
         return self._multiply(image, kernel, (groups, count, *space, outputs // groups), arrange, restore)
@@ -210,20 +209,16 @@ class Products:
         panel = processor.lanes * tile_for(shape[-1], processor).vectors
         if processor.multiplies_bytes and lhs.element is i8 and _fits(rhs, i8):
             staged, product = arrange(lhs.to(ui8).apply(hlo.XorOp, 128), WORD)
-            operands = (
-                self._made_safe(packed_matrix(rhs, i8, panel), product)
-                if processor.saturates_pairs
-                else [packed_matrix(rhs, i8, panel)]
-            )
+            packed = packed_matrix(rhs, i8, panel)
+            operands = self._made_safe(packed, product) if processor.saturates_pairs else [packed]
             if operands:
                 total = self._placeholder([staged, *operands], shape, product._replace(panel=panel))
                 # The left side was moved up by 128. A sum that wraps on the way is still right in the end.
                 excess = (rhs.sum([2, 3], i32) * 128).reshape([*shape[: product.batch_rank], shape[-1]])
                 return restore(total) - restore(excess.broadcast(shape, [*range(product.batch_rank), len(shape) - 1]))
         staged, product = arrange(lhs.to(i16), WORD // 2)
-        return restore(
-            self._placeholder([staged, packed_matrix(rhs, i16, panel)], shape, product._replace(panel=panel))
-        )
+        packed = packed_matrix(rhs, i16, panel)
+        return restore(self._placeholder([staged, packed], shape, product._replace(panel=panel)))
 
     def _made_safe(self, packed: Expr, product: Product) -> list[Expr]:
         """The operands for bytes on a processor that saturates pairs; none if halves are better."""
