@@ -81,7 +81,7 @@ def _times(schedule: Schedule) -> list[tuple[Kernel, float]]:
     with emit.loop(emit.function.args[-1]) as loop:
         emit.call(emit.function.args[0], [*emit.function.args[1:3], loop.index])
     all_tasks, launches = _function(emit), [launch for phase in schedule.phases for launch in phase]
-    kernels, arguments = [launch.kernel for launch in launches], [calls.arguments_of(x, schedule) for x in launches]
+    kernels, arguments = [launch.kernel for launch in launches], calls.arguments_of(launches, schedule)
     runs = [
         partial(all_tasks, code, addresses.ctypes.data, given.ctypes.data, tiling_of(kernel, PROCESSOR).tasks)
         for kernel, code, given in zip(kernels, compiling.compile_kernels(kernels, PROCESSOR), arguments, strict=True)

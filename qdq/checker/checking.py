@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from qdq.backend_names import CHECKED_BACKENDS
 from qdq.checker.contract import ContractCheck, Side
 from qdq.checker.depth import keeps_order, rounds_once
 from qdq.checker.dynamic_sizes import observed_examples, working_example
@@ -40,7 +41,6 @@ from qdq_passes.transforms.kernel_layers import has_kernel_layers
 if TYPE_CHECKING:
     from qdq_passes.lowering.own.replacements import Match
 
-CHECKED_BACKENDS = ("numpy", "native")
 DEFAULT_MIN_SQNR = 10.0
 """Ties alone leave far more than this, and a result that has little to do with the right one has less."""
 

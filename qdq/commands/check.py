@@ -12,6 +12,7 @@ compared: by the contract if they round once, and by their SQNR if they are deep
 import argparse
 
 import qdq
+from qdq.backend_names import CHECKED_BACKENDS
 from qdq.commands.options import add_lowering_options
 from qdq.commands.process import FAILED, say
 
@@ -21,7 +22,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("lowered", metavar="LOWERED", nargs="?", help="any compiler's lowering of MODEL")
     add_lowering_options(parser)
     parser.add_argument(
-        "--backend", choices=("numpy", "native"), default="numpy", help="native checks the kernels of xla-native"
+        "--backend", choices=CHECKED_BACKENDS, default="numpy", help="native checks the kernels of xla-native"
     )
     parser.add_argument("--input", metavar="SAMPLES", help="with LOWERED, compare on these in place of random inputs")
     parser.add_argument(

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import ctypes
 import hashlib
+from collections.abc import Sequence
+from itertools import accumulate
 from threading import Lock
 
 import numpy as np
@@ -25,33 +27,33 @@ _registered: dict[str, object] = {}
 def target_for(schedule: Schedule, processor: InstructionSet) -> str:
     """Compile and register the kernels. The name is a digest of them, so that JAX may cache what calls it."""
     launches = [launch for phase in schedule.phases for launch in phase]
-    arguments = [arguments_of(launch, schedule) for launch in launches]
+    arguments = arguments_of(launches, schedule)
     buffers = np.array([(ffi.DATA_TYPES[x.element], x.size) for x in schedule.arguments + schedule.results], np.int64)
     kernels = [[launch.kernel for launch in phase] for phase in schedule.phases]
     described = repr((processor.name, kernels, [x.tobytes() for x in (*arguments, buffers)]))
     name = f"qdq_kernels_{hashlib.sha256(described.encode()).hexdigest()[:32]}"
     with _lock:
         if name not in _registered:
-            addresses = iter(compile_kernels([launch.kernel for launch in launches], processor))
-            steps, total, widest = (Step * len(launches))(), 0, 1
-            numbers = iter(range(len(launches)))
-            for phase in kernels:
-                after = total
-                for kernel, number in zip(phase, numbers, strict=False):
-                    tasks = tiling_of(kernel, processor).tasks
-                    steps[number] = Step(next(addresses), arguments[number].ctypes.data, tasks, after)
-                    total, widest = total + tasks, max(widest, tasks)
+            in_order = [launch.kernel for launch in launches]
+            tasks = [tiling_of(kernel, processor).tasks for kernel in in_order]
+            starts = list(accumulate(tasks, initial=0))
+            firsts = accumulate(map(len, kernels), initial=0)
+            after = [starts[first] for first, phase in zip(firsts, kernels, strict=False) for _ in phase]
+            addresses = compile_kernels(in_order, processor)
+            steps = (Step * len(launches))(*map(Step, addresses, (x.ctypes.data for x in arguments), tasks, after))
             counts = (len(schedule.arguments), len(schedule.results), schedule.results[-1].bytes)
-            call = ffi.Call(ctypes.addressof(steps), len(steps), total, widest, *counts, buffers.ctypes.data)
+            call = ffi.Call(ctypes.addressof(steps), len(steps), sum(tasks), max(tasks), *counts, buffers.ctypes.data)
             ffi.register(name, call)
             _registered[name] = (call, steps, arguments, buffers)
     return name
 
 
-def arguments_of(launch: Launch, schedule: Schedule) -> Array:
-    """What the tasks of `launch` take as their second argument."""
+def arguments_of(launches: Sequence[Launch], schedule: Schedule) -> list[Array]:
+    """For each launch, what its tasks take as their second argument."""
     numbers = {buffer: number for number, buffer in enumerate(schedule.arguments + schedule.results)}
-    arena = len(numbers) - 1
-    slots = [(numbers.get(buffer, arena), schedule.offsets.get(buffer, 0) + offset) for buffer, offset in launch.slots]
-    parameters = b"".join(parameter.tobytes().ljust(8, b"\0") for parameter in launch.parameters)
-    return np.concatenate([np.ravel(slots), np.frombuffer(parameters, np.int64)])
+    arena, found = len(numbers) - 1, []
+    for launch in launches:
+        slots = [(numbers.get(buffer, arena), schedule.offsets.get(buffer, 0) + at) for buffer, at in launch.slots]
+        parameters = b"".join(parameter.tobytes().ljust(8, b"\0") for parameter in launch.parameters)
+        found.append(np.concatenate([np.ravel(slots), np.frombuffer(parameters, np.int64)]))
+    return found

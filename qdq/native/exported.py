@@ -37,8 +37,9 @@ class ExportedWithKernels(jax.export.Exported):  # type: ignore[misc]
         return dataclasses.replace, (self.plain(),)
 
     def call(self, *args: Any, **kwargs: Any) -> Any:
-        plain, leaves = partial(jax.export.Exported.call, self), jax.tree.leaves((args, kwargs))
+        plain = partial(jax.export.Exported.call, self)
         if self.for_shapes is not None:
+            leaves = jax.tree.leaves((args, kwargs))
             results = jax.eval_shape(plain, *args, **kwargs)  # which also holds the arguments to the signature
             shapes = [tuple(map(jax.numpy.shape, each)) for each in (leaves, jax.tree.leaves(results))]
             if not any(jax.export.is_symbolic_dim(size) for shape in shapes[0] for size in shape):

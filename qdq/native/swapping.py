@@ -31,6 +31,7 @@ from qdq_dialect.ir import (
     ops_of,
     replace_uses,
     shape_of,
+    types_of,
     users,
     walk,
 )
@@ -67,7 +68,7 @@ def swap_in_kernels(module: ModuleOp) -> None:
 
 def _is_function_of_one_tensor(call: Op) -> bool:
     """As JAX's composite for `erf` is. Others stay, since XLA may have a kernel for them."""
-    return len(call.inputs) == 1 and [x.type for x in call.inputs] == [x.type for x in call.outputs]
+    return len(call.inputs) == 1 and types_of(call.inputs) == types_of(call.outputs)
 
 
 def _swap_block(block: Block, products: Mapping[Op, Product], target: Callable[[Schedule], str]) -> None:

@@ -106,8 +106,9 @@ def _run(processor, at_end, schedule, types, *operands):
         bytes_[:] = np.ascontiguousarray(operand).reshape(-1).view(np.uint8)
     addresses = np.array([bytes_.ctypes.data for bytes_ in memory])
     launches = [launch for phase in schedule.phases for launch in phase[:: -1 if at_end else 1]]
-    for launch, address in zip(launches, compile_kernels([x.kernel for x in launches], processor), strict=True):
-        task, given = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)(address), calls.arguments_of(launch, apart)
+    code = compile_kernels([launch.kernel for launch in launches], processor)
+    for launch, address, given in zip(launches, code, calls.arguments_of(launches, apart), strict=True):
+        task = ctypes.CFUNCTYPE(None, *[ctypes.c_int64] * 3)(address)
         for index in range(tiling_of(launch.kernel, processor).tasks)[:: -1 if at_end else 1]:
             task(addresses.ctypes.data, given.ctypes.data, index)
     results = zip(memory[len(operands) :], types, strict=False)

@@ -22,7 +22,7 @@ from qdq_dialect.builtin.types import Shape, TensorType
 from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import i32, i64
-from qdq_dialect.ir import insert, ops_of, replace_uses, set_operand, set_type
+from qdq_dialect.ir import Value, insert, ops_of, replace_uses, set_operand, set_type, type_of
 from qdq_passes.transforms.jax_convention import drop_misfit_aliases, refuse_host_callbacks
 from qdq_passes.transforms.sizes.naming import symbolic_shapes
 
@@ -54,13 +54,18 @@ def _narrow_integer_arguments(main: FuncOp) -> None:
     for argument in main.block.args:
         type = argument.type
         if isinstance(type, TensorType) and type.element is i64 and not jax.config.jax_enable_x64:
-            widening = hlo.ConvertOp.make([argument], [type])
-            insert(widening, main.block, ops_of(main.block)[0])
-            replace_uses(argument, widening.output)
-            set_operand(widening, 0, argument)
-            set_type(argument, type.with_element(i32))
+            retype_argument(main, argument, type.with_element(i32))
     main.update_signature()
     drop_misfit_aliases(main)
+
+
+def retype_argument(main: FuncOp, argument: Value, type: TensorType) -> None:
+    """Its users read a convert to the old type. The signature is left to the caller."""
+    convert = hlo.ConvertOp.make([argument], [type_of(argument)])
+    insert(convert, main.block, ops_of(main.block)[0])
+    replace_uses(argument, convert.output)
+    set_operand(convert, 0, argument)
+    set_type(argument, type)
 
 
 def _flat_signature(main: FuncOp, shapes: tuple[list[str], list[str]] | None) -> JaxSignature:

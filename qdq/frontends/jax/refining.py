@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from jax.extend import mlir
 
 from qdq.frontends.jax import bytecode
+from qdq.frontends.jax.export import retype_argument
 from qdq.frontends.jax.weights import put_back_weights, take_out_weights
-from qdq_dialect import stablehlo as hlo
 from qdq_dialect import syntax
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import Shape
-from qdq_dialect.ir import insert, ops_of, replace_uses, set_operand, set_type, type_of
+from qdq_dialect.ir import type_of
 from qdq_passes.transforms.fold import Fold
 
 
@@ -21,11 +21,7 @@ def refined(module: ModuleOp, shapes: Sequence[Shape] = ()) -> ModuleOp:
     main = module.main
     for argument, shape in zip(reversed(main.block.args), reversed(shapes), strict=False):
         if shape != type_of(argument).shape:
-            cast = hlo.ConvertOp.make([argument], [type_of(argument)])
-            insert(cast, main.block, ops_of(main.block)[0])
-            replace_uses(argument, cast.output)
-            set_operand(cast, 0, argument)
-            set_type(argument, type_of(argument).with_shape(shape))
+            retype_argument(main, argument, type_of(argument).with_shape(shape))
     weights = take_out_weights(main)
     text = syntax.to_text(module).encode()
     static = mlir.refine_polymorphic_shapes(text, enable_shape_assertions=True, validate_static_shapes=True)

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from qdq.native.codegen.emitter import CACHE_LINE
+from qdq.native.codegen.tiling import blocks_of
 from qdq.native.planning.memory import Buffer
 from qdq.native.planning.stage import Launch
 from qdq_dialect.core.scalars import ui8
@@ -60,7 +61,7 @@ def _arena_offsets(lifetimes: dict[Buffer, tuple[int, int]]) -> dict[Buffer, int
         for other in alive:
             if offset + buffer.bytes <= offsets[other]:
                 break
-            offset = offsets[other] + -(-other.bytes // CACHE_LINE) * CACHE_LINE
+            offset = offsets[other] + blocks_of(other.bytes, CACHE_LINE) * CACHE_LINE
         offsets[buffer] = offset
         alive.append(buffer)
     return offsets

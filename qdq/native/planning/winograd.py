@@ -13,6 +13,7 @@ from operator import add
 
 import numpy as np
 
+from qdq.native.codegen.tiling import blocks_of
 from qdq_dialect.core.scalars import Array, i16, i32
 from qdq_passes.rewriting import Expr
 
@@ -38,7 +39,7 @@ _MOST_BYTES = 4 << 20
 def pays(shape: tuple[int, ...], kernel: Array) -> bool:
     """For a result of `shape` and a `kernel` of bytes, both with their channels last, on a processor without VNNI."""
     (count, height, width, outputs), inputs = shape, kernel.shape[-1]
-    products = _INPUTS**2 * count * _tiles(height) * _tiles(width)
+    products = _INPUTS**2 * count * blocks_of(height, _RESULTS) * blocks_of(width, _RESULTS)
     if 128 * np.abs(kernel.astype(i16.dtype)).sum((1, 2, 3)).max() << _EXCESS_BITS > i32.max:
         return False
     # In cycles of AVX2: 30 products of bytes a cycle, or 24 of halves; the two transforms; and weights from memory.
@@ -55,7 +56,7 @@ def more_padding(shape: tuple[int, ...]) -> list[int]:
 def convolve(image: Expr, kernel: Array, shape: tuple[int, ...], multiply: Callable[[Expr, Expr], Expr]) -> Expr:
     """`image` is padded halves. `multiply` takes (6, 6, rows..., depth) and (6, 6, columns, depth)."""
     count, height, width, outputs = shape
-    rows, columns = _tiles(height), _tiles(width)
+    rows, columns = blocks_of(height, _RESULTS), blocks_of(width, _RESULTS)
     weights = np.einsum("ap,bq,opqi->aboi", _G.astype(np.float32), _G.astype(np.float32), kernel, optimize=True)
     for dim, tiles in ((2, columns), (2, rows)):
         ends = range((tiles - 1) * _RESULTS + 1, (tiles - 1) * _RESULTS + 1 + _INPUTS)
@@ -75,7 +76,3 @@ def _combined(matrix: Array, parts: list[Expr]) -> Expr:
         terms.append(part.broadcast(shape, range(1, len(shape))) * factors.reshape(-1, *(1,) * part.rank))
     total: Expr = reduce(add, terms)
     return total
-
-
-def _tiles(size: int) -> int:
-    return -(-size // _RESULTS)
