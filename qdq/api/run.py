@@ -11,6 +11,7 @@ import numpy as np
 
 from qdq.backends import Model, load_model
 from qdq.frontends.loading import ProgramLike, load_with_samples
+from qdq.io.entries import keep_only
 from qdq.io.files import StrPath, write_binary
 from qdq.io.samples import Sample, Samples, SamplesLike, with_progress
 from qdq_dialect.core.errors import Error
@@ -52,6 +53,7 @@ def run(
     backend: str = "numpy",
     timed: bool = False,
     progress: bool = False,
+    entry: str | None = None,
 ) -> Results:
     """Run `@main` on each sample. A quantized argument or result is its stored integers.
 
@@ -59,8 +61,10 @@ def run(
         backend: `numpy` for the interpreter, `xla`, `native` or `iree`, for which a quantized program is lowered first.
         timed: Also measure `latency`, on the first sample.
         progress: Show a bar on standard error.
+        entry: The public function to run in the place of `@main`.
     """
     loaded, samples = load_with_samples(program, samples)
+    keep_only(loaded.module, entry)
     inputs = Samples(samples, loaded, once=True)
     model = load_model(loaded.module, backend)
     results, rows = Results(), []
@@ -79,9 +83,10 @@ def run(
     return results
 
 
-def latency(program: ProgramLike, samples: SamplesLike, backend: str) -> Latency:
+def latency(program: ProgramLike, samples: SamplesLike, backend: str, entry: str | None = None) -> Latency:
     """As `run` measures it, without running the other samples."""
     loaded, samples = load_with_samples(program, samples)
+    keep_only(loaded.module, entry)
     sample = next(iter(Samples(samples, loaded, once=True)))
     model = load_model(loaded.module, backend)
     model(sample)

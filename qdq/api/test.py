@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-from qdq.frontends.loading import ProgramLike, load, source_of
+from qdq.frontends.loading import ProgramLike, load, path_of, source_of
 from qdq.io.chunks import split
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error, UnknownSyntaxError
@@ -81,7 +81,7 @@ def _test_program(program: ProgramLike) -> Iterator[Outcome]:
     except Error as error:
         yield Outcome(str(program), "failed", error)
         return
-    for chunk in split(source, at_separators=True):
+    for chunk in split(source, at_separators=True, path=path_of(program)):
         try:
             module = chunk.parse()
         except Error as error:

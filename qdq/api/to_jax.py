@@ -4,13 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from qdq.api.lower import lower
 from qdq.backends.selection import spell_for_back_ends
 from qdq.frontends.loading import ProgramLike, load_program
+from qdq.io.entries import keep_only
 from qdq.native.support import will_use_kernels
 from qdq_dialect.core.errors import Error
-from qdq_dialect.ir import walk
-from qdq_passes.rewriting.conversion import is_plain
 from qdq_passes.targets.names import PORTABLE, XLA_CPU
 from qdq_passes.transforms.kernel_layers import open_kernel_layers
 
@@ -18,7 +16,7 @@ if TYPE_CHECKING:
     from jax.export import Exported
 
 
-def to_jax(program: ProgramLike) -> Exported:
+def to_jax(program: ProgramLike, *, entry: str | None = None) -> Exported:
     """A `jax.export.Exported`, whose `call` works under `jit`.
 
     A program that was lowered for `xla-native` gets kernels for this processor, with its weights packed for them.
@@ -26,6 +24,7 @@ def to_jax(program: ProgramLike) -> Exported:
 
     If the program came from JAX, the result has the original's trees, less the arguments that were bound as weights.
     Otherwise it takes the arguments of `@main`, and gives one array or a tuple.
+    Of several public functions, `entry` names the one to call.
     """
     try:
         import jax
@@ -35,10 +34,8 @@ def to_jax(program: ProgramLike) -> Exported:
     from qdq.frontends.jax.signature import JaxSignature, platforms_of
 
     loaded = load_program(program)
-    if not all(map(is_plain, walk(loaded.module))):
-        loaded = lower(loaded, target=XLA_CPU if jax.default_backend() == "cpu" else PORTABLE)
-    else:
-        spell_for_back_ends(loaded.module)
+    keep_only(loaded.module, entry)
+    spell_for_back_ends(loaded.module, XLA_CPU if jax.default_backend() == "cpu" else PORTABLE)
     platforms = platforms_of(loaded.jax.original) if isinstance(loaded.jax, JaxSignature) else (jax.default_backend(),)
     if will_use_kernels(loaded.module, tuple(platforms)):
         from qdq.native.exported import export_with_kernels

@@ -7,6 +7,7 @@ from qdq.backends.model import BackendError, Model
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.suggestions import suggestion
 from qdq_dialect.ir import walk
+from qdq_passes.rewriting.conversion import is_plain
 from qdq_passes.targets.names import PORTABLE
 
 
@@ -33,7 +34,7 @@ def spell_for_back_ends(module: ModuleOp, target: str = PORTABLE) -> None:
     from qdq_passes.transforms.importer.calls import import_foreign_ops, refuse_leftover_calls
 
     import_foreign_ops(module)
-    if _has_quantized_types(module):
+    if not all(map(is_plain, walk(module))):
         from qdq_passes.pipelines.lower import Lower
 
         Lower(target).run(module)
@@ -54,9 +55,3 @@ def _interpreted(module: ModuleOp) -> Model:
         refuse_leftover_calls(module)  # it has the cure; a call that was given a reference does not come here
         raise
     return lambda arguments: interpreter.run(name, arguments)
-
-
-def _has_quantized_types(module: ModuleOp) -> bool:
-    if any(function.signature.has_quantized for function in module.functions.values()):
-        return True
-    return any(value.type.has_quantized for op in walk(module) for value in op.outputs)

@@ -8,7 +8,7 @@ from jax.extend import backend, mlir
 from jaxlib import xla_client
 
 from qdq.backends.model import Model
-from qdq_dialect import syntax
+from qdq.io import bytecode
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.scalars import Array
 from qdq_passes.targets.names import XLA_CPU
@@ -19,7 +19,7 @@ TARGET = XLA_CPU
 
 def compile_program(module: ModuleOp, dynamic_sample: Sequence[Array] | None) -> Model:
     open_kernel_layers(module)  # JAX cannot refine the shapes of a composite
-    program = syntax.to_text(module).encode()
+    program = bytecode.to_bytecode(module)
     if dynamic_sample is not None:  # XLA needs every shape, and they all follow from those of the arguments
         program = mlir.refine_polymorphic_shapes(program, enable_shape_assertions=True, validate_static_shapes=True)
     client = backend.get_backend("cpu")

@@ -17,6 +17,7 @@ from qdq.checker.unit_check import WITH_KERNELS, UnitChecker, compare, naming_ke
 from qdq.checker.units import cut_out, sink_constants, units_of
 from qdq.checker.verdicts import Verdict, Verdicts
 from qdq.frontends.loading import ProgramLike, load, load_program, load_with_samples
+from qdq.io.entries import keep_only, public_functions
 from qdq.io.program import Program
 from qdq.io.samples import Samples, SamplesLike
 from qdq.native.support import why_no_kernels
@@ -59,6 +60,7 @@ def check(
     seed: int = 0,
     progress: bool = False,
     backend: str = "numpy",
+    entry: str | None = None,
 ) -> Verdicts:
     """Hold a lowering of `program` to the numerical contract.
 
@@ -71,6 +73,7 @@ def check(
         progress: Show a bar on standard error.
         backend: `numpy` runs the lowering on the interpreter. `native` runs the layers of `xla-native`, which is then
             the default target, with their kernels.
+        entry: The one public function to check, and that the samples are for.
     """
     if backend not in CHECKED_BACKENDS:
         raise Error(f"a check runs on {' or '.join(CHECKED_BACKENDS)}, not on '{backend}'")
@@ -81,7 +84,9 @@ def check(
             if (target, integer_only, tuple(patterns)) != (PORTABLE, False, ()):
                 raise Error("a target, integer-only and patterns are for our own lowering, not for one that is given")
             other = load_program(lowered)
+            keep_only(other.module, entry)
             source, samples = load_with_samples(program, samples, like=other.module)
+            keep_only(source.module, entry)
             return Verdicts(list(_check_functions(source, other, samples, min_sqnr, seed, backend)))
         if samples is not None:
             raise Error("samples are for comparing two programs; each op of one is checked on inputs made for it")
@@ -90,7 +95,9 @@ def check(
                 raise Error(f"only {XLA_NATIVE} has native kernels, and the target is {target}")
             target = XLA_NATIVE
         lower = Lower(target=target, integer_only=integer_only, patterns=tuple(patterns))
-        return _check_units(load(program), lower, min_sqnr, seed, progress, backend)
+        module = load(program)
+        keep_only(module, entry)
+        return _check_units(module, lower, min_sqnr, seed, progress, backend)
 
 
 def _check_units(module: ModuleOp, lower: Lower, min_sqnr: float, seed: int, progress: bool, backend: str) -> Verdicts:
@@ -134,7 +141,7 @@ def _check_units(module: ModuleOp, lower: Lower, min_sqnr: float, seed: int, pro
 def _check_functions(
     program: Program, lowered: Program, samples: SamplesLike, min_sqnr: float, seed: int, backend: str
 ) -> Iterator[Verdict]:
-    names = [name for name, f in program.module.functions.items() if f.is_public and not f.is_declaration]
+    names = public_functions(program.module)
     if not names:
         raise Error("the program has no public function to check")
     if backend == "native" and not has_kernel_layers(lowered.module):
@@ -153,8 +160,8 @@ def _check_functions(
         if fault := _signature_fault(source, other):
             yield Verdict(title, location, "failed", fault)
             continue
-        if backend == "native" and other.function is not lowered.module.main:
-            yield Verdict(title, location, "skipped", "because kernels run only from @main")
+        if backend == "native" and names[1:] and name != "main":
+            yield Verdict(title, location, "skipped", "because kernels run only from @main; name it with --entry")
             continue
         sink_constants(source.function)
         example = working_example(program.module, name, next(iter(given)) if given else None)

@@ -5,6 +5,7 @@ from xdsl.ir import Block
 from qdq.checker import op_kinds
 from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.fused import BlockQuantizeOp
 from qdq_dialect.interpreter import can_evaluate
 from qdq_dialect.interpreter.custom_calls import has_reference
 from qdq_dialect.ir import Op, Value, blocks_of, ops_of, walk
@@ -62,4 +63,4 @@ def _depths(block: Block, known: dict[Value, Depth]) -> list[Depth]:
 def _added(op: Op) -> Depth:
     is_quantized = any(value.type.has_quantized for value in op.outputs)
     rounds = is_quantized and not op_kinds.is_exact(op) and op.name != "stablehlo.bitcast_convert"
-    return 1 if rounds else 0, 1 if isinstance(op, SumsProducts) else 0
+    return 1 if rounds or isinstance(op, BlockQuantizeOp) else 0, 1 if isinstance(op, SumsProducts) else 0

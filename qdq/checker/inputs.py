@@ -9,7 +9,7 @@ import numpy as np
 from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.core.scalars import Array
-from qdq_dialect.fused import FusedOp
+from qdq_dialect.fused import BlockContractOp, BlockDequantizeOp, FusedOp
 from qdq_dialect.interpreter.elements import convert, load, store
 from qdq_dialect.ir import Value, quantized, type_of, users, walk
 from qdq_dialect.quant import QuantizedType
@@ -68,6 +68,8 @@ def _domain(value: Value, example: Array, indices: tuple[int, int]) -> Domain:
         low, high = element.storage_min, element.storage_max
         return Domain(type, example, np.array(low), element.parameters(type.rank)[1].clip(low, high), np.array(high))
     if element.is_integer or element.is_bool:
+        if _is_stored_in_blocks(value):
+            return Domain(type, example, np.array(element.min), np.array(0), np.array(element.max))
         low, high = max(element.min, indices[0]), min(element.max, indices[1])
         return Domain(type, example, np.array(low), np.array(0), np.array(high), _holds_sizes(value))
     target = next((quantized(user.output) for user in users(value) if user.mnemonic == "uniform_quantize"), None)
@@ -79,6 +81,10 @@ def _domain(value: Value, example: Array, indices: tuple[int, int]) -> Domain:
     ends = ((end - zero_points) * scales for end in (target.storage_min - margin, target.storage_max + margin))
     least, greatest = (np.clip(end, -_greatest(type), _greatest(type)) for end in ends)
     return Domain(type, example, least, np.clip(0.0, least, greatest), greatest)
+
+
+def _is_stored_in_blocks(value: Value) -> bool:
+    return any(isinstance(user, BlockDequantizeOp | BlockContractOp) for user in users(value))
 
 
 def _holds_sizes(value: Value) -> bool:

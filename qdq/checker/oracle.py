@@ -6,7 +6,7 @@ the last place. No lowering takes part.
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from functools import partial
 from itertools import product
@@ -22,8 +22,9 @@ from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.builtin.value_kinds import is_real
 from qdq_dialect.core.scalars import Array, ScalarType, f32, f64
-from qdq_dialect.fused import FusedOp
+from qdq_dialect.fused import BlockDequantizeOp, BlockQuantizeOp, FusedOp
 from qdq_dialect.interpreter import evaluate
+from qdq_dialect.interpreter.blocks import rounded_steps, steps_of
 from qdq_dialect.interpreter.custom_calls import has_reference
 from qdq_dialect.interpreter.elements import convert, load, store
 from qdq_dialect.ir import Op, Value, blocks_of, clone, element_of, ops_of, set_type, type_of, walk
@@ -107,6 +108,10 @@ class Oracle:
                 Bounds.around(x.exact, (end[i].exact for end in ends)) if ends else x for i, x in enumerate(specified)
             ]
         slack = 0 if op_kinds.is_exact(op) else self._slack(op)
+        if isinstance(op, BlockQuantizeOp):
+            return [_quantized_in_blocks(op, operands, slack)]
+        if isinstance(op, BlockDequantizeOp):
+            return [self._rounded(_within_corners(partial(self._compute, op), operands), type_of(op.output), slack)]
         if not slack:
             return self._unrounded(op, operands, slack)
         if op_kinds.combined_operands(op):
@@ -245,6 +250,24 @@ class Oracle:
             ends = [(end - zero_points) * scales for end in (element.storage_min, element.storage_max)]
             unrounded = [np.clip(x, *ends) for x in unrounded]
         return Bounds.around(exact, (low, high, *unrounded))
+
+
+def _within_corners(function: Callable[[Iterable[Array]], Sequence[Array]], operands: Sequence[Bounds]) -> Bounds:
+    """The bounds of a function of one result that is monotonic in each operand."""
+    (exact,) = function(x.exact for x in operands)
+    if _are_points(operands):
+        return Bounds.at(exact)
+    corners = product(*[(x.exact,) if x.is_point else (x.low, x.high) for x in operands])
+    return Bounds.around(exact, (function(corner)[0] for corner in corners))
+
+
+def _quantized_in_blocks(op: BlockQuantizeOp, operands: Sequence[Bounds], slack: float) -> Bounds:
+    def steps(arrays: Iterable[Array]) -> list[Array]:
+        real, *parameters = arrays
+        return [steps_of(real, op.block_shape.data, *parameters)]
+
+    unrounded = _within_corners(steps, [x.widened(slack) for x in operands]).widened(slack)
+    return Bounds(*(store(rounded_steps(x, op.limits.data), type_of(op.output)) for x in unrounded))
 
 
 def _as_compared(op: Op, operands: list[Bounds]) -> list[Bounds]:

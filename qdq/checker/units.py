@@ -7,7 +7,7 @@ from qdq.checker.op_kinds import STRUCTURE
 from qdq_dialect.builtin.attributes import StringAttr
 from qdq_dialect.builtin.func import FuncOp, ReturnOp
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.fused import FusedOp
+from qdq_dialect.fused import BlockOp, FusedOp
 from qdq_dialect.ir import (
     Op,
     Value,
@@ -44,7 +44,7 @@ def _units_in(root: Op) -> Iterator[Op]:
     for op in (op for block in blocks_of(root) for op in ops_of(block)):
         is_quantized = any(value.type.has_quantized for value in op.inputs + op.outputs)
         computes = op.inputs and op.outputs and op.name not in STRUCTURE
-        if isinstance(op, FusedOp) or (is_quantized and computes):
+        if isinstance(op, FusedOp | BlockOp) or (is_quantized and computes):
             yield op
         elif op.regions:
             yield from _units_in(op)

@@ -13,7 +13,7 @@ import argparse
 
 import qdq
 from qdq.backend_names import CHECKED_BACKENDS
-from qdq.commands.options import add_lowering_options
+from qdq.commands.options import add_entry_option, add_lowering_options
 from qdq.commands.process import FAILED, say
 
 
@@ -25,6 +25,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--backend", choices=CHECKED_BACKENDS, default="numpy", help="native checks the kernels of xla-native"
     )
     parser.add_argument("--input", metavar="SAMPLES", help="with LOWERED, compare on these in place of random inputs")
+    add_entry_option(parser, "to check; all by default")
     parser.add_argument(
         "--min-sqnr", type=float, metavar="DB", help="a deeper function fails below this; 10 by default"
     )
@@ -46,6 +47,7 @@ def main(options: argparse.Namespace) -> int:
         integer_only=options.integer_only,
         samples=options.input,
         seed=options.seed,
+        entry=options.entry,
         progress=True,
         backend=options.backend,
         **({} if options.min_sqnr is None else {"min_sqnr": options.min_sqnr}),

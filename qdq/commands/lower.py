@@ -7,13 +7,13 @@ example:
 import argparse
 
 import qdq
-from qdq.commands.options import add_lowering_options
+from qdq.commands.options import add_lowering_options, add_output_options
 from qdq.commands.process import say
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="in QDQ form or with quantized types; - for standard input")
-    parser.add_argument("-o", "--output", default="-", metavar="FILE", help="standard output by default")
+    add_output_options(parser)
     add_lowering_options(parser)
     parser.add_argument("--strip-bits", type=int, metavar="N", help="first remove N-bit quantization of activations")
     parser.add_argument("--quantized-io", action="store_true", help="take and give stored integers in place of floats")
@@ -28,7 +28,7 @@ def main(options: argparse.Namespace) -> int:
         strip_bits=options.strip_bits,
         quantized_io=options.quantized_io,
     )
-    lowered.save(options.output)
+    lowered.save(options.output, external_weights=options.external_weights)
     if options.explain and lowered.journal.decisions:
         say(lowered.explanation)
     say(lowered.summary)

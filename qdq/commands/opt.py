@@ -12,7 +12,7 @@ from __future__ import annotations
 
 import argparse
 
-from qdq.commands.options import add_load_option, load_plugins
+from qdq.commands.options import add_load_option, add_output_options, load_plugins
 from qdq.commands.process import BAD_USAGE, Parser, run_as_process, say, tune_for_compiling
 from qdq_passes.pipelines.parser import PipelineError, parse_pipeline, spell_value
 from qdq_passes.pipelines.registry import BOOLEANS, UnknownPassError, options_of, pass_class, pass_names
@@ -42,7 +42,7 @@ _DIAGNOSTIC_LEVELS = {"all": True, "only-expected": "only-expected"}
 def make_parser() -> Parser:
     parser = Parser(prog="qdq-opt", usage="%(prog)s [FILE] [-p PIPELINE] [-o FILE] [options]", description=__doc__)
     parser.add_argument("input", nargs="?", default="-", metavar="FILE", help="the program; standard input by default")
-    parser.add_argument("-o", "--output", default="-", metavar="FILE", help="standard output by default")
+    add_output_options(parser)
     parser.add_argument(
         "-p",
         "--passes",

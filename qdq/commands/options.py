@@ -15,6 +15,18 @@ def add_lowering_options(parser: argparse.ArgumentParser) -> None:
     )
 
 
+def add_output_options(parser: argparse.ArgumentParser) -> None:
+    output = "standard output by default; a name that ends in .mlirbc gets MLIR bytecode"
+    parser.add_argument("-o", "--output", default="-", metavar="FILE", help=output)
+    parser.add_argument(
+        "--external-weights", action="store_true", help="write the weights to a .safetensors file beside the output"
+    )
+
+
+def add_entry_option(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument("--entry", metavar="NAME", help=f"of several public functions, the one {purpose}")
+
+
 def add_load_option(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--load",

@@ -20,6 +20,7 @@ from qdq.explaining import explanation
 from qdq.frontends.loading import read_source
 from qdq.io.chunks import Chunk, split
 from qdq.io.files import write_text
+from qdq.io.saving import is_bytecode_path, save
 from qdq_dialect import syntax
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Diagnostic, Error, QdqWarning
@@ -41,8 +42,12 @@ class PassRunner:
 
     def run(self) -> int:
         with self.timed("read"):
-            chunks = split(read_source(self.options.input), self.options.split_input_file)
+            chunks = split(read_source(self.options.input), self.options.split_input_file, self.options.input)
         try:
+            if self.options.external_weights or is_bytecode_path(self.options.output):
+                if len(chunks) > 1:
+                    raise Error("bytecode and external weights are for one program, and the input has several")
+                return 0 if self.run_chunk(chunks[0], None) else FAILED
             with write_text(self.options.output) as output:
                 passed = [self.run_chunk(chunk, output) for chunk in chunks]
                 if not all(passed):
@@ -54,9 +59,9 @@ class PassRunner:
                 self.print_times()
         return 0
 
-    def run_chunk(self, chunk: Chunk, output: syntax.TextSink) -> bool:
-        """Whether all went as expected."""
-        if chunk.span[0]:
+    def run_chunk(self, chunk: Chunk, output: syntax.TextSink | None) -> bool:
+        """Whether all went as expected. Without a stream of text, a program that did is saved by itself."""
+        if chunk.span[0] and output is not None:
             output.write("// -----\n")
             gc.collect(0)  # the chunk before, since the command runs without the collector
         expectations = read_expectations(chunk.source, chunk.span) if self.options.verify_diagnostics else None
@@ -65,10 +70,16 @@ class PassRunner:
             diagnostics = mismatches(expectations, diagnostics, self.options.verify_diagnostics == "only-expected")
         for diagnostic in diagnostics:
             say(diagnostic)
+        options, has_passed = self.options, not any(isinstance(diagnostic, Error) for diagnostic in diagnostics)
         if module is not None:
             with self.timed("print"):
-                self.print_module(module, output, is_verified=self.options.verify_each or not self.passes)
-        return not any(isinstance(diagnostic, Error) for diagnostic in diagnostics)
+                is_verified = options.verify_each or not self.passes
+                if output is not None:
+                    self.print_module(module, output, is_verified)
+                elif has_passed:
+                    generic = needs_generic(module, options, is_verified)
+                    save(module, options.output, options.external_weights, generic, options.print_debuginfo)
+        return has_passed
 
     def compile(self, chunk: Chunk) -> tuple[ModuleOp | None, Sequence[Diagnostic]]:
         """The module after the passes, unless an error stopped them, and what they had to say."""

@@ -8,6 +8,7 @@ import argparse
 import os
 
 import qdq
+from qdq.commands.options import add_entry_option, add_output_options
 from qdq.commands.process import say
 from qdq.io.files import require_writable
 
@@ -17,12 +18,15 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("model", metavar="MODEL", help="float StableHLO or a .pt2 file; - for standard input")
     add("--calibration", metavar="SAMPLES", help="an .npz of arg0, arg1, ... or a folder of one .npz a sample")
     add("--weights", metavar="FILE", help="the arguments that are weights: .npz, .safetensors, or a folder")
-    add("-o", "--output", default="-", metavar="FILE", help="standard output by default")
+    add_entry_option(parser, "that the samples and the weights are for")
+    add_output_options(parser)
     add(
         "--scheme",
-        choices=("w8a8", "w8a16", "w8", "w4"),
+        choices=("w8a8", "w8a16", "w4a8", "w8", "w4"),
         help="bits of weights and activations (default w8a8); w8 and w4 need no samples",
     )
+    add("--dynamic", action="store_true", help="scale the activations of w8a8 or w4a8 at run time; needs no samples")
+    add("--group-size", type=int, metavar="N", help="four-bit weights, and such activations, to a scale (default 32)")
     add("--symmetric", action="store_true", help="give activations no zero point")
     add("--integer-only", action="store_true", help="quantize between the layers too, for qdq lower --integer-only")
     add(
@@ -49,8 +53,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def main(options: argparse.Namespace) -> int:
-    from qdq.quantizer.recipes.saving import write_recipe  # `--help` does not wait for the quantizer
+    from qdq.io.saving import require_savable  # `--help` does not wait for these
+    from qdq.quantizer.recipes.saving import write_recipe
 
+    require_savable(options.output, options.external_weights)
     if options.save_recipe is not None:
         if os.path.realpath(options.save_recipe) == os.path.realpath(options.output):
             raise qdq.Error("--save-recipe and --output name the same file")
@@ -68,9 +74,12 @@ def main(options: argparse.Namespace) -> int:
         ranges=options.ranges,
         smoothing=False if options.no_smoothing else None,
         bias_correction=False if options.no_bias_correction else None,
+        dynamic=options.dynamic or None,
+        group_size=options.group_size,
+        entry=options.entry,
         recipe=options.recipe,
     )
-    quantized.save(options.output)
+    quantized.save(options.output, external_weights=options.external_weights)
     say(quantized.summary)
     if options.save_recipe is not None:
         write_recipe(quantized.recipe, options.save_recipe)

@@ -11,7 +11,7 @@ quantized outside any layer, such as an input.
 import argparse
 
 import qdq
-from qdq.commands.options import add_lowering_options
+from qdq.commands.options import add_entry_option, add_lowering_options
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
@@ -20,6 +20,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--input", required=True, metavar="SAMPLES", help="an .npz file, or a folder of them")
     parser.add_argument("--weights", metavar="FILE", help="the weights that `qdq quantize` was given")
     parser.add_argument("--html", metavar="FILE", help="also write one page with charts")
+    add_entry_option(parser, "that the samples are for")
     add_lowering_options(parser)
 
 
@@ -31,6 +32,7 @@ def main(options: argparse.Namespace) -> int:
         weights=options.weights,
         target=options.target,
         integer_only=options.integer_only,
+        entry=options.entry,
         progress=True,
     )
     if options.html:

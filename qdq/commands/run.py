@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING
 
 import qdq
 from qdq.backend_names import BACKENDS
+from qdq.commands.options import add_entry_option
 from qdq.commands.process import say
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.suggestions import suggestion
@@ -25,6 +26,7 @@ if TYPE_CHECKING:
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("model", metavar="MODEL", help="float, quantized or lowered; - for standard input")
     parser.add_argument("--input", metavar="SAMPLES", help="not needed if @main has no arguments")
+    add_entry_option(parser, "to run")
     parser.add_argument("-o", "--output", metavar="FILE.npz", help="save result0, result1, ...; by default, print them")
     parser.add_argument(
         "--backend",
@@ -54,7 +56,7 @@ def main(options: argparse.Namespace) -> int:
 
     model = load_program(options.model) if others else options.model  # standard input can be read only once
     source = load_program(options.float) if options.float else None
-    results = qdq.run(model, options.input, backend=first, timed=options.time, progress=True)
+    results = qdq.run(model, options.input, backend=first, timed=options.time, progress=True, entry=options.entry)
     if options.output:
         results.save(options.output)
     for name, array in results.items():
@@ -66,11 +68,11 @@ def main(options: argparse.Namespace) -> int:
     if results.latency:
         from qdq.api.run import latency
 
-        times = {first: results.latency} | {name: latency(model, options.input, name) for name in others}
+        times = {first: results.latency} | {name: latency(model, options.input, name, options.entry) for name in others}
         of_float = {}
         if source is not None:
             plain = ["xla" if name == "native" else name for name in times]
-            of_float = {name: latency(source, options.input, name) for name in dict.fromkeys(plain)}
+            of_float = {name: latency(source, options.input, name, options.entry) for name in dict.fromkeys(plain)}
         for line in _lines(times, of_float):
             (say if options.output == "-" else print)(line)
     return 0

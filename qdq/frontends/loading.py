@@ -6,11 +6,14 @@ import io
 import os
 import re
 import sys
-from typing import IO, Any, Protocol, TypeAlias
+from collections.abc import Mapping
+from typing import IO, Any, Protocol, TypeAlias, cast
 
 from xdsl.dialects.builtin import ModuleOp as XdslModuleOp
 
 from qdq.io import formats
+from qdq.io.chunks import weights_beside
+from qdq.io.entries import joined
 from qdq.io.files import STANDARD_STREAM, StrPath, read_binary
 from qdq.io.program import Program
 from qdq.io.samples import SamplesLike
@@ -49,8 +52,10 @@ class TorchModel(Protocol):
 
 
 _Modules: TypeAlias = Program | ModuleOp | XdslModuleOp | MlirModule
-ProgramLike: TypeAlias = StrPath | bytes | bytearray | memoryview | _Modules | JaxExported | JaxLowered | TorchModel
-"""Text, a path, the bytes of a file, a `Program`, a module (ours, xDSL's or MLIR's), or a model of JAX or PyTorch."""
+_Single: TypeAlias = StrPath | bytes | bytearray | memoryview | _Modules | JaxExported | JaxLowered | TorchModel
+ProgramLike: TypeAlias = _Single | Mapping[str, _Single]
+"""Text, a path, the bytes of a file, a `Program`, a module (ours, xDSL's or MLIR's), or a model of JAX or PyTorch.
+A dictionary of those is one module, with a public function for each."""
 
 _MARKS_OF_TEXT = re.compile(r'[\n{"]|\A\s*(//|\Z)')
 _LONGEST_PATH = 4096
@@ -90,6 +95,8 @@ def load_program(program: ProgramLike) -> Program:
     with collector_paused():
         if isinstance(program, Program):
             return Program(verified_copy(program.module), program.jax)
+        if isinstance(program, Mapping):
+            return Program(joined({name: load(part) for name, part in program.items()}))
         if isinstance(program, ModuleOp | XdslModuleOp):
             return Program(verified_copy(program))
         if any(kind.__module__.partition(".")[0] == "jax" for kind in type(program).__mro__):
@@ -97,7 +104,12 @@ def load_program(program: ProgramLike) -> Program:
         source = source_of(program)
         if not source.text or source.text.isspace():
             raise ParseError(f"'{source.name}' is empty")
-        return Program(syntax.parse(source.text, source.name))
+        return Program(syntax.parse(source.text, source.name, open_weights=weights_beside(path_of(program))))
+
+
+def path_of(program: ProgramLike) -> StrPath | None:
+    is_path = isinstance(program, os.PathLike) or (isinstance(program, str) and not _is_text(program))
+    return cast(StrPath, program) if is_path else None
 
 
 def source_of(program: ProgramLike) -> Source:
@@ -144,7 +156,7 @@ def read_stream(stream: IO[bytes], name: str) -> Source:
 def _deserialize(data: bytes, name: str, what: str) -> Source:
     """The text of MLIR bytecode, or of the bytecode in a serialized JAX export."""
     try:
-        from qdq.frontends.jax import bytecode
+        from qdq.io import bytecode
     except ImportError:
         raise ParseError(f"'{name}' is {what}; to read it, pip install 'qdq-dialect[xla]'") from None
     try:
@@ -168,10 +180,9 @@ def _is_of_torch(thing: object, package: str, name: str) -> bool:
     return isinstance(thing, getattr(sys.modules.get(f"torch.{package}"), name, ()))
 
 
-def _is_pt2(program: object) -> bool:
+def _is_pt2(program: ProgramLike) -> bool:
     """Such a file may run code, so it is known by its name and never by what it holds."""
-    is_path = isinstance(program, os.PathLike) or (isinstance(program, str) and not _is_text(program))
-    return is_path and str(os.fspath(program)).lower().endswith(".pt2")  # type: ignore[call-overload]
+    return os.fsdecode(path_of(program) or "").lower().endswith(".pt2")
 
 
 def _torch_frontend() -> tuple[Any, Any]:

@@ -29,6 +29,8 @@ _DTYPES = {
     "F8_E5M2FNUZ": np.dtype(ml_dtypes.float8_e5m2fnuz),
     "F8_E8M0": np.dtype(ml_dtypes.float8_e8m0fnu),
 }
+TYPE_NAMES = {dtype: name for name, dtype in _DTYPES.items() if not name.startswith(("F8", "C"))}
+"""Those that every version of the library knows."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def stored_tensors(path: Path) -> dict[str, StoredTensor]:
     """The tensors of a checkpoint by name. Only headers are read."""
     if path.is_dir():
         path = _checkpoint_in(path)
-    return _sharded(path) if path.suffix == ".json" else _single(path)
+    return _sharded(path) if path.suffix == ".json" else read_header(path)[0]
 
 
 def _checkpoint_in(folder: Path) -> Path:
@@ -66,7 +68,8 @@ def _checkpoint_in(folder: Path) -> Path:
     raise FileError(f"'{folder}' holds no {SUFFIX} file; pickles such as pytorch_model.bin are never loaded")
 
 
-def _single(path: Path) -> dict[str, StoredTensor]:
+def read_header(path: Path) -> tuple[dict[str, StoredTensor], dict[str, str]]:
+    """The tensors of one file by name, and its metadata."""
     with read_binary(path) as file:
         start = file.read(8)
         if start == b"version ":
@@ -76,12 +79,13 @@ def _single(path: Path) -> dict[str, StoredTensor]:
         except SafetensorError as error:
             raise FileError(f"cannot read '{path}': {error}") from None
         header = json.loads(file.read(int.from_bytes(start, "little")))
-        header.pop("__metadata__", None)
+        metadata = header.pop("__metadata__", None) or {}
         data = file.tell()
-    return {
+    tensors = {
         name: StoredTensor(path, name, tuple(entry["shape"]), entry["dtype"], data + entry["data_offsets"][0])
         for name, entry in header.items()
     }
+    return tensors, metadata
 
 
 def _sharded(index: Path) -> dict[str, StoredTensor]:
@@ -96,7 +100,7 @@ def _sharded(index: Path) -> dict[str, StoredTensor]:
     for name, home in homes.items():
         if not isinstance(home, str) or Path(home).name != home or not home.isprintable():
             raise FileError(f"'{index}' puts '{name}' in {home!r}, which is not a file beside it")
-    shards = {home: _single(index.parent / home) for home in dict.fromkeys(homes.values())}
+    shards = {home: read_header(index.parent / home)[0] for home in dict.fromkeys(homes.values())}
     for name, home in homes.items():
         if name not in shards[home]:
             raise FileError(f"'{index}' puts '{name}' in '{home}', which does not hold it")

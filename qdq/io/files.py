@@ -42,7 +42,7 @@ def write_binary(path: StrPath) -> Iterator[BinaryIO]:
             sys.stdout.flush()
             yield sys.stdout.buffer
             sys.stdout.buffer.flush()
-        elif (os.path.exists(path) and not os.path.isfile(path)) or os.fspath(path).endswith(os.sep):
+        elif not is_regular_output(path):
             with open(path, "wb") as device:
                 yield device
         else:
@@ -61,6 +61,12 @@ def write_text(path: StrPath) -> Iterator[codecs.StreamWriter]:
     with write_binary(path) as binary:
         # A `TextIOWrapper` cannot be detached once a write has failed, and would then close standard output.
         yield codecs.getwriter("utf-8")(binary, "surrogateescape")
+
+
+def is_regular_output(path: StrPath) -> bool:
+    """Whether writing `path` makes or replaces a file, as it does not for a stream, a device or a folder."""
+    is_special = (os.path.exists(path) and not os.path.isfile(path)) or os.fspath(path).endswith(os.sep)
+    return not (is_special or path == STANDARD_STREAM or _is_standard_output(path))
 
 
 def require_writable(path: StrPath) -> None:

@@ -8,7 +8,8 @@ from typing import Any, NamedTuple, Protocol
 
 from xdsl.ir import Operation
 
-from qdq.io.files import StrPath, write_text
+from qdq.io.files import StrPath
+from qdq.io.saving import save
 from qdq_dialect import syntax
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.scalars import Array
@@ -65,10 +66,12 @@ class Program:
         if not isinstance(given, ModuleOp):  # one of xDSL's classes
             object.__setattr__(self, "module", verified_copy(given))
 
-    def save(self, path: StrPath) -> None:
-        """Write the text. If that fails, a file that was there stays as it was."""
-        with write_text(path) as stream:
-            syntax.write(self.module, stream)
+    def save(self, path: StrPath, *, external_weights: bool = False) -> None:
+        """Write the text, or MLIR bytecode if `path` ends in `.mlirbc`. If that fails, the old files stay as they were.
+
+        With `external_weights`, the large constants go to a `.safetensors` file beside the program.
+        """
+        save(self.module, path, external_weights)
 
     def __str__(self) -> str:
         return syntax.to_text(self.module)

@@ -15,7 +15,34 @@ PICKED_FROM = 16
 DEPTHWISE_GROUP = 8
 """A depthwise product takes two taps at once, and interleaves their halves within each 16 bytes. So its weights are
 packed as (looped taps..., pairs of taps, first and last four of each group of columns, groups, 4, 2) halves."""
+PRODUCTS = ("product", "scaled")
+"""The kinds of node that a task computes for its whole block, before all others."""
+RUN = 32
+"""So many products of a nibble and a byte add up within 16 bits, in pairs."""
+SCALED_VECTORS = 2
+"""In a panel of weights in blocks. It is the same for any number of rows, so that all share the packed weights."""
 _UNROLLED_TAPS = 32
+
+
+class Packing(NamedTuple):
+    """Weights in blocks are packed as (panels, blocks): the block's words for each column, and then its scales.
+
+    A word holds four bytes, or eight nibbles with the first four in the low halves. Scales of two bytes are the upper
+    halves of `f32`, and a word holds that of the same lane in both vectors.
+    """
+
+    bits: int
+    scale_bytes: int
+    offset: int
+    """What was added to each weight, to make it unsigned."""
+
+    @property
+    def per_word(self) -> int:
+        return 8 * WORD // self.bits
+
+    def block_bytes(self, length: int) -> int:
+        """For one column."""
+        return length * self.bits // 8 + self.scale_bytes
 
 
 def split_window(window: Sequence[int]) -> tuple[Sequence[int], Sequence[int]]:
@@ -41,8 +68,10 @@ class Node(NamedTuple):
     | `kind` | Meaning |
     |---|---|
     | `parameter` | The scalar whose index is `detail` |
-    | `load`, `store` | Of the one access |
+    | `load`, `store` | Of the one access. Further operands of a store are its indices in the window. |
     | `product` | Over the window, the sum of products of two accesses' words; see `Kernel.panel` |
+    | `scaled` | The same over (blocks, block), by the `Packing` in `detail`. Bytes bring scales, and first sums. |
+    | `dot` | Over the window, the sum of products of two accesses' floats |
     | `depthwise` | Over the window, the sum of products of an input and weights; see `DEPTHWISE_GROUP` |
     | `window` | The elementwise op `detail`, over the window of one access |
     | `reduce` | The elementwise op `detail`, over the columns of the operand |
@@ -57,7 +86,7 @@ class Node(NamedTuple):
     operands: tuple[int, ...] = ()
     accesses: tuple[Access, ...] = ()
     window: tuple[int, ...] = ()
-    detail: int | str | None = None
+    detail: int | str | Packing | None = None
 
 
 class Kernel(NamedTuple):
@@ -81,7 +110,16 @@ class Kernel(NamedTuple):
 
     @property
     def product(self) -> Node | None:
-        return next((node for node in self.nodes if node.kind == "product"), None)
+        return next((node for node in self.nodes if node.kind in PRODUCTS), None)
+
+    @property
+    def column_bytes(self) -> int:
+        """Of the right side of the product."""
+        node = self.product
+        assert node is not None
+        if isinstance(node.detail, Packing):
+            return node.window[0] * node.detail.block_bytes(node.window[1])
+        return WORD * prod(node.window)
 
     @property
     def reduces(self) -> bool:
@@ -99,6 +137,8 @@ class Kernel(NamedTuple):
                 if node.kind == "product" and side == 1:
                     later_panels = (self.columns - 1) // self.panel
                     found[access.slot] += WORD * (later_panels * self.panel * prod(node.window) + self.panel - 1)
+                if node.kind == "scaled" and side == 1:
+                    found[access.slot] = -(-self.columns // self.panel) * self.panel * self.column_bytes
                 if node.kind == "depthwise" and side == 1:
                     taps = prod(split_window(node.window)[1])
                     found[access.slot] += (taps + taps % 2 - 1) * self.columns * access.strides[-1]

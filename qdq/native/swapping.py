@@ -13,6 +13,7 @@ from qdq.native.planning.functions import erfc_arguments, multiply_out_powers
 from qdq.native.planning.fusion import Fusion
 from qdq.native.planning.memory import VIEWS, View
 from qdq.native.planning.products import Product, Products, can_multiply
+from qdq.native.planning.scaled_products import replace_scaled
 from qdq.native.planning.schedule import Schedule, schedule
 from qdq.native.planning.selection import select
 from qdq_dialect import stablehlo as hlo
@@ -36,6 +37,7 @@ from qdq_dialect.ir import (
     walk,
 )
 from qdq_dialect.stablehlo.traits import Contraction
+from qdq_dialect.syntax import parse_attribute
 from qdq_passes.layers.layouts import axes_of
 from qdq_passes.rewriting import Builder, Expr
 from qdq_passes.transforms.cleanup import merge_equal_ops, remove_dead_ops
@@ -55,8 +57,11 @@ def swap_in_kernels(module: ModuleOp) -> None:
     keep_channels_last(module)
     replaced = Products(processor)
     for op in list(walk(module)):
-        if isinstance(op, Contraction) and is_for_kernel(op) and can_multiply(op):
-            replaced.replace(op)
+        if isinstance(op, Contraction) and is_for_kernel(op):
+            if can_multiply(op):
+                replaced.replace(op)
+            else:
+                replace_scaled(op, replaced)
     merge_equal_ops(module)
     remove_dead_ops(module)
     products = {op: product for op, product in replaced.described.items() if op.parent is not None}
@@ -95,6 +100,8 @@ def _call_before(later: Op, fusion: Fusion, target: Callable[[Schedule], str]) -
                 inside.remove(op)
     views = {value: fusion.storage.memory(value) for value in wanted if fusion.made[value] in inside}
     results = {view.buffer: _shape_in_memory(view) for view in views.values()}
+    updated = [view.buffer for view in fusion.storage.views.values() if view.buffer.updated]
+    results |= {buffer: list(shape_of(buffer.updated)) for buffer in updated if buffer.updated}
     planned = schedule(fusion.storage.launches(list(results)), list(results))
 
     build, operands = Builder(later), [buffer.source for buffer in planned.arguments if buffer.source is not None]
@@ -107,6 +114,7 @@ def _call_before(later: Op, fusion: Fusion, target: Callable[[Schedule], str]) -
         api_version=_TYPED_FFI,
         operand_layouts=_row_major([len(shape_of(operand)) for operand in operands]),
         result_layouts=_row_major([type.rank for type in types]),
+        output_operand_aliases=_aliases(planned),
     )
     outputs = dict(zip(planned.results, call.outputs, strict=True))
     for value, view in views.items():
@@ -128,7 +136,19 @@ def _shape_in_memory(view: View) -> list[int]:
 def _in_own_order(stored: Expr, view: View, value: Value) -> Expr:
     strides = [axis.stride for axis in axes_of(view.layout)]
     in_memory = sorted(strides, reverse=True)
-    return stored.transpose([in_memory.index(stride) for stride in strides]).reshape(shape_of(value))
+    return (
+        stored.reshape(_shape_in_memory(view))
+        .transpose([in_memory.index(stride) for stride in strides])
+        .reshape(shape_of(value))
+    )
+
+
+def _aliases(planned: Schedule) -> ArrayAttr | None:
+    results = [index for index, buffer in enumerate(planned.results) if buffer.updated]
+    pairs = enumerate(results, len(planned.arguments) - len(results))
+    fields = (f"output_tuple_indices = [{result}], operand_index = {operand}" for operand, result in pairs)
+    aliases = [parse_attribute(f"#stablehlo.output_operand_alias<{x}, operand_tuple_indices = []>") for x in fields]
+    return ArrayAttr(aliases) if aliases else None
 
 
 def _row_major(ranks: list[int]) -> ArrayAttr:

@@ -4,21 +4,23 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
 from qdq.frontends.constant_arguments import make_constants
-from qdq.io.arguments import numberings, without
+from qdq.io.arguments import located_names, numberings, without
 from qdq.io.array_files import SampleError
+from qdq.io.entries import public_functions, swap_with_main
 from qdq.io.files import StrPath
 from qdq.io.program import Numbering, Program
 from qdq.io.samples import Sample, Samples, SamplesLike
 from qdq.io.weights import ParamsLike, read_weights
 from qdq.quantizer.weight_keys import argument_paths, by_key, by_tree
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.core.errors import Error, QdqWarning
 from qdq_dialect.ir import Value, producer, type_of
 from qdq_dialect.stablehlo.constant_values import constant_array
@@ -74,9 +76,27 @@ def bind(program: Program, params: ParamsLike | None = None, weights: StrPath | 
         return BoundProgram(program, tuple(range(count)))
     arrays = by_key(read_weights(given), program) if isinstance(given, str | os.PathLike) else by_tree(given, program)
     earlier = tuple(without(numbering, arrays) for numbering in numberings(program))
+    names = located_names(program)
+    by_name = {(names[place], main.signature.inputs[place]): array for place, array in arrays.items() if names[place]}
     make_constants(main, arrays, argument_paths(program))
+    for other in public_functions(program.module) if "main" in program.module.functions else ():
+        if other != "main":
+            _bind_namesakes(Program(program.module), other, by_name)
     bound = Program(program.module, program.jax and program.jax.without(arrays))
     return BoundProgram(bound, tuple(index for index in range(count) if index not in arrays), earlier)
+
+
+def _bind_namesakes(program: Program, function: str, arrays: Mapping[tuple[str, Type], Any]) -> None:
+    """Bind the arguments of another public function that have the names and the types of the entry's weights."""
+    swap_with_main(program.module, function)
+    main, names = program.module.main, located_names(program)
+    keys = enumerate(zip(names, main.signature.inputs, strict=True))
+    found = {place: arrays[key] for place, key in keys if key in arrays}
+    make_constants(main, found, names)
+    swap_with_main(program.module, function)
+    if not found:
+        message = f"no argument of @{function} has the name of a weight, so none is bound there"
+        warnings.warn(QdqWarning(message, main.location), stacklevel=4)
 
 
 def refuse_unbound_weights(layers: Sequence[FloatContraction], bound: BoundProgram, samples: Samples | None) -> None:

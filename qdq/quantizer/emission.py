@@ -3,6 +3,7 @@
 from qdq.quantizer.algorithms.weight_rounding import StoredWeights
 from qdq.quantizer.editing import after, append, replace_operand, set_constant
 from qdq.quantizer.plan import Plan, Precisions, ops_among
+from qdq.quantizer.run_time_scales import activation_blocks, build_round_trip
 from qdq.quantizer.tables import quantize_tables
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
@@ -29,7 +30,7 @@ def emit(plan: Plan, precisions: Precisions, corrects_biases: bool | None = None
     }
     ops = ops_among(precisions)
     tables = {copy_of[op]: bits for op, (bits, _) in ops.items() if bits and not is_float_contraction(op)}
-    quantize_tables(tables, types, plan.is_integer_only)
+    quantize_tables(tables, types, plan.is_integer_only, {copy_of[op].inputs[0] for op in plan.rounder.tied.values()})
     # Biases go in first, so that what reads a layer reads its corrected result.
     for op, precision in ops.items():
         if precision.weights is not None and is_float_contraction(op) and FloatContraction(op).weight_side is not None:
@@ -39,6 +40,10 @@ def emit(plan: Plan, precisions: Precisions, corrects_biases: bool | None = None
                 corrections.get((op, precision)),
             )
     _quantize_operands(types, plan.is_integer_only)
+    for op, bits in plan.run_time_bits(precisions).items():
+        layer = FloatContraction(op)
+        edge, blocks = Edge(copy_of[op], layer.activations[0].side), activation_blocks(layer, plan.rounder.group_size)
+        set_operand(*edge, build_round_trip(Builder(edge.op), edge.value, blocks, bits))
     if plan.is_integer_only:
         for op in list(walk(module)):
             if isinstance(op, CONTROL_FLOW):

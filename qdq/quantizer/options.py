@@ -5,8 +5,10 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from numbers import Integral
 
 from qdq.quantizer.algorithms.ranges import METHODS, RangeRule
+from qdq.quantizer.algorithms.weight_rounding import GROUP_SIZE
 from qdq.quantizer.schemes import SCHEMES, LayerPrecision
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.suggestions import suggestion
@@ -26,6 +28,8 @@ class Options:
     ranges: str = METHODS[0]
     smoothing: bool = True
     bias_correction: bool = True
+    dynamic: bool = False
+    group_size: int = GROUP_SIZE
 
     @property
     def precision(self) -> LayerPrecision:
@@ -47,12 +51,23 @@ class Options:
             raise Error(f"unknown kind of ranges '{self.ranges}'{suggestion(self.ranges, METHODS)}")
         if self.integer_only and not self.precision.activations:
             raise Error(f"--integer-only needs quantized activations, and {scheme} quantizes only weights")
+        if self.integer_only and (self.dynamic or self.precision.weights == 4):
+            raise Error("--integer-only takes neither --dynamic nor four-bit weights, whose scales are floats")
+        if self.dynamic and self.precision.activations != 8:
+            raise Error(f"--dynamic is for the activations of w8a8 and w4a8, and the scheme is {scheme}")
+        if not is_group_size(self.group_size):
+            raise Error(f"--group-size must be a whole number of 2 or more, not {self.group_size!r}")
         if self.min_sqnr is not None and not math.isfinite(self.min_sqnr):
             raise Error(f"--min-sqnr must be a number of decibels, not {self.min_sqnr}")
-        if not has_samples and self.precision.activations:
-            raise Error(f"{scheme} needs samples: pass --calibration, or choose w8 or w4, which quantize only weights")
+        if not has_samples and self.precision.activations and not self.dynamic:
+            others = "choose w8 or w4, which quantize only weights, or w8a8 or w4a8 with --dynamic"
+            raise Error(f"{scheme} needs samples: pass --calibration, or {others}")
         if not has_samples and self.min_sqnr:
             raise Error("--min-sqnr needs samples to measure on: pass --calibration")
+
+
+def is_group_size(value: object) -> bool:
+    return isinstance(value, Integral) and int(value) >= 2
 
 
 @dataclass(frozen=True)

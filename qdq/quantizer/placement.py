@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.fused import BlockDequantizeOp
 from qdq_dialect.ir import Op, Value, producer, walk
 from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.analysis.movement import is_max_pool
@@ -30,7 +31,9 @@ def layer_reads(activation_bits: Mapping[Op, int]) -> Reads:
         edge: SharedType(source, bits)
         for op, bits in activation_bits.items()
         for edge in FloatContraction(op).activations
-        if not isinstance(producer(source := before_rearranging(edge.value)), hlo.UniformDequantizeOp)
+        if not isinstance(
+            producer(source := before_rearranging(edge.value)), hlo.UniformDequantizeOp | BlockDequantizeOp
+        )
     }
     # Reading the int8 copy spares a CNN a float one. Between dots, float residuals cost little and are worth much.
     widest = {shared.value: shared for shared in sorted(reads.values(), key=lambda shared: shared.bits)}

@@ -9,21 +9,21 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from qdq.quantizer.algorithms.bias_correction import MeanError, can_be_corrected
-from qdq.quantizer.algorithms.gptq import WindowCovariance, can_use_gptq
 from qdq.quantizer.algorithms.ranges import RangeHistogram, RangeRule
-from qdq.quantizer.algorithms.smoothquant import Smoother
+from qdq.quantizer.algorithms.smoothquant import Smoother, smoothed_channels
 from qdq.quantizer.algorithms.table_rounding import type_for_table
-from qdq.quantizer.algorithms.weight_rounding import StoredWeights, quantize_layer
+from qdq.quantizer.algorithms.weight_rounding import StoredWeights
 from qdq.quantizer.attention_division import bound_of
 from qdq.quantizer.between_layers import BetweenLayers
 from qdq.quantizer.calibration import Calibrator, Watcher
 from qdq.quantizer.options import Settings, shared_rule
 from qdq.quantizer.placement import Reads, SharedType, extend_through_movement, layer_reads
+from qdq.quantizer.rounding import Gptq, Rounder
 from qdq.quantizer.schemes import IN_FLOAT, LayerPrecision, ladder
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.core.scalars import Array
-from qdq_dialect.ir import Op, Value, producer, type_of, users
+from qdq_dialect.ir import Op, Value, producer, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.constant_values import is_constant
 from qdq_passes.analysis.values import Edge
@@ -44,6 +44,11 @@ class Plan:
     """Before any is widened."""
     rule: RangeRule
     is_integer_only: bool = False
+    is_dynamic: bool = False
+    """Whether activations are scaled at run time, so that none has a range or a type."""
+    rounder: Rounder = field(default_factory=Rounder)
+    leaders: dict[Op, Op] = field(default_factory=dict)
+    """For a layer of a function that the samples are not for, the layer with its weights that they reach."""
     corrections: dict[tuple[Site, LayerPrecision], Array] = field(default_factory=dict)
     corrects_biases: bool = True
     """Whether `corrections` are used."""
@@ -54,7 +59,6 @@ class Plan:
     """The sites that are never widened."""
     _rules: dict[Value, RangeRule] = field(default_factory=dict)
     _histograms: dict[Value, RangeHistogram] = field(default_factory=dict)
-    _gptq_weights: dict[Op, StoredWeights] = field(default_factory=dict)
     _between_layers: BetweenLayers | None = None
     _types: dict[SharedType, QuantizedType] = field(default_factory=dict)
 
@@ -67,9 +71,22 @@ class Plan:
         self.precisions.update(precisions)
         self.fixed.update(precisions)
 
+    def with_followers(self, precisions: Precisions) -> dict[Site, LayerPrecision]:
+        """Each layer that has a leader, and no scheme of its own, is widened with that."""
+        followers = {op: leader for op, leader in self.leaders.items() if op in precisions and op not in self.fixed}
+        return {**precisions, **{op: precisions.get(leader, IN_FLOAT) for op, leader in followers.items()}}
+
+    def static_bits(self, precisions: Precisions) -> dict[Op, int]:
+        """Of the activations of each layer that has types for them."""
+        return {} if self.is_dynamic else _activation_bits(precisions)
+
+    def run_time_bits(self, precisions: Precisions) -> dict[Op, int]:
+        """Of the activations of each layer that scales them at run time."""
+        return _activation_bits(precisions) if self.is_dynamic else {}
+
     def wider(self, site: Site, precision: LayerPrecision) -> list[LayerPrecision]:
         """The precisions that a site may move up to, in order."""
-        if site in self.fixed:
+        if site in self.fixed or site in self.leaders:
             return []
         if isinstance(site, Op):
             return [] if precision == IN_FLOAT else ladder(precision, not self.is_integer_only)[1:]
@@ -83,13 +100,27 @@ class Plan:
         """
         ops = [op for op, own in self.ops.items() if own == scheme and op not in self.unsmoothed]
         layers = [FloatContraction(op) for op in ops if is_float_contraction(op)]
-        smoother = Smoother([layer for layer in layers if layer.weight_side is not None and _reads_floats(layer)])
+        layers = [layer for layer in layers if layer.weight_side is not None and _reads_floats(layer)]
+        smoother = Smoother([layer for layer in layers if layer.op not in self.leaders], self.rounder.group_size)
         watchers = list(smoother.watchers())
-        return smoother.choose(self.rule, scheme, calibrator.run("outliers", watchers).reached) if watchers else {}
+        if not watchers:
+            return {}
+        judged = scheme._replace(activations=None) if self.is_dynamic else scheme
+        factors = smoother.choose(self.rule, judged, calibrator.run("outliers", watchers).reached)
+        followers = [
+            op for op in self.leaders if self.leaders[op] in factors and smoothed_channels(FloatContraction(op))
+        ]
+        return factors | {op: factors[self.leaders[op]] for op in followers}
+
+    def round_on_samples(self, calibrator: Calibrator) -> None:
+        """What `measure_ranges` does for the weights, in a model that needs no ranges."""
+        gptq = self._gptq()
+        if watchers := list(gptq.watchers()):
+            gptq.round(self.rounder, calibrator.run("weights", watchers).reached)
 
     def measure_ranges(self, calibrator: Calibrator) -> None:
         between = self._between_layers = BetweenLayers(self.module, self.rule) if self.is_integer_only else None
-        operands = layer_reads(_activation_bits(self.precisions))
+        operands = layer_reads(self.static_bits(self.precisions))
         self._rules = self._rules_for(operands)
         histograms = {shared.value: RangeHistogram() for shared in operands.values()}
         watchers: list[tuple[Value, Watcher]] = []
@@ -97,15 +128,15 @@ class Plan:
             histograms = {value: own for value, own in histograms.items() if value not in between.histograms}
             watchers += between.watchers()
         watchers += [(value, histogram.add) for value, histogram in histograms.items()]
-        covariances = {layer: WindowCovariance(layer) for layer in self._gptq_layers()}
-        watchers += [(layer.op.inputs[0], covariance.add) for layer, covariance in covariances.items()]
-        reached, fill_sizes = calibrator.run("ranges", watchers)
-        self._gptq_weights = {layer.op: covariance.rounded() for layer, covariance in covariances.items()}
+        gptq = self._gptq()
+        reached, fill_sizes = calibrator.run("ranges", [*watchers, *gptq.watchers()])
+        gptq.round(self.rounder, reached)
         histograms |= between.histograms if between else {}
         self._histograms = {value: histogram for value, histogram in histograms.items() if value in reached}
         for value, histogram in histograms.items():
             histogram.least_fill = fill_sizes.get(value)
             histogram.bound = bound_of(value)
+        reached |= self._lend_ranges(operands, reached)
         for op, precision in self.ops.items():
             if precision.activations and op.output not in reached:
                 message = f"no sample reaches this {op.mnemonic}, so it stays float"
@@ -114,6 +145,17 @@ class Plan:
         if between is not None:
             self._add_values(between, reached)
         self._warn_of_zeros()
+
+    def _lend_ranges(self, operands: Reads, reached: set[Value]) -> set[Value]:
+        """Give the activation of each follower the range of its leader's. Returns the results of those layers."""
+        results = set()
+        for op, leader in self.leaders.items():
+            if is_float_contraction(op) and leader.output in reached:
+                own, lent = (operands.get(FloatContraction(layer).activations[0]) for layer in (op, leader))
+                if own and lent:
+                    self._histograms.setdefault(own.value, self._histograms[lent.value])
+                    results.add(op.output)
+        return results
 
     def _rules_for(self, operands: Reads) -> dict[Value, RangeRule]:
         readers: dict[Value, list[Settings]] = {}
@@ -125,7 +167,7 @@ class Plan:
         """One that is only moved on to the next layer has the type of that layer's operand, so it is no site."""
         bits = between.first_bits(reached)
         own = between.reads(bits)
-        reads = own | layer_reads(_activation_bits(self.precisions))
+        reads = own | layer_reads(self.static_bits(self.precisions))
         moved = extend_through_movement(self.module, reads)
         for edge, shared in own.items():
             if edge not in moved and not self._is_table(edge, self.precisions):
@@ -157,20 +199,21 @@ class Plan:
             )
             warnings.warn(QdqWarning(message, edges[0].op.location), stacklevel=4)
 
-    def _gptq_layers(self) -> list[FloatContraction]:
-        """Shared weights are rounded plainly, so that they stay shared."""
-        layers = map(FloatContraction, self.ops)
-        return [layer for layer in layers if can_use_gptq(layer) and len(users(layer.weight_edge.value)) == 1]
+    def _gptq(self) -> Gptq:
+        """Eight bits gain by it only beside quantized activations."""
+        layers = {op: own.weights for op, own in self.ops.items() if own.weights and is_float_contraction(op)}
+        has_ranges = bool(self.static_bits(self.precisions))
+        return Gptq({op: min(bits, 8) for op, bits in layers.items() if has_ranges or bits < 8})
 
     def measure_biases(self, calibrator: Calibrator, precisions: Mapping[Op, list[LayerPrecision]]) -> None:
         """For each precision that a layer may end up with. Wider weights have no error to speak of."""
         errors = {}
         for op in precisions:
-            if is_float_contraction(op) and can_be_corrected(layer := FloatContraction(op)):
+            if op not in self.leaders and is_float_contraction(op) and can_be_corrected(layer := FloatContraction(op)):
                 (edge,) = layer.activations
                 for precision in precisions[op]:
                     if precision.weights is not None and precision.weights <= 8:
-                        shared = layer_reads(_activation_bits({op: precision})).get(edge)
+                        shared = layer_reads(self.static_bits({op: precision})).get(edge)
                         activation = shared and self.type_of(shared, self.precisions)
                         weights = self.weights_of(op, precision.weights)
                         errors[op, precision] = edge.value, MeanError(layer, weights, activation)
@@ -179,6 +222,12 @@ class Plan:
         for key, (_, error) in errors.items():
             if (correction := error.correction()) is not None and np.isfinite(correction).all():
                 self.corrections[key] = correction
+        for op, leader in self.leaders.items():
+            for precision in precisions.get(leader, ()) if op in precisions else ():
+                if (leader, precision) in self.corrections and can_be_corrected(layer := FloatContraction(op)):
+                    along_weights = FloatContraction(leader).along_weights(self.corrections[leader, precision])
+                    assert along_weights is not None
+                    self.corrections[op, precision] = layer.along_result(along_weights)
 
     def used_corrections(self, corrects_biases: bool | None = None) -> dict[Choice, Array]:
         """Those that a rule asks for are used whatever is measured."""
@@ -194,16 +243,12 @@ class Plan:
         }
         between = self._between_layers.reads(bits) if self._between_layers else {}
         reads = {edge: shared for edge, shared in between.items() if not self._is_table(edge, precisions)}
-        reads |= layer_reads(_activation_bits(precisions))
+        reads |= layer_reads(self.static_bits(precisions))
         extend_through_movement(self.module, reads)
         return reads
 
     def weights_of(self, op: Op, bits: int) -> StoredWeights:
-        return (
-            self._gptq_weights[op]
-            if bits == 8 and op in self._gptq_weights
-            else quantize_layer(FloatContraction(op), bits)
-        )
+        return self.rounder.weights_of(op, bits)
 
     def type_of(self, shared: SharedType, precisions: Precisions) -> QuantizedType:
         """What comes straight from a table gets the range of the whole table."""

@@ -10,6 +10,7 @@ from typing import Any
 from threadpoolctl import threadpool_limits
 
 from qdq.frontends.loading import ProgramLike, load_with_samples
+from qdq.io.entries import checked_entry, public_functions, swap_with_main
 from qdq.io.files import FileError, StrPath, require_writable
 from qdq.io.samples import SamplesLike
 from qdq.io.weights import ParamsLike
@@ -48,6 +49,9 @@ def quantize(
     ranges: str | None = None,
     smoothing: bool | None = None,
     bias_correction: bool | None = None,
+    dynamic: bool | None = None,
+    group_size: int | None = None,
+    entry: str | None = None,
     recipe: RecipeLike | None = None,
     save_recipe: StrPath | None = None,
     progress: bool = True,
@@ -57,10 +61,10 @@ def quantize(
     An option that is `None` comes from the recipe, or else has its default.
 
     Args:
-        calibration: Samples of the arguments: an iterable, an `.npz` or a folder. `w8` and `w4` need none.
+        calibration: Samples of the arguments: an iterable, an `.npz` or a folder. `w8`, `w4` and `dynamic` need none.
         params: Weights that the function takes as an argument, as that tree or by name. They become constants.
         weights: The same, from an `.npz`, or a `.safetensors` file, its index or its folder.
-        scheme: The bits of weights and activations: `w8a8` (default), `w8a16`, `w8` or `w4`.
+        scheme: The bits of weights and activations: `w8a8` (default), `w8a16`, `w4a8`, `w8` or `w4`.
         symmetric: Give activations no zero point.
         integer_only: Quantize everything between the layers too, for `lower(..., integer_only=True)`.
         keep_float: Patterns over op names, source locations and parameter paths, for layers to leave alone.
@@ -71,6 +75,9 @@ def quantize(
         ranges: How the range of an activation is chosen: `least-error` (default), `min-max` or `percentile`.
         smoothing: Move the outliers of activations into the weights. On by default.
         bias_correction: Let each bias make up for the mean error of its layer. On by default.
+        dynamic: Scale the activations of `w8a8` or `w4a8` at run time, for each block of a row.
+        group_size: How many four-bit weights, and how many such activations, share a scale; 32 by default.
+        entry: Of several public functions, the one that the samples and the weights are for. All are quantized.
         recipe: Options, and rules for single layers: a TOML file or a dictionary.
         save_recipe: Where to write what was chosen, as a recipe that repeats the run.
         progress: Show a bar on standard error, if that is a terminal.
@@ -84,6 +91,8 @@ def quantize(
         "ranges": ranges,
         "smoothing": smoothing,
         "bias_correction": bias_correction,
+        "dynamic": dynamic,
+        "group_size": group_size,
     }
     options, rules = _options_and_rules(passed, recipe, calibration is not None)
     _check_metric(metric, metric_goal, calibration is not None)
@@ -91,15 +100,19 @@ def quantize(
         require_writable(save_recipe)
 
     loaded, calibration = load_with_samples(program, calibration)
+    entry = checked_entry(loaded.module, entry)
+    if calibration is None and params is None and weights is None and "main" not in loaded.module.functions:
+        entry = next(iter(public_functions(loaded.module)), None)  # nothing depends on which
+    swap_with_main(loaded.module, entry)
     bound = bind(loaded, params, weights)
     module = bound.program.module
     samples = None if calibration is None else bound.samples(calibration)
-    steps = Steps(bound.program, options, rules)
+    steps = Steps(bound.program, options, rules, entry)
     refuse_unbound_weights(steps.layers, bound, samples)
     steps.choose_layers()
 
     widening, figures = None, None
-    needs_runs = bool(steps.quantizes_activations or options.min_sqnr or metric)
+    needs_runs = bool(steps.needs_ranges or options.min_sqnr or metric)
     unmeasured = "there are no samples" if samples is None else "" if needs_runs else _why_it_cannot_run(module)
     if samples is None or unmeasured:
         steps.fix_schemes()
@@ -141,7 +154,9 @@ def _result(
     min_sqnr: float | None,
 ) -> QuantizedProgram:
     plan = steps.plan
-    chosen, reasons = (widening.precisions, widening.reasons) if widening else (plan.precisions, {})
+    chosen, reasons = (
+        (plan.with_followers(widening.precisions), widening.reasons) if widening else (plan.precisions, {})
+    )
     choices = describe(list(dict.fromkeys([*(layer.op for layer in steps.layers), *chosen])), chosen, reasons)
     outputs = accuracies(widening.measurement) if widening else ()
     if widening:

@@ -14,14 +14,12 @@ class LayerPrecision(NamedTuple):
 
 
 IN_FLOAT = LayerPrecision(None, None)
-SCHEMES = {
-    str(scheme): scheme
-    for scheme in (LayerPrecision(8, 8), LayerPrecision(8, 16), LayerPrecision(8, None), LayerPrecision(4, None))
-}
+SCHEMES = {str(scheme): scheme for scheme in map(LayerPrecision._make, ((8, 8), (8, 16), (4, 8), (8, None), (4, None)))}
 
 _WIDER = {
     LayerPrecision(4, None): LayerPrecision(8, None),
     LayerPrecision(8, None): LayerPrecision(16, None),
+    LayerPrecision(4, 8): LayerPrecision(8, 8),
     LayerPrecision(8, 8): LayerPrecision(8, 16),
     LayerPrecision(8, 16): LayerPrecision(16, 16),
 }

@@ -6,12 +6,15 @@ import warnings
 from collections.abc import Sequence
 from typing import Any
 
+from qdq.io.entries import swap_with_main
 from qdq.io.program import Program
 from qdq.quantizer.attention_division import wide_for_probabilities
 from qdq.quantizer.calibration import Calibrator
 from qdq.quantizer.candidates import find_candidates, find_tables
 from qdq.quantizer.edits import Editor
 from qdq.quantizer.emission import emit
+from qdq.quantizer.equal_weights import find_leaders
+from qdq.quantizer.heads import find_heads, tied_heads
 from qdq.quantizer.measuring import Judge
 from qdq.quantizer.options import Options
 from qdq.quantizer.plan import Plan, Precisions
@@ -19,26 +22,37 @@ from qdq.quantizer.recipes.matching import Matcher
 from qdq.quantizer.recipes.reading import Rule
 from qdq.quantizer.recipes.saving import recipe_of
 from qdq.quantizer.recipes.site_names import name_sites
+from qdq.quantizer.rounding import Rounder
+from qdq.quantizer.run_time_scales import can_scale_at_run_time
 from qdq.quantizer.schemes import LAYER_SCHEMES, LayerPrecision, ladder
 from qdq.quantizer.widening.search import Widening
 from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.ir import Op, walk
 from qdq_passes.layers.contractions import float_contractions, is_float_contraction
+from qdq_passes.transforms.blocks.composites import write_composites
 
 
 class Steps:
     """Prepares the float model in place. The other steps are its methods, in order."""
 
-    def __init__(self, program: Program, options: Options, rules: Sequence[Rule]) -> None:
-        self._program, self._options, module = program, options, program.module
+    def __init__(self, program: Program, options: Options, rules: Sequence[Rule], entry: str | None) -> None:
+        """`entry` is the name of the function that is now `@main`."""
+        self._program, self._options, self._entry, module = program, options, entry, program.module
         self._editor, self._matcher = Editor(module), Matcher(rules)
         self._editor.prepare(options.kept_patterns, options.integer_only, self._matcher.tag_layers)
+        rounder = Rounder(options.group_size)
+        if options.dynamic or options.precision.weights == 4:
+            self._editor.tie_heads()
+            rounder.tied = tied_heads(module)
+        self._heads = find_heads(module) if options.precision.weights == 4 else {}
         self.layers = float_contractions(module)
         sites = {*(layer.op for layer in self.layers), *find_tables(module)}
         self._names = name_sites([op for op in walk(module) if op in sites])
         settings = self._matcher.layer_settings(module, self._names, options)
-        self._asked = {op: LAYER_SCHEMES[own.scheme] for op, own in settings.items() if own.scheme}
-        self.plan = Plan(module, {}, options.range_rule, options.integer_only, settings=settings)
+        self._asked = {op: self._applied(LAYER_SCHEMES[own.scheme], op) for op, own in settings.items() if own.scheme}
+        self.plan = Plan(
+            module, {}, options.range_rule, options.integer_only, options.dynamic, rounder, settings=settings
+        )
 
     def choose_layers(self) -> None:
         plan, options = self.plan, self._options
@@ -54,23 +68,32 @@ class Steps:
 
         So a rule gives just the program that widening gave.
         """
-        scheme = self._options.precision
+        scheme = self._applied(self._options.precision, op)
+        scheme = scheme._replace(weights=8) if op in self._heads else scheme
         asked = self._asked.get(op, scheme)
         return scheme if asked in ladder(scheme, True) else asked
 
+    def _applied(self, scheme: LayerPrecision, op: Op) -> LayerPrecision:
+        """Where activations cannot be scaled at run time, they stay floats."""
+        return scheme._replace(activations=None) if self._options.dynamic and not can_scale_at_run_time(op) else scheme
+
     @property
-    def quantizes_activations(self) -> bool:
-        return any(own.activations for own in (self._options.precision, *self.plan.precisions.values()))
+    def needs_ranges(self) -> bool:
+        schemes = (self._options.precision, *self.plan.precisions.values())
+        return not self._options.dynamic and any(own.activations for own in schemes)
 
     def calibrate(self, calibrator: Calibrator) -> None:
         plan = self.plan
-        plan.unsmoothed = {op for op in plan.ops if not self._is_on("smoothing", op)}
+        plan.leaders = find_leaders(plan.ops, plan.module.main)
+        plan.unsmoothed = {op for op in plan.ops if op in plan.rounder.tied or not self._is_on("smoothing", op)}
         for scheme in dict.fromkeys(own for op, own in plan.ops.items() if is_float_contraction(op)):
             self._editor.smooth(plan.smoothing_factors(calibrator, scheme))
         if self._options.integer_only:
             self._editor.separate_layers()
-        if self.quantizes_activations:
+        if self.needs_ranges:
             plan.measure_ranges(calibrator)
+        else:
+            plan.round_on_samples(calibrator)
         corrected = [op for op in plan.ops if self._is_on("bias_correction", op)]
         plan.measure_biases(calibrator, {op: self._likely_precisions(op) for op in corrected})
 
@@ -100,8 +123,10 @@ class Steps:
         return widening
 
     def program_for(self, precisions: Precisions) -> Program:
-        quantized = emit(self.plan, precisions)
+        quantized = emit(self.plan, self.plan.with_followers(precisions))
+        write_composites(quantized)
         self._editor.store(quantized)
+        swap_with_main(quantized, self._entry)
         return Program(quantized, self._program.jax)
 
     def recipe_for(self, precisions: Precisions) -> dict[str, Any]:

@@ -1,5 +1,6 @@
 """Writing rounded tables out: the integers are picked first, and the factors that go with them are applied after."""
 
+from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from qdq.quantizer.algorithms.table_rounding import (
     sliced_dims,
     type_for_table,
 )
-from qdq.quantizer.algorithms.weight_rounding import StoredWeights
+from qdq.quantizer.algorithms.weight_rounding import ChannelWeights
 from qdq.quantizer.editing import after, broadcast_to, replace_operand
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.attributes import I64Array
@@ -36,9 +37,12 @@ class _Place(NamedTuple):
     """Which of its dimensions stands for each one of what was picked."""
 
 
-def quantize_tables(readers: dict[Op, int], types: OperandTypes, is_integer_only: bool) -> None:
+def quantize_tables(readers: dict[Op, int], types: OperandTypes, is_integer_only: bool, tied: Container[Value]) -> None:
     """Let each reader pick from a table of its bits. Operands that then take its integers as they are leave `types`."""
-    tables = {reader: quantize_embedding(reader, bits, is_integer_only) for reader, bits in readers.items()}
+    tables = {
+        reader: quantize_embedding(reader, bits, is_integer_only, reader.inputs[0] in tied)
+        for reader, bits in readers.items()
+    }
     # Without floats, the result of a layer would need a type before its factors, and no sample has shown a range.
     behind = {} if is_integer_only else {reader: _behind_layers(reader, tables[reader], types) for reader in readers}
     # Factors gain nothing if all that is picked is at once rounded to the one scale that the table has without them.
@@ -104,7 +108,7 @@ def _apply_factors(reader: Op, table: StoredTable, place: _Place) -> None:
         return result.apply(hlo.MultiplyOp, spread)
 
     if rows is not None:
-        factors = rows.build(build) if isinstance(rows, StoredWeights) else build.constant(rows, result.element)
+        factors = rows.build(build) if isinstance(rows, ChannelWeights) else build.constant(rows, result.element)
         result = times(_pick_alike(reader, factors, _picked_shape(reader, table), build))
     if columns is not None:
         result = times(build.constant(columns, result.element))
@@ -116,7 +120,7 @@ def _picked_shape(reader: Op, table: StoredTable) -> Shape:
     """That of the factors of the rows that are picked."""
     if (rows := table.row_factors) is None:
         return ()
-    is_row = np.equal((rows.data if isinstance(rows, StoredWeights) else rows).shape, table.weights.data.shape)
+    is_row = np.equal((rows.data if isinstance(rows, ChannelWeights) else rows).shape, table.weights.data.shape)
     ones = {result for dim, result in sliced_dims(reader).items() if not is_row[dim]}
     return tuple(1 if dim in ones else size for dim, size in enumerate(shape_of(reader.output)))
 

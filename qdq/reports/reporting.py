@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from qdq.frontends.loading import ProgramLike, load, load_with_samples
+from qdq.io.entries import checked_entry, keep_only, swap_with_main
 from qdq.io.files import StrPath
 from qdq.io.samples import SamplesLike, with_progress
 from qdq.io.weights import ParamsLike
@@ -19,12 +20,13 @@ from qdq.reports.counterparts import find_counterparts, number_stages
 from qdq.reports.findings import Report
 from qdq.reports.layer_report import LayerReport
 from qdq.reports.measuring import Measurement, Probe
-from qdq.reports.rows import find_rows, forms_of, mark_attention, namesake_of, ops_in_view, size_of
+from qdq.reports.rows import find_rows, forms_of, mark_attention, ops_in_view, size_of
 from qdq.reports.runs import Runner
 from qdq.wording import count
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.location import Origin
+from qdq_dialect.fused.contraction import namesake_of
 from qdq_dialect.ir import Op, Value, type_of, walk
 from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.pipelines.lower import Lower
@@ -48,6 +50,7 @@ def report(
     target: str | Target = PORTABLE,
     integer_only: bool = False,
     progress: bool = False,
+    entry: str | None = None,
 ) -> Report:
     """Where `quantized` loses accuracy against the float `model`. `str` of the result is a table, worst layer first.
 
@@ -56,10 +59,13 @@ def report(
         params: The tree of weights that `quantize` was given, if any. `weights` is the same as a file.
         target: With `integer_only`, how it will be lowered. That decides what is a layer, and how each runs.
         progress: Show a bar on standard error.
+        entry: Of several public functions, the one that the samples are for.
     """
     lower = Lower(target, integer_only)
     grouped = load(quantized)
+    swap_with_main(grouped, checked_entry(grouped, entry))
     loaded, samples = load_with_samples(model, samples, like=grouped)
+    swap_with_main(loaded.module, checked_entry(loaded.module, entry))
     bound = bind(loaded, params, weights)
     floating = bound.program.module
     _require_same_interface(floating, grouped)
@@ -112,6 +118,7 @@ def _bring_into_line(floating: ModuleOp, quantized: ModuleOp) -> None:
     replay(floating, edits_of(quantized, floating))
     for module in (floating, quantized):
         remove_notes(module)
+        keep_only(module, module.main.symbol)
         for step in (Inline(), Import(), DecomposeAttention()):
             step.run(module)
         note_parameters(module)

@@ -11,7 +11,7 @@ from qdq.frontends.loading import load
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.attributes import UnitAttr
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.fused import ContractOp
+from qdq_dialect.fused import BlockContractOp, ContractOp
 from qdq_dialect.ir import Op, Value, producer, quantized, terminator, type_of, users, walk
 from qdq_dialect.stablehlo.views import RESHAPES
 from qdq_passes.analysis.movement import data_operands, is_max_pool, moves_data
@@ -21,7 +21,7 @@ from qdq_passes.pipelines.legalize import LegalizeQuantToMath
 from qdq_passes.pipelines.lower import Lower
 from qdq_passes.rewriting.journal import Journal
 
-_CONVERSIONS = (hlo.UniformQuantizeOp, hlo.UniformDequantizeOp, hlo.ConvertOp)
+_CONVERSIONS = (hlo.UniformQuantizeOp, hlo.UniformDequantizeOp, hlo.ConvertOp, hlo.BitcastConvertOp)
 _GATHERS = (hlo.GatherOp, hlo.DynamicGatherOp)
 _ATTENTION = "report.attention"
 _CONTAINERS = ("func.func", "stablehlo.while", "stablehlo.if", "stablehlo.case")
@@ -58,11 +58,6 @@ def _is_embedding(op: Op) -> bool:
     return bool(weights_of(op)) and not quantized(result_of(op))
 
 
-def namesake_of(layer: Op) -> Op:
-    """The op that the layer is called after."""
-    return layer.product if isinstance(layer, ContractOp) else layer
-
-
 def result_of(layer: Op) -> Value:
     """Where the layer is compared with the float model: after the changes of layout that follow it.
 
@@ -70,7 +65,7 @@ def result_of(layer: Op) -> Value:
     or behind the layer whose weights are picked from it.
     """
     steps: tuple[type[Op], ...] = (*RESHAPES, hlo.TransposeOp)
-    steps += (hlo.MultiplyOp,) if isinstance(layer, (*_GATHERS, ContractOp)) else ()
+    steps += (hlo.MultiplyOp,) if isinstance(layer, (*_GATHERS, ContractOp, BlockContractOp)) else ()
     steps += (hlo.UniformDequantizeOp,) if isinstance(layer, _GATHERS) else ()
     value = layer.output
     while len(readers := [op for op in users(value) if not isinstance(op, hlo.GetDimensionSizeOp)]) == 1:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Sequence
+from functools import cached_property
 from math import prod
 from typing import Any
 
@@ -16,13 +18,16 @@ from qdq_dialect.core.errors import Error
 from qdq_dialect.core.limits import MAX_CONSTANT_ELEMENTS
 from qdq_dialect.core.scalars import Array, ScalarType
 
+MAPPED_BYTES = 4096
+"""Only longer data may be a view of a file."""
 
-class DenseAttr(Attr[bytes]):
+
+class DenseAttr(Attr[bytes | memoryview]):
     """`data` is the row-major buffer of an array of `type.stored.dtype`; for a splat, of its one element."""
 
     type: TensorType
 
-    def __init__(self, data: bytes, type: TensorType) -> None:
+    def __init__(self, data: bytes | memoryview, type: TensorType) -> None:
         super().__init__(data)
         self.type = type
 
@@ -55,10 +60,20 @@ class DenseAttr(Attr[bytes]):
         return flat.reshape(self.type.shape)
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, DenseAttr) and self.type is other.type and self.data == other.data
+        if not isinstance(other, DenseAttr) or self.type is not other.type:
+            return False
+        return self.data is other.data or self.data == other.data
 
     def __hash__(self) -> int:
-        return hash((self.type, self.data))
+        return hash((self.type, self._checksum if len(self.data) > MAPPED_BYTES else self.data))
+
+    @cached_property
+    def _checksum(self) -> int:
+        """Python's hash of a view would first hash all of the file."""
+        return zlib.crc32(self.data)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return DenseAttr, (bytes(self.data), self.type)
 
     def __str__(self) -> str:
         return "".join(dense_chunks(self.data, self.type))

@@ -15,7 +15,7 @@ _MOST_CAPITALIZED = 1 << 16
 _CHUNK = 1 << 20
 
 
-def dense_chunks(data: bytes, type: TensorType) -> Iterator[str]:
+def dense_chunks(data: bytes | memoryview, type: TensorType) -> Iterator[str]:
     """The spelling of the dense elements `data`, with the digits of weights in pieces."""
     element = type.stored
     count = len(data) // element.dtype.itemsize

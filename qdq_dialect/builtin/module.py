@@ -50,7 +50,8 @@ class ModuleOp(StandIn):
             return functions["main"]
         public = [function for function in functions.values() if function.is_public]
         if len(public) != 1:
-            raise Error(f"the program has no @main, and {len(public)} public functions to choose from", self.location)
+            message = f"the program has no @main, and {len(public)} public functions to choose from"
+            raise Error(message + ("; name one with --entry (in Python, entry=)" if public else ""), self.location)
         return public[0]
 
     def check(self) -> None:

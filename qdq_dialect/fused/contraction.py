@@ -3,8 +3,9 @@
 from xdsl.irdl import irdl_op_definition
 
 from qdq_dialect.builtin.value_kinds import is_real
+from qdq_dialect.fused.blocks import BlockContractOp
 from qdq_dialect.fused.epilogue import EpilogueOp
-from qdq_dialect.ir import quantized
+from qdq_dialect.ir import Op, quantized
 from qdq_dialect.stablehlo.traits import Contraction
 
 
@@ -34,3 +35,8 @@ class ContractOp(EpilogueOp):
             self._check_result_shape("the residual", residual)
         self._check_epilogue()
         self._check_epilogue_against_region([self.product.output, *self.body.block.args[2:]])
+
+
+def namesake_of(op: Op) -> Op:
+    """The op by which a user knows `op`."""
+    return op.product if isinstance(op, ContractOp | BlockContractOp) else op

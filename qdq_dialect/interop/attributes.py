@@ -119,7 +119,7 @@ def _fits_xdsl(dense: DenseAttr) -> bool:
 
 
 def _stock_dense(dense: DenseAttr) -> Attribute:
-    data = dense.data * dense.type.size if dense.is_splat else dense.data
+    data = bytes(dense.data) * (dense.type.size if dense.is_splat else 1)
     return stock.DenseIntOrFPElementsAttr(_stock_tensor(dense.type), stock.BytesAttr(data))
 
 

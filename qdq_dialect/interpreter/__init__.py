@@ -7,6 +7,7 @@ a token is `None`. Arrays are never written to, and a broadcast stays a view.
 # Importing a family of ops registers its kernels.
 from qdq_dialect.interpreter import (  # noqa: F401
     arith,
+    blocks,
     chlo,
     collectives,
     control,

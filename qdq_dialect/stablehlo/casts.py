@@ -6,6 +6,7 @@ from typing import ClassVar, NamedTuple
 from xdsl.irdl import irdl_op_definition, operand_def, result_def
 
 from qdq_dialect.builtin.constraints import Kind
+from qdq_dialect.builtin.sub_channel import SubChannelTensorType, SubChannelType
 from qdq_dialect.builtin.types import OpaqueType, TensorType
 from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.core.errors import VerifyError
@@ -69,7 +70,9 @@ class CastOp(Op):
         self._check_elements(quantized, plain)
         if isinstance(quantized, TensorType):
             quantized.check_quantized_axis()
-        elif isinstance(quantized, QuantizedType) and quantized.is_per_axis:
+        elif isinstance(quantized, SubChannelTensorType):
+            quantized.check_blocks()
+        elif isinstance(quantized, SubChannelType) or (isinstance(quantized, QuantizedType) and quantized.is_per_axis):
             raise self.fault("", "a scalar cannot be quantized per axis")
 
     def why_outside_stablehlo(self) -> str | None:

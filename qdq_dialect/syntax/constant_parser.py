@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from math import prod
 from typing import Any
 
@@ -26,6 +27,9 @@ _KEPT_DIGITS = 256
 """Of a long run of digits, how many stay at each end for the excerpts in errors."""
 _ALIGNMENT_DIGITS = 8
 
+WeightsOpener = Callable[[Mapping[str, str]], Callable[[str, TensorType], memoryview]]
+"""From what a program says of its external weights to a function that finds the data of each, or raises an `Error`."""
+
 
 class ConstantParser(TypeParser):
     def __init__(self, source: Source) -> None:
@@ -33,6 +37,9 @@ class ConstantParser(TypeParser):
         self.long_runs: list[tuple[int, int]] = []
         self._blobs: dict[str, bytes] = {}
         self._awaiting_blobs: list[tuple[DenseAttr, str, int]] = []
+        self._external: dict[str, str] = {}
+        self._external_start = 0
+        self.open_weights: WeightsOpener | None = None
 
     def constant(self) -> Attr[Any]:
         """Dense elements with their type. Those of strings and of vectors stay opaque."""
@@ -91,7 +98,7 @@ class ConstantParser(TypeParser):
         return attribute
 
     def resource_section(self) -> None:
-        """`{-# dialect_resources: {builtin: {name: "0x..."}} #-}`. What other owners keep there is dropped."""
+        """`{-# dialect_resources: {builtin: {name: "0x..."}} #-}`, and our own entries. Others are dropped."""
 
         def entries(*path: str) -> None:
             path = (*path, self.name())
@@ -100,6 +107,9 @@ class ConstantParser(TypeParser):
                 self.enclosed("{", lambda: entries(*path), "}")
             elif path[:-1] == ("dialect_resources", "builtin") and self.at('"0x'):
                 self._blobs[path[-1]] = self._hex_string(_ALIGNMENT_DIGITS)
+            elif path[:-1] == ("external_resources", "qdq"):
+                self._external_start = self.position
+                self._external[path[-1]] = self.name("a value")
             else:
                 self.name("a value")
 
@@ -111,9 +121,15 @@ class ConstantParser(TypeParser):
 
     def fill_resources(self) -> None:
         """Give each `dense_resource` so far its data, once the resources are read."""
+        find = None
+        if self._external and self.open_weights is not None:
+            find = self.blaming(self._external_start, self.open_weights, self._external)
         for attribute, name, start in self._awaiting_blobs:
-            if name not in self._blobs:
+            if name in self._blobs:
+                filled = self.blaming(start, dense.from_bytes, self._blobs[name], attribute.type)
+            elif find is not None:
+                filled = dense.from_mapped(self.blaming(start, find, name, attribute.type), attribute.type)
+            else:
                 self.fail(f"the file has no data for resource '{name}'; export it again with its resources", start)
-            filled = self.blaming(start, dense.from_bytes, self._blobs[name], attribute.type)
             object.__setattr__(attribute, "data", filled.data)
         self._awaiting_blobs = []

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.dense import MAPPED_BYTES, DenseAttr
 from qdq_dialect.builtin.literals import is_sub_byte
 from qdq_dialect.builtin.types import Shape, TensorType
 from qdq_dialect.core.errors import ParseError
@@ -46,6 +46,12 @@ def from_bytes(data: bytes, type: TensorType) -> DenseAttr:
     if len(data) not in (width, width * size):
         raise ParseError(f"{len(data)} bytes of data do not fit {type}, which holds {width * size}")
     return _collapsed(data if element.bits == 8 * element.dtype.itemsize else _widened(data, element), type)
+
+
+def from_mapped(data: memoryview, type: TensorType) -> DenseAttr:
+    """As `from_bytes`. Large data whose elements fill their bytes stays where it is, unread."""
+    is_whole = type.stored.bits == 8 * type.stored.dtype.itemsize
+    return DenseAttr(data, type) if is_whole and len(data) > MAPPED_BYTES else from_bytes(bytes(data), type)
 
 
 def _widened(data: bytes, element: ScalarType) -> bytes:

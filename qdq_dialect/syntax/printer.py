@@ -59,7 +59,17 @@ class Printer:
         self._formats, self._generic = formats, generic
         self._parts: list[str] = []
         self._origins = OriginWriter()
-        self._constants: dict[tuple[Any, bytes], str] = {}
+        self._constants: dict[tuple[Any, object], str] = {}
+        self.spellings: dict[int, str] = {}
+        """What to write in the place of a constant's value, by its `id`."""
+        self._aliases = 0
+
+    def define_alias(self, same: Sequence[DenseAttr]) -> None:
+        name, self._aliases = f"#weights{self._aliases}", self._aliases + 1
+        self._parts.append(f"{name} = ")
+        self._stream(same[0])
+        self._parts.append("\n")
+        self.spellings.update(dict.fromkeys(map(id, same), name))
 
     def print(self) -> None:
         self._operation(self._root, "", _SHORT_NAMES)
@@ -130,6 +140,8 @@ class Printer:
     def attribute(self, attribute: Attr[Any]) -> Part:
         if not isinstance(attribute, DenseAttr):
             return str(attribute)
+        if id(attribute) in self.spellings:
+            return self.spellings[id(attribute)]
         if len(attribute.data) > _STREAMED_BYTES:
             return lambda: self._stream(attribute)
         key = attribute.type, attribute.data

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+from qdq_dialect.builtin.sub_channel import SubChannelType
 from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.core.location import Source
 from qdq_dialect.core.scalars import ScalarType, f64, i32
@@ -33,9 +34,10 @@ class _Head(NamedTuple):
     limits: tuple[int, int] | None
     expressed: ScalarType
     axis: int | None
+    block_sizes: tuple[tuple[int, int], ...] | None = None
 
     def type(self, scales: ArrayLike, zero_points: ArrayLike) -> QuantizedType:
-        storage, signless, limits, expressed, axis = self
+        storage, signless, limits, expressed, axis, _ = self
         return QuantizedType(
             storage, scales, zero_points, expressed=expressed, axis=axis, limits=limits, signless=signless
         )
@@ -55,14 +57,34 @@ class QuantizedParser(AliasScanner):
         """Empty the caches."""
         self._heads, self._parameters = {}, {}
 
-    def quantized_type(self) -> QuantizedType:
+    def quantized_type(self) -> QuantizedType | SubChannelType:
         """What follows `!quant.uniform`."""
         self.expect("<")
         head = self._head()
         self.expect(",")
-        pairs = [self._pair()] if head.axis is None else self.enclosed("{", self._pair, "}")
+        grid: tuple[int, ...] = ()
+        if head.block_sizes is not None:
+            pairs, grid = self._nested_pairs()
+        else:
+            pairs = [self._pair()] if head.axis is None else self.enclosed("{", self._pair, "}")
         self.expect(">")
-        return head.type([scale for scale, _ in pairs], [zero_point for _, zero_point in pairs])
+        listed = head.type([scale for scale, _ in pairs], [zero_point for _, zero_point in pairs])
+        return listed if head.block_sizes is None else SubChannelType(listed, head.block_sizes, grid)
+
+    def _nested_pairs(self) -> tuple[list[tuple[float, int]], tuple[int, ...]]:
+        """The parameters of a sub-channel type, and their shape."""
+        start = self.position
+        self.descend()
+        parts = self.enclosed("{", lambda: self._nested_pairs() if self.at("{") else ([self._pair()], ()), "}")
+        self.depth -= 1
+        if len({shape for _, shape in parts}) != 1:
+            self.fail("these lists of scales are empty, or differ in shape", start)
+        return [pair for pairs, _ in parts for pair in pairs], (len(parts), *parts[0][1])
+
+    def _block_size(self) -> tuple[int, int]:
+        dimension = self.integer()
+        self.expect(":")
+        return dimension, self.integer()
 
     def common_quantized_type(self) -> QuantizedType | None:
         """The type that starts here, if it is spelled as usual. Only then does the position change, to anywhere."""
@@ -99,15 +121,17 @@ class QuantizedParser(AliasScanner):
         expressed = self.type()
         if not isinstance(expressed, ScalarType):
             self.fail("expected a float as the expressed type", start)
-        axis = None
+        storage, axis = ScalarType(f"{'ui' if sign == 'u' else sign}{bits}"), None
         if self.accept(":"):
             if self.at("{"):
-                self.fail("StableHLO has no sub-channel quantized types; quantize per tensor or per axis")
+                return _Head(
+                    storage, sign == "u", limits, expressed, 0, tuple(self.enclosed("{", self._block_size, "}"))
+                )
             start = self.position
             axis = self.integer()
             if axis > i32.max:
                 self.fail("this dimension does not fit in 32 bits", start)
-        return _Head(ScalarType(f"{'ui' if sign == 'u' else sign}{bits}"), sign == "u", limits, expressed, axis)
+        return _Head(storage, sign == "u", limits, expressed, axis)
 
     def _pair(self) -> tuple[float, int]:
         literal = self.require(_NUMBER, "a scale")[1]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from typing import Any
 
+from qdq_dialect.builtin.sub_channel import SubChannelTensorType, SubChannelType
 from qdq_dialect.builtin.types import (
     DYNAMIC,
     TOKEN,
@@ -179,7 +180,7 @@ class TypeParser(QuantizedParser):
     def _element(self) -> Element | OpaqueType:
         start = self.position
         element = self.type()
-        if isinstance(element, ScalarType | QuantizedType):
+        if isinstance(element, ScalarType | QuantizedType | SubChannelType):
             return element
         if not str(element).startswith(("!", "vector")):
             self.fail(f"a tensor cannot have elements of type {element}", start)
@@ -190,7 +191,10 @@ def _tensor(shape: Shape | None, element: Element | OpaqueType, encoding: Attr[A
     """A tensor without a rank, or with elements that we do not know, is opaque."""
     if shape is not None and not isinstance(element, OpaqueType):
         return TensorType(shape, element, encoding)
-    return _opaque("tensor", shape, element, *([] if encoding is None else [encoding]))
+    opaque = _opaque("tensor", shape, element, *([] if encoding is None else [encoding]))
+    if shape is not None and isinstance(element, SubChannelType):
+        return SubChannelTensorType(str(opaque), shape, element)
+    return opaque
 
 
 def _opaque(keyword: str, shape: Shape | None, *parameters: Attr[Any]) -> OpaqueType:

@@ -35,6 +35,7 @@ class StandIn(InstructionSet):
 
     def __init__(self, real):
         self.name, self.lanes, self.tiles = f"as-{real.name}", real.lanes, real.tiles
+        self.scaled_rows = real.scaled_rows
 
     def add_bytes(self, emit, sums, a, b):
         wide = ir.VectorType(I32, 4 * self.lanes)
@@ -104,6 +105,10 @@ def _run(processor, at_end, schedule, types, *operands):
     memory = [_between_guards(buffer.bytes, at_end) for buffer in apart.arguments + apart.results]
     for bytes_, operand in zip(memory, operands, strict=False):
         bytes_[:] = np.ascontiguousarray(operand).reshape(-1).view(np.uint8)
+    first_updated = len(operands) - sum(buffer.updated is not None for buffer in schedule.results)
+    in_place = (bytes_ for bytes_, buffer in zip(memory[len(operands) :], apart.results, strict=True) if buffer.updated)
+    for bytes_, source in zip(in_place, memory[first_updated:], strict=False):
+        bytes_[:] = source
     addresses = np.array([bytes_.ctypes.data for bytes_ in memory])
     launches = [launch for phase in schedule.phases for launch in phase[:: -1 if at_end else 1]]
     code = compile_kernels([launch.kernel for launch in launches], processor)

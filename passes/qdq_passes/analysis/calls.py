@@ -11,7 +11,7 @@ from qdq_dialect.builtin.attributes import ArrayAttr, DictAttr, OpaqueAttr, Symb
 from qdq_dialect.builtin.func import CallOp, FuncOp
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import ParseError
-from qdq_dialect.ir import Op, ops_of, walk
+from qdq_dialect.ir import Op, ops_of, parent_of, walk
 from qdq_dialect.syntax import parse_attribute
 from qdq_passes.analysis.graphs import postorder, reversed_edges
 
@@ -65,6 +65,13 @@ def symbols_under(root: Op) -> Iterator[str]:
     for op in walk(root):
         if op.properties or op.attributes:
             yield from symbols_in(op)
+
+
+def module_around(op: Op | None) -> ModuleOp:
+    while not isinstance(op, ModuleOp):
+        assert op is not None
+        op = parent_of(op)
+    return op
 
 
 def modules_in(module: ModuleOp) -> list[ModuleOp]:

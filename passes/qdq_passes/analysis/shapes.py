@@ -10,7 +10,7 @@ from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.func import CallOp, FuncOp
 from qdq_dialect.builtin.module import ModuleOp, UnknownOp
 from qdq_dialect.builtin.types import TensorType
-from qdq_dialect.fused.base import FusedOp
+from qdq_dialect.fused import BlockOp, FusedOp
 from qdq_dialect.ir import Op, Value, blocks_of, producer, terminator, walk
 from qdq_dialect.stablehlo.constant_values import SMALL
 from qdq_dialect.stablehlo.traits import SumsProducts
@@ -153,7 +153,7 @@ def _is_shape_sized(value: Value) -> bool:
 
 
 def _is_always_data(op: Op) -> bool:
-    if op.has_effects or isinstance(op, (SumsProducts, FusedOp, hlo.CustomCallOp, hlo.CompositeOp, CallOp)):
+    if op.has_effects or isinstance(op, (SumsProducts, FusedOp, BlockOp, hlo.CustomCallOp, hlo.CompositeOp, CallOp)):
         return True
     return any(value.type.has_quantized for value in op.inputs + op.outputs) or any(map(_is_weight, op.inputs))
 

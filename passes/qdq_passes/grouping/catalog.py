@@ -2,7 +2,17 @@
 
 from typing import Any
 
-from qdq_passes.grouping import chains, constants, contractions, movement, normalization, single_ops, softmax, sums
+from qdq_passes.grouping import (
+    blocks,
+    chains,
+    constants,
+    contractions,
+    movement,
+    normalization,
+    single_ops,
+    softmax,
+    sums,
+)
 from qdq_passes.grouping.rules import GroupingRule
 
 _FOR_ALL: list[GroupingRule[Any]] = [
@@ -30,4 +40,4 @@ _WITHOUT_FLOATS: list[GroupingRule[Any]] = [
 
 
 def shared_rules(has_float: bool) -> list[GroupingRule[Any]]:
-    return [*_FOR_ALL] if has_float else [*_FOR_ALL, *_WITHOUT_FLOATS]
+    return [*_FOR_ALL, blocks.BlockContraction()] if has_float else [*_FOR_ALL, *_WITHOUT_FLOATS]

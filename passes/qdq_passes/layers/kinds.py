@@ -34,6 +34,7 @@ class LayerKind(StrEnum):
 
 _FUSED_KINDS: dict[type[Op], LayerKind] = {
     fused.ContractOp: LayerKind.CONTRACTION,
+    fused.BlockContractOp: LayerKind.CONTRACTION,
     fused.SoftmaxOp: LayerKind.SOFTMAX,
     fused.NormOp: LayerKind.NORM,
     fused.SumOp: LayerKind.SUM,

@@ -7,7 +7,8 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.value_kinds import is_float
-from qdq_dialect.fused import ContractOp, FusedOp
+from qdq_dialect.fused import FusedOp
+from qdq_dialect.fused.contraction import namesake_of
 from qdq_dialect.ir import Op, type_of, walk
 from qdq_dialect.stablehlo.constant_values import is_constant
 from qdq_dialect.stablehlo.traits import Contraction
@@ -62,16 +63,11 @@ class Recorder:
             self._handed_on = source, declined
             return
         self._handed_on = None
-        named = _named(op)
-        others = [_named(other) for other in reversed(covered or ()) if not all(map(is_constant, other.outputs))]
+        named = namesake_of(op)
+        others = [namesake_of(other) for other in reversed(covered or ()) if not all(map(is_constant, other.outputs))]
         macs = sum(each.geometry.multiply_accumulates for each in (named, *others) if isinstance(each, Contraction))
         notes = () if pattern.form == "fallback" and covered is None else self._build.notes
         names = tuple(other.name for other in others)
         self._decisions.append(
             Decision(named.name, op.location, pattern.name, declined, pattern.form, macs, ref(source), notes, names)
         )
-
-
-def _named(op: Op) -> Op:
-    """The op by which a user knows `op`."""
-    return op.product if isinstance(op, ContractOp) else op

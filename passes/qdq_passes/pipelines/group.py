@@ -21,7 +21,7 @@ from qdq_passes.rewriting.journal import Decision, Journal, Reasons
 from qdq_passes.rewriting.patterns import AnyLowering, AnyRule, is_users
 from qdq_passes.transforms.decompose_attention import DecomposeAttention
 from qdq_passes.transforms.fold import Fold
-from qdq_passes.transforms.importer import Import
+from qdq_passes.transforms.importer import import_quantization
 from qdq_passes.transforms.importer.parameters import NOT_QUANTIZATION
 from qdq_passes.transforms.inline import Inline
 from qdq_passes.transforms.quantized_io import move_quantization_out
@@ -82,10 +82,10 @@ class Group(TargetedPass):
 def _import(module: ModuleOp, journal: Journal | None) -> None:
     """Import, and tell `journal` only why each op that looks like quantization stays."""
     if journal is None:
-        Import().run(module)
+        import_quantization(module)
         return
     rewrites = Journal()
-    Import().run(module, rewrites)
+    import_quantization(module, rewrites)
     for decision in rewrites.rewrites.values():
         reasons = tuple((rule, why) for rule, why in decision.declined if why != NOT_QUANTIZATION.reason)
         op = decision.source

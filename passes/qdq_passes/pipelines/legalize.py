@@ -10,6 +10,7 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import walk
 from qdq_passes.lowering import (
     arithmetic,
+    blocks,
     casts,
     contraction,
     conversions,
@@ -59,7 +60,7 @@ def lowering_patterns(target: Target) -> list[AnyLowering]:
     patterns = [*target.patterns, *fused.patterns(target)]
     patterns += [pattern for family in families for pattern in family.PATTERNS]
     if target.has_float:
-        return patterns + fallback.PATTERNS
+        return [*patterns, *blocks.PATTERNS, *fallback.PATTERNS]
     patterns = [pattern for pattern in patterns if pattern.form != "weight-only"]
     return [*patterns, *arithmetic.INTEGER_ONLY, *ordering.INTEGER_ONLY, *tables.INTEGER_ONLY, NoFallback()]
 

@@ -13,6 +13,7 @@ from xdsl.ir import Attribute, Block, Region
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.attributes import ArrayAttr, BoolAttr, I64Array, IntAttr, StringAttr
 from qdq_dialect.builtin.dense import DenseAttr, compact
+from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.types import DYNAMIC, Element, Shape, TensorType
 from qdq_dialect.core import late
 from qdq_dialect.core.attribute_base import NATIVE_CLASSES, Attr, Type
@@ -23,6 +24,7 @@ from qdq_dialect.core.scalars import Array, ScalarType, i32
 from qdq_dialect.ir import Op, Value, clone, insert, ops_of, producer, region_of, type_of
 from qdq_dialect.stablehlo import shapes
 from qdq_dialect.stablehlo.attributes import DotDimensions, DotDimensionsAttr
+from qdq_passes.analysis.calls import module_around
 from qdq_passes.rewriting.arithmetic_notes import Accumulator, Note
 from qdq_passes.rewriting.constants import build_constant
 from qdq_passes.rewriting.expression import AnyOp, Cursor, Expr
@@ -217,7 +219,7 @@ class ConversionBuilder(Builder):
 
     def stored(self, value: Value) -> Expr:
         """The stored integers of a quantized operand. Any other operand stands for itself."""
-        return self._stored[value] if value.type.has_quantized else self.expr(value)
+        return self._stored[value] if value.type.has_quantized or value in self._stored else self.expr(value)
 
     def bind(self, value: Value, stored: Expr) -> None:
         self._stored[value] = stored
@@ -229,6 +231,16 @@ class ConversionBuilder(Builder):
         taken = self._symbols[module]
         name = next(name for number in count(len(taken)) if (name := f"{stem}.{number}") not in taken)
         taken.add(name)
+        return name
+
+    def add_function(self, stem: str, body: Region) -> str:
+        """Add a private function to the module of the op at the cursor, and give its name."""
+        module = module_around(self.cursor.before)
+        name = self.new_symbol(module, stem)
+        properties = {"sym_name": StringAttr(name), "sym_visibility": StringAttr("private")}
+        function = FuncOp.make([], [], properties, [body], self.cursor.location)
+        function.update_signature()
+        insert(function, module.block)
         return name
 
     def note_accumulator(self, element: ScalarType) -> None:

@@ -16,7 +16,8 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import FunctionType, FutureType, TensorType, TupleType
 from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.core.errors import Error, diagnostic
-from qdq_dialect.fused import ContractOp, FusedOp
+from qdq_dialect.fused import BlockDequantizeOp, BlockQuantizeOp, FusedOp
+from qdq_dialect.fused.contraction import namesake_of
 from qdq_dialect.ir import Op, block_of, blocks_of, erase, ops_of, replace_uses, set_type, type_of
 from qdq_dialect.verifier import as_native
 from qdq_passes.rewriting.builder import ConversionBuilder
@@ -25,6 +26,7 @@ from qdq_passes.rewriting.journal import Reasons
 from qdq_passes.rewriting.patterns import AnyLowering, RuleSet, as_sequence
 
 _MOST_GENERATIONS = 32
+_BLOCK_OPS = (BlockQuantizeOp, BlockDequantizeOp)
 Observer = Callable[[Op, AnyLowering, Reasons], None]
 """Is told of an op, the pattern that takes it and those that declined, before the rewrite."""
 ReplacementCheck = Callable[[Op, Sequence[Op]], str | None]
@@ -37,7 +39,7 @@ class LoweringError(Error, PassFailedException):
     def __init__(self, faults: list[tuple[Op, str]]) -> None:
         messages: dict[Op, str] = {}
         for op, why in faults:
-            messages.setdefault(op, f"{(op.product if isinstance(op, ContractOp) else op).name} {why}")
+            messages.setdefault(op, f"{namesake_of(op).name} {why}")
         self.faults = sorted(((op.location, message) for op, message in messages.items()), key=lambda f: f[0].offset)
         super().__init__(self.faults[0][1], self.faults[0][0])
 
@@ -61,12 +63,12 @@ def storage_type(type: Type) -> Type:
 
 
 def is_plain(op: Op) -> bool:
-    """Whether `op` may stay in the output for any target: it has no quantized type, and is not a fused op."""
+    """Whether `op` may stay in the output for any target: it has no quantized type, and is not one of our own."""
     for value in op.inputs + op.outputs:
         if value.type.has_quantized:
             return False
     if not op.regions:
-        return True
+        return type(op) not in _BLOCK_OPS
     if isinstance(op, FuncOp):
         return not op.signature.has_quantized
     return not isinstance(op, FusedOp)

@@ -131,7 +131,7 @@ def _cheap_key(op: Op) -> Hashable:
     """A key that equal ops share, and that reads no attributes, regions or whole weights."""
     if type(op) is hlo.ConstantOp:
         data = op.properties["value"].data
-        return op.results[0].type, data[:_SAMPLE_BYTES], data[-_SAMPLE_BYTES:]
+        return op.results[0].type, bytes(data[:_SAMPLE_BYTES]), bytes(data[-_SAMPLE_BYTES:])
     return type(op), op.results[0].type, len(op.results), *op.inputs
 
 

@@ -10,12 +10,11 @@ from typing import Any
 import jax
 from jax import numpy as jnp
 
-from qdq.frontends.jax import bytecode
 from qdq.frontends.jax.signature import JaxSignature, argument_types, platforms_of, refuse_references
+from qdq.io import bytecode
 from qdq.io.program import Program
 from qdq.wording import first_lines
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect import syntax
 from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import Shape, TensorType
@@ -43,7 +42,7 @@ def export(program: Program) -> jax.export.Exported:
         signature = _flat_signature(main, shapes)
     refuse_references(signature.original)
     try:
-        artifact = bytecode.to_artifact(str(program))
+        artifact = bytecode.to_artifact(program.module)
     except bytecode.Unreadable as error:
         raise Error(f"JAX cannot take the program: {error}") from None
     return _exported(signature, artifact, main.signature.inputs, main.signature.outputs)
@@ -130,7 +129,7 @@ def with_flat_arguments(exported: Any, module: ModuleOp, results: Sequence[Shape
     shardings = {name: value for name, value in vars(exported).items() if name in _SHARDING_FIELDS}
     return dataclasses.replace(
         exported,
-        mlir_module_serialized=bytecode.to_artifact(syntax.to_text(module)),
+        mlir_module_serialized=bytecode.to_artifact(module),
         in_tree=jax.tree.structure((tuple(avals), {})),
         in_avals=tuple(avals),
         out_avals=tuple(aval.update(shape=shape) for aval, shape in zip(exported.out_avals, results, strict=True)),

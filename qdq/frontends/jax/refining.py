@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from jax.extend import mlir
 
-from qdq.frontends.jax import bytecode
 from qdq.frontends.jax.export import retype_argument
 from qdq.frontends.jax.weights import put_back_weights, take_out_weights
+from qdq.io import bytecode
 from qdq_dialect import syntax
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import Shape

@@ -130,6 +130,18 @@ class Emitter(ir.IRBuilder):  # type: ignore[misc]
     def read(self, pointer: Llvm, type: Llvm = POINTER) -> Llvm:
         return self.load(pointer, typ=type, align=1)
 
+    def read_strided(self, pointer: Llvm, element: ScalarType, stride: int, count: int) -> Llvm:
+        """A vector of elements that lie `stride` bytes apart."""
+        if stride == element.dtype.itemsize:
+            return self.read(pointer, vector_of(element, count))
+        places = [self.at(pointer, plus=lane * stride) for lane in range(count if stride else 1)]
+        return self.splat(self.gathered([self.read(place, scalar_of(element)) for place in places]), count)
+
+    def prefetch(self, pointer: Llvm, cache: int = 1) -> None:
+        """Into the first or the second cache. The address need not be valid."""
+        to_read, data = I32(0), I32(1)
+        self.external("llvm.prefetch.p0", VOID, pointer, to_read, I32(4 - cache), data)
+
     def write(self, value: Llvm, pointer: Llvm) -> None:
         self.store(value, pointer, align=1)
 

@@ -19,6 +19,8 @@ class InstructionSet:
     """Of 32 bits, in a register."""
     tiles: tuple[tuple[int, int], ...] = ((6, 2), (8, 1))
     """The rows and vectors of accumulators that fit the registers beside a step's operands, the best first."""
+    scaled_rows = 4
+    """Of a tile over weights in blocks, which also needs registers to unpack them."""
     multiplies_bytes = False
     saturates_pairs = False
     """Whether `add_bytes` is right only where each two neighbouring products add up within 16 bits."""
@@ -39,6 +41,27 @@ class InstructionSet:
         """As `add_halves`, for the four unsigned bytes of `a` and signed ones of `b`, if it `multiplies_bytes`."""
         raise NotImplementedError
 
+    def add_signed_bytes(self, emit: Emitter, sums: Llvm, a: Llvm, b: Llvm) -> Llvm:
+        """If it `saturates_pairs`: as `add_bytes`, and exact, for signed bytes of which those of `a` are not -128."""
+        raise NotImplementedError
+
+    def nibble_sums(self, sums: Llvm) -> Llvm:
+        """What `add_nibbles` starts from, for up to eight words that `with_nibble_sums` then adds to `sums`."""
+        return ir.VectorType(I16, 2 * self.lanes)(None) if self.saturates_pairs else sums
+
+    def add_nibbles(self, emit: Emitter, partial: Llvm, a: Llvm, b: Llvm) -> Llvm:
+        """As `add_bytes`, where those of `a` are under 16."""
+        if not self.saturates_pairs:
+            return self.add_bytes(emit, partial, a, b)
+        return _in_order(emit, emit.add(partial, self._pair_sums(emit, a, b)))
+
+    def with_nibble_sums(self, emit: Emitter, sums: Llvm, partial: Llvm) -> Llvm:
+        return self.add_halves(emit, sums, partial, filled(partial.type, 1)) if self.saturates_pairs else partial
+
+    def _pair_sums(self, emit: Emitter, a: Llvm, b: Llvm) -> Llvm:
+        """If it `saturates_pairs`: each two neighbouring products of `add_bytes`, added in 16 bits."""
+        raise NotImplementedError
+
     def pick_bytes(self, emit: Emitter, source: Llvm, picks: Llvm) -> Llvm:
         """If it `saturates_pairs`: for each byte of `picks`, that one of the 16 of `source`, or zero if negative."""
         raise NotImplementedError
@@ -49,6 +72,11 @@ class InstructionSet:
 
     def _as(self, emit: Emitter, part: Llvm, words: Llvm) -> Llvm:
         return emit.bitcast(words, ir.VectorType(part, self.lanes * 32 // part.width))
+
+
+def _in_order(emit: Emitter, total: Llvm) -> Llvm:
+    """Left alone, LLVM regroups a run of adds for their latency, and then runs out of registers."""
+    return emit.asm(ir.FunctionType(total.type, [total.type]), "", "=x,0", [total], side_effect=False)
 
 
 class Avx2(InstructionSet):
@@ -65,14 +93,20 @@ class Avx2(InstructionSet):
 
     def add_halves(self, emit: Emitter, sums: Llvm, a: Llvm, b: Llvm) -> Llvm:
         halves = (self._as(emit, I16, x) for x in (a, b))
-        total = emit.add(sums, emit.external("llvm.x86.avx2.pmadd.wd", sums.type, *halves))
-        # Left alone, LLVM regroups a run of such adds for their latency, and then runs out of registers.
-        return emit.asm(ir.FunctionType(sums.type, [sums.type]), "", "=x,0", [total], side_effect=False)
+        return _in_order(emit, emit.add(sums, emit.external("llvm.x86.avx2.pmadd.wd", sums.type, *halves)))
 
     def add_bytes(self, emit: Emitter, sums: Llvm, a: Llvm, b: Llvm) -> Llvm:
+        pairs = self._pair_sums(emit, a, b)
+        return self.add_halves(emit, sums, pairs, filled(pairs.type, 1))
+
+    def add_signed_bytes(self, emit: Emitter, sums: Llvm, a: Llvm, b: Llvm) -> Llvm:
+        a, b = self._as(emit, I8, a), self._as(emit, I8, b)
+        signed, sizes = (emit.external("llvm.x86.avx2.psign.b", a.type, x, b) for x in (a, b))
+        return self.add_bytes(emit, sums, sizes, signed)
+
+    def _pair_sums(self, emit: Emitter, a: Llvm, b: Llvm) -> Llvm:
         halves = ir.VectorType(I16, 2 * self.lanes)
-        pairs = emit.external("llvm.x86.avx2.pmadd.ub.sw", halves, *(self._as(emit, I8, x) for x in (a, b)))
-        return self.add_halves(emit, sums, pairs, filled(halves, 1))
+        return emit.external("llvm.x86.avx2.pmadd.ub.sw", halves, *(self._as(emit, I8, x) for x in (a, b)))
 
     def pick_bytes(self, emit: Emitter, source: Llvm, picks: Llvm) -> Llvm:
         operands = [self._as(emit, I8, x) for x in (*emit.split(source, self.lanes), picks)]
@@ -102,6 +136,7 @@ class Avx512Vnni(AvxVnni):
     features = (*Avx2.features, "avx512f", "avx512bw", "avx512cd", "avx512dq", "avx512vl", "avx512vnni")
     lanes = 16
     tiles = ((8, 2), (10, 1))
+    scaled_rows = 6
 
     def nearest_integers(self, emit: Emitter, reals: Llvm) -> Llvm:
         integers, all_lanes, current_rounding = ir.VectorType(I32, self.lanes), I16(-1), I32(4)

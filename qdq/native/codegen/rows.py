@@ -8,10 +8,11 @@ from math import inf, prod
 
 from llvmlite import ir
 
+from qdq.native.codegen.dots import dot
 from qdq.native.codegen.elementwise import combine, compute, convert
 from qdq.native.codegen.emitter import I8, I32, Emitter, Index, Llvm, as_value, filled, scalar_of, vector_of
 from qdq.native.codegen.instruction_sets import InstructionSet
-from qdq.native.kernel import DEPTHWISE_GROUP, WORD, Kernel, Node, split_window
+from qdq.native.kernel import DEPTHWISE_GROUP, PRODUCTS, WORD, Kernel, Node, split_window
 from qdq_dialect.core.scalars import ScalarType, f64, i1, i16, i32, i64, ui8
 
 _TERMS_IN_F32 = 32
@@ -37,7 +38,7 @@ class RowProgram:
         self._passes: list[int] = []
         """How many passes must have ended before a node is known."""
         for node in self._nodes:
-            varies = node.kind == "product" or any(access.strides[-1] for access in node.accesses)
+            varies = node.kind in PRODUCTS or any(access.strides[-1] for access in node.accesses)
             varies |= any(self._varies[operand] for operand in node.operands)
             self._varies.append(varies and node.kind != "reduce")
             self._passes.append(max((self._passes[x] for x in node.operands), default=0) + (node.kind == "reduce"))
@@ -46,11 +47,11 @@ class RowProgram:
             for index, node in enumerate(self._nodes)
             for operand in node.operands
             if self._varies[index] and self._varies[operand] and self._passes[operand] < self._passes[index]
-            if self._nodes[operand].kind not in ("load", "product")
+            if self._nodes[operand].kind not in ("load", *PRODUCTS)
         }
         """A row of each value that a later pass needs."""
         self._uniform = {
-            index: self._load(emit.at(parameters, plus=8 * int(node.detail or 0)), node.element, 0, 1)
+            index: self._load(emit.at(parameters, plus=8 * int(str(node.detail))), node.element, 0, 1)
             for index, node in enumerate(self._nodes)
             if node.kind == "parameter"
         }
@@ -62,7 +63,7 @@ class RowProgram:
         self._rows = {
             access.slot: emit.opaque(emit.at(self._slots[access.slot], *zip(indices, access.strides, strict=False)))
             for node in self._nodes
-            for access in (node.accesses if node.kind != "product" else ())
+            for access in (node.accesses if node.kind not in PRODUCTS else ())
         }
         self._sums, self._first = sums, first
         for number in range(max(self._passes) + 1):
@@ -118,15 +119,20 @@ class RowProgram:
 
     def _evaluate(self, node: Node, values: dict[int, Llvm], start: Index, width: int) -> Llvm:
         emit, operands = self._emit, [values[operand] for operand in node.operands]
-        if node.kind == "product":
-            return emit.read(emit.at(self._sums, (start, WORD)), vector_of(i32, width))
+        if node.kind in PRODUCTS:
+            return emit.read(emit.at(self._sums, (start, WORD)), vector_of(node.element, width))
         if not node.accesses:
             return compute(emit, self._processor, node, self._nodes[node.operands[0]].element, operands)
         column = emit.linear((self._first, 1), (start, 1))
         places = [emit.at(self._rows[access.slot], (column, access.strides[-1])) for access in node.accesses]
         if node.kind == "load":
             return self._load(places[0], node.element, node.accesses[0].strides[-1], width)
+        if node.kind == "dot":
+            return dot(emit, self._processor.lanes, node, places[0], places[1], width)
         if node.kind == "store":
+            for taps, size, stride in zip(operands[1:], node.window, node.accesses[0].taps, strict=True):
+                index = emit.extract_element(self._clamped(taps, size), I32(0))
+                places[0] = emit.at(places[0], (index, stride))
             return self._store(operands[0], places[0], node.element, node.accesses[0].strides[-1])
         if node.kind == "lookup":
             return self._look_up(node, places[0], operands[0])
@@ -136,11 +142,7 @@ class RowProgram:
 
     def _load(self, pointer: Llvm, element: ScalarType, stride: int, width: int) -> Llvm:
         emit, stored = self._emit, ui8 if element is i1 else element
-        if stride == stored.dtype.itemsize:
-            vector = emit.read(pointer, vector_of(stored, width))
-        else:
-            places = [emit.at(pointer, plus=lane * stride) for lane in range(width if stride else 1)]
-            vector = emit.splat(emit.gathered([emit.read(place, scalar_of(stored)) for place in places]), width)
+        vector = emit.read_strided(pointer, stored, stride, width)
         return convert(emit, vector, stored, i1) if element is i1 else vector
 
     def _store(self, vector: Llvm, pointer: Llvm, element: ScalarType, stride: int) -> None:
@@ -153,10 +155,15 @@ class RowProgram:
             for lane in range(vector.type.count):
                 emit.write(emit.extract_element(vector, I32(lane)), emit.at(pointer, plus=lane * stride))
 
+    def _clamped(self, indices: Llvm, size: int) -> Llvm:
+        """Signed indices in `i64`, brought within `size` as a gather or an update does."""
+        emit = self._emit
+        indices = emit.lanewise("smax", indices, indices.type(None))
+        indices = emit.lanewise("smin", indices, filled(indices.type, size - 1))
+        return convert(emit, indices, ScalarType.integer(indices.type.element.width), i64)
+
     def _look_up(self, node: Node, table: Llvm, indices: Llvm) -> Llvm:
-        emit, last = self._emit, node.window[0] - 1
-        indices = emit.lanewise("smax", indices, indices.type(None))  # as a gather clamps them
-        indices = convert(emit, emit.lanewise("smin", indices, filled(indices.type, last)), i32, i64)
+        emit, indices = self._emit, self._clamped(indices, node.window[0])
         entries = (emit.extract_element(indices, I32(lane)) for lane in range(indices.type.count))
         places = [emit.at(table, (entry, node.accesses[0].taps[0])) for entry in entries]
         return emit.gathered([emit.read(place, scalar_of(node.element)) for place in places])

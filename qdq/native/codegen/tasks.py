@@ -6,8 +6,9 @@ from math import prod
 
 from qdq.native.codegen.emitter import I64, POINTER, VOID, Emitter, Llvm
 from qdq.native.codegen.instruction_sets import InstructionSet
-from qdq.native.codegen.products import BlockProduct
+from qdq.native.codegen.products import IntegerProduct
 from qdq.native.codegen.rows import RowProgram
+from qdq.native.codegen.scaled_products import ScaledProduct
 from qdq.native.codegen.tiling import tiling_of
 from qdq.native.kernel import Kernel
 
@@ -41,9 +42,11 @@ def emit_task(module: Llvm, name: str, kernel: Kernel, processor: InstructionSet
         is_last = emit.icmp_signed("==", column_block, I64(column_blocks - 1))
         columns = emit.select(is_last, I64(columns + left_over), I64(columns))
 
-    product = None if kernel.product is None else BlockProduct(emit, processor, kernel, tiling)
-    if product is not None:
-        product.run(slots, batch, (first_row, rows), (first_column, columns))
+    product = None
+    if kernel.product is not None:
+        kind = ScaledProduct if kernel.product.kind == "scaled" else IntegerProduct
+        product = kind(emit, processor, kernel, tiling, slots, batch)
+        product.run((first_row, rows), (first_column, columns))
     with emit.loop(rows) as row:
         indices = [*batch, *emit.unravel(emit.linear((first_row, 1), (row.index, 1)), kernel.rows)]
         sums = None if product is None else emit.at(product.sums, (row.index, product.row_bytes))

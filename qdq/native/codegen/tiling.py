@@ -6,7 +6,7 @@ from math import lcm, prod
 from typing import NamedTuple
 
 from qdq.native.codegen.instruction_sets import InstructionSet
-from qdq.native.kernel import WORD, Kernel
+from qdq.native.kernel import SCALED_VECTORS, WORD, Kernel
 
 FIRST_CACHE, SECOND_CACHE = 32 << 10, 512 << 10
 """The bytes that a core of any recent processor has."""
@@ -57,9 +57,11 @@ def tiling_of(kernel: Kernel, processor: InstructionSet) -> Tiling:
     all_rows, product = prod(kernel.rows), kernel.product
     step = _step(kernel, processor)
     if product is None:
-        tile, columns, words = Tile(1, 0), _TASK_ELEMENTS, 1
+        depths = (node.window[0] for node in kernel.nodes if node.kind == "dot")
+        tile, columns, words = Tile(1, 0), _TASK_ELEMENTS, max(depths, default=1)
     else:
-        tile, words = tile_for(kernel.columns, processor), prod(product.window)
+        is_scaled, words = product.kind == "scaled", blocks_of(kernel.column_bytes, WORD)
+        tile = Tile(processor.scaled_rows, SCALED_VECTORS) if is_scaled else tile_for(kernel.columns, processor)
         # As many columns as keep their weights in half of the first cache.
         least = lcm(step, kernel.panel)
         columns = max(_TASK_ELEMENTS // words // least, 1) * least

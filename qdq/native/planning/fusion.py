@@ -5,18 +5,19 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from math import prod
 
-from qdq.native.codegen.tiling import SECOND_CACHE
-from qdq.native.kernel import WORD, Node, split_window
+from qdq.native.kernel import Node
 from qdq.native.planning.memory import VIEWS, View, dense_strides, strided
+from qdq.native.planning.product_stages import dot_stage, product_stage
 from qdq.native.planning.products import Product
 from qdq.native.planning.stage import Placement, Stage
 from qdq.native.planning.storage import Home, Storage, placed, stored_type
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.core.scalars import ScalarType, i32
+from qdq_dialect.core.scalars import ScalarType
 from qdq_dialect.ir import Op, Value, shape_of, users
 from qdq_dialect.stablehlo.constant_values import constant_array, constant_number
 from qdq_passes.analysis.movement import reducer_of
-from qdq_passes.layers.layouts import Axis, Layout, axes_of, layout_after, own_layout
+from qdq_passes.analysis.values import uses_of
+from qdq_passes.layers.layouts import Axis, Layout, axes_of, layout_after
 
 _WIDENING = (hlo.ConvertOp, hlo.SubtractOp, hlo.MultiplyOp)
 _DEQUANTIZE_OPS = len(_WIDENING)
@@ -42,6 +43,13 @@ class Fusion:
             self.storage.views[op.output] = self.storage.padded(
                 op.operand, op.padding_value, shape_of(op.output), *padding
             )
+        elif isinstance(op, hlo.ConcatenateOp):
+            self.storage.views[op.output] = self.storage.joined(op.inputs, op.get("dimension"), shape_of(op.output))
+        elif isinstance(op, hlo.DynamicUpdateSliceOp):
+            operand, update, *starts = op.inputs
+            if operand in self.made or len(uses_of(operand)) > 1:
+                return False
+            self.storage.views[op.output] = self.storage.updated(operand, update, starts)
         else:
             home = self._computed(op)
             if home is None:
@@ -61,7 +69,9 @@ class Fusion:
 
     def _computed(self, op: Op) -> Home | None:
         if op in self._products:
-            return self._product(op, self._products[op])
+            return product_stage(self.storage, op, self._products[op])
+        if isinstance(op, hlo.DotOp | hlo.DotGeneralOp):
+            return dot_stage(self.storage, op)
         if isinstance(op, hlo.ReduceOp | hlo.ReduceWindowOp):
             reducer = reducer_of(op)
             assert reducer is not None
@@ -138,36 +148,6 @@ class Fusion:
             if stored_type(source).bits < stored_type(value).bits:
                 return source, steps
         return value, []
-
-    def _product(self, op: Op, product: Product) -> Home:
-        shape, rhs = shape_of(op.output), self.storage.dense(op.inputs[1])
-        rank, own = product.batch_rank, own_layout(shape)
-        panel_size, packed = product.panel * prod(product.window), prod(shape_of(op.inputs[1])[1:])
-        if product.panel:
-            strides = [packed * stride for stride in dense_strides(shape[:rank])] + [0] * (len(shape) - rank)
-            taps = [product.panel * stride for stride in dense_strides(product.window)]
-        else:
-            looped, unrolled = split_window(product.window)
-            strides = [0] * (len(shape) - 1) + [1]
-            taps = [packed * stride for stride in dense_strides(looped)] + [0] * len(unrolled)
-        rhs = rhs._replace(layout=strided(shape, strides))
-        if product.strides is not None:
-            lhs = self.storage.dense(op.inputs[0])._replace(layout=strided(shape, product.strides))
-        else:
-            lhs = self.storage.memory(op.inputs[0])
-            if [axis.stride for axis in _joined(lhs.layout[-1])] != [1]:
-                lhs = self.storage.dense(op.inputs[0])
-            lhs = lhs._replace(layout=(*lhs.layout[:-1], *strided(shape[-1:], [0])))
-        stage = Stage(len(self.storage.stages), shape, rank, product.panel)
-        self.storage.stages.append(stage)
-        # To reduce, a task takes whole rows, and so reads all of the right side.
-        stage.may_reduce = not product.panel or 2 * WORD * packed <= SECOND_CACHE
-        node = Node("product" if product.panel else "depthwise", i32, window=product.window)
-        placements = [placed(stage, lhs, own, product.taps), placed(stage, rhs, own, taps)]
-        for further in op.inputs[2:]:
-            starts = self.storage.dense(further)._replace(layout=strided(shape, [x // panel_size for x in strides]))
-            placements.append(placed(stage, starts, own, [0] * len(taps)))
-        return Home(stage, stage.add(node, placements), own)
 
     def _reduction(self, op: hlo.ReduceOp, kind: str) -> Home | None:
         source, dims = op.inputs[0], op.dimensions.data

@@ -24,7 +24,9 @@ class Buffer:
     source: Value | None = None
     """The value that XLA has in it, if no kernel writes it."""
     writer: int = -1
-    """The number of the stage that does."""
+    """The number of the last stage that does."""
+    updated: Value | None = None
+    """The value of XLA's that it starts as, if kernels write a part of it in place."""
 
     @property
     def bytes(self) -> int:

@@ -16,14 +16,14 @@ import numpy as np
 
 from qdq.native.codegen.instruction_sets import InstructionSet
 from qdq.native.codegen.tiling import tile_for
-from qdq.native.kernel import DEPTHWISE_GROUP, WORD
+from qdq.native.kernel import DEPTHWISE_GROUP, WORD, Packing
 from qdq.native.planning import winograd
 from qdq.native.planning.large_pairs import split_large_pairs
 from qdq.native.planning.memory import dense_strides
 from qdq.native.planning.packing import packed_depthwise, packed_matrix
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import TensorType
-from qdq_dialect.core.scalars import ScalarType, i8, i16, i32, i64, ui8
+from qdq_dialect.core.scalars import ScalarType, f32, i8, i16, i32, i64, ui8
 from qdq_dialect.ir import Op, Value, producer, replace_uses, shape_of, type_of, users
 from qdq_dialect.stablehlo.constant_values import constant_array, constant_number
 from qdq_dialect.stablehlo.traits import Contraction
@@ -41,6 +41,8 @@ class Product(NamedTuple):
     """In elements of the first operand, for each axis of the window."""
     strides: tuple[int, ...] | None = None
     """The same for each dimension of the result. Without them, the first operand is (batch..., rows..., depth)."""
+    packing: Packing | None = None
+    """For weights in blocks. The operands are then those of a `scaled` node, each contiguous."""
 
 
 def can_multiply(op: Op) -> bool:
@@ -80,7 +82,7 @@ class Products:
     """Replaces each product by a placeholder, which `described` explains."""
 
     def __init__(self, processor: InstructionSet) -> None:
-        self._processor = processor
+        self.processor = processor
         self.described: dict[Op, Product] = {}
 
     def replace(self, op: Contraction) -> None:
@@ -155,13 +157,15 @@ class Products:
             more = -outputs % DEPTHWISE_GROUP
             image, strides, taps = padded(image.to(i8 if _fits(image, i8) else i16), (0, more))
             product = Product(0, 0, tuple(sizes), taps, (*strides, 1))
-            total = self._placeholder([image, packed_depthwise(kernel)], (count, *space, outputs + more), product)
+            total = self.placeholder(
+                self._build, [image, packed_depthwise(kernel)], (count, *space, outputs + more), product
+            )
             return restore(total.slice_along(total.rank - 1, 0, outputs))
 
         shape, is_plain = (count, *space, outputs), groups == 1 and {*window.strides, *window.window_dilations} == {1}
         if is_plain and sizes == [3, 3] and image.element is i8 and kernel.known is not None and _fits(kernel, i8):
             known = np.broadcast_to(kernel.known, kernel.shape)
-            if self._processor.saturates_pairs and winograd.pays(shape, known):
+            if self.processor.saturates_pairs and winograd.pays(shape, known):
                 image = image.to(i16).pad(fill, low, np.add(high, winograd.more_padding(shape)).tolist(), interior)
                 return restore(winograd.convolve(image, known, shape, lambda a, b: self._matmul(a, b, 2)))
 
@@ -205,36 +209,37 @@ class Products:
         `rhs` is (batch, columns, taps, run). `arrange` pads `lhs` for words of so many elements, and describes the
         product. `restore` gives a tensor of `shape` the shape of the source's result.
         """
-        processor = self._processor
+        processor = self.processor
         panel = processor.lanes * tile_for(shape[-1], processor).vectors
         if processor.multiplies_bytes and lhs.element is i8 and _fits(rhs, i8):
             staged, product = arrange(lhs.to(ui8).apply(hlo.XorOp, 128), WORD)
             packed = packed_matrix(rhs, i8, panel)
             operands = self._made_safe(packed, product) if processor.saturates_pairs else [packed]
             if operands:
-                total = self._placeholder([staged, *operands], shape, product._replace(panel=panel))
+                total = self.placeholder(self._build, [staged, *operands], shape, product._replace(panel=panel))
                 # The left side was moved up by 128. A sum that wraps on the way is still right in the end.
                 excess = (rhs.sum([2, 3], i32) * 128).reshape([*shape[: product.batch_rank], shape[-1]])
                 return restore(total) - restore(excess.broadcast(shape, [*range(product.batch_rank), len(shape) - 1]))
         staged, product = arrange(lhs.to(i16), WORD // 2)
         packed = packed_matrix(rhs, i16, panel)
-        return restore(self._placeholder([staged, packed], shape, product._replace(panel=panel)))
+        return restore(self.placeholder(self._build, [staged, packed], shape, product._replace(panel=panel)))
 
     def _made_safe(self, packed: Expr, product: Product) -> list[Expr]:
         """The operands for bytes on a processor that saturates pairs; none if halves are better."""
         if packed.known is None:
             return []
         panels = np.ascontiguousarray(np.broadcast_to(packed.known, packed.shape)).reshape(-1, *packed.shape[2:])
-        parts = split_large_pairs(panels, self._processor.lanes, product.window, product.taps)
+        parts = split_large_pairs(panels, self.processor.lanes, product.window, product.taps)
         if parts is None:
             return []
         return [self._build.constant(parts[0].reshape(packed.shape), i32), self._build.constant(parts[1], i32)]
 
-    def _placeholder(self, operands: Sequence[Expr], shape: tuple[int, ...], product: Product) -> Expr:
+    def placeholder(self, build: Builder, operands: Sequence[Expr], shape: tuple[int, ...], product: Product) -> Expr:
         name = repr(product)  # so that only equal products are merged
-        op = self._build.op(hlo.CustomCallOp, operands, [TensorType(shape, i32)], call_target_name=name)
+        type = TensorType(shape, i32 if product.packing is None else f32)
+        op = build.op(hlo.CustomCallOp, operands, [type], call_target_name=name)
         self.described[op] = product
-        return self._build.expr(op.output)
+        return build.expr(op.output)
 
 
 def _fits(x: Expr, element: ScalarType) -> bool:

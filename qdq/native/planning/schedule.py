@@ -16,6 +16,7 @@ class Schedule(NamedTuple):
     phases: list[list[Launch]]
     """The kernels of a phase run side by side, once all before them have ended."""
     arguments: list[Buffer]
+    """The last are those that are updated in place, in the order of the results."""
     results: list[Buffer]
     """The last is the arena, which holds all that only the kernels see."""
     offsets: dict[Buffer, int]
@@ -27,20 +28,23 @@ def schedule(launches: Sequence[Launch], results: Sequence[Buffer]) -> Schedule:
     for launch in launches:
         _check_bounds(launch)
     written: dict[Buffer, int] = {}
+    first_written: dict[Buffer, int] = {}
     last_read: dict[Buffer, int] = {}
     phases: list[list[Launch]] = []
     for launch in sorted(launches, key=lambda launch: launch.is_border):
         sources, targets = launch.buffers(written=False), launch.buffers(written=True)
         ready = (written[buffer] + 1 for buffer in sources if buffer.source is None)
         phase = written[targets[0]] if launch.is_border else max(ready, default=0)
-        written |= dict.fromkeys(targets, phase)
+        written |= {buffer: max(phase, written.get(buffer, 0)) for buffer in targets}
+        first_written |= {buffer: min(phase, first_written.get(buffer, phase)) for buffer in targets}
         last_read |= {buffer: max(phase, last_read.get(buffer, 0)) for buffer in sources}
         phases += [[] for _ in range(phase + 1 - len(phases))]
         phases[phase].append(launch)
-    lifetimes = {buffer: (first, last_read[buffer]) for buffer, first in written.items() if buffer not in results}
+    lifetimes = {buffer: (first, last_read[buffer]) for buffer, first in first_written.items() if buffer not in results}
     offsets = _arena_offsets(lifetimes)
     arena = Buffer(ui8, max((offset + buffer.bytes for buffer, offset in offsets.items()), default=1))
     arguments = [buffer for buffer in last_read if buffer.source is not None]
+    arguments += [Buffer(buffer.element, buffer.size, buffer.updated) for buffer in results if buffer.updated]
     return Schedule(phases, arguments, [*results, arena], offsets)
 
 

@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Sequence
+from math import prod
 
 from qdq.native.codegen.elementwise import is_known, operations_of
 from qdq.native.planning.memory import VIEWS
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.core.scalars import f32, f64, i1, i8, i16, i32, i64, ui8, ui16, ui32, ui64
-from qdq_dialect.ir import Op, producer, type_of, users
+from qdq_dialect.ir import Op, producer, shape_of, type_of, users
 from qdq_dialect.stablehlo.constant_values import constant_number, is_constant
 from qdq_passes.analysis.movement import is_lookup, reducer_of
 
 ELEMENTS = (i1, i8, i16, i32, i64, ui8, ui16, ui32, ui64, f32, f64)
+_MOST_ROWS = 8
+"""Of a float dot. With more than a tile of them, XLA's own product uses each element that it loads more often."""
 _REDUCERS = (hlo.AddOp, hlo.MaximumOp, hlo.MinimumOp, hlo.AndOp, hlo.OrOp)
 
 
@@ -52,7 +55,19 @@ def _can_compute(op: Op) -> bool:
         if op.get("compare_type") == "TOTALORDER" or "result_accuracy" in op.properties:
             return False
         return op.name.startswith(("stablehlo.", "chlo.")) and is_known(op.mnemonic, element)
-    return isinstance(op, VIEWS)
+    if isinstance(op, hlo.DotOp | hlo.DotGeneralOp):
+        return all(type_of(x).element is f32 for x in (*op.inputs, op.output)) and _has_few_rows(op)
+    if isinstance(op, hlo.DynamicUpdateSliceOp):
+        return all(type_of(start).element in (i32, i64) for start in op.inputs[2:])
+    return isinstance(op, (*VIEWS, hlo.ConcatenateOp))
+
+
+def _has_few_rows(op: hlo.DotOp | hlo.DotGeneralOp) -> bool:
+    """Whether it is a dot of activations that reading them bounds, as attention's are in a decoding step."""
+    if len(op.dimensions[2]) != 1 or any(map(is_constant, op.inputs)):
+        return False
+    batches = prod(shape_of(op.lhs)[dim] for dim in op.dimensions[0])
+    return min(type_of(x).size for x in op.inputs) // (batches * op.geometry.depth) <= _MOST_ROWS
 
 
 def _can_reduce(op: hlo.ReduceOp | hlo.ReduceWindowOp) -> bool:

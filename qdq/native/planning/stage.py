@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qdq.native.kernel import Access, Kernel, Node
+from qdq.native.kernel import PRODUCTS, Access, Kernel, Node
 from qdq.native.planning.memory import Buffer, View, dense_strides
 from qdq_dialect.core.scalars import Array, ScalarType, f32, i32
 from qdq_passes.layers.layouts import Axis, Layout, axes_of
@@ -172,7 +172,7 @@ class Stage:
             return None
         new = {old: index for index, old in enumerate(sorted(live))}
         placements = [placement for index in new for placement in self._placements[index]]
-        keeps_columns = any(self._nodes[index].kind in ("reduce", "product", "depthwise") for index in new)
+        keeps_columns = any(self._nodes[index].kind in ("reduce", "depthwise", "dot", *PRODUCTS) for index in new)
         batch, rest = self._axes(placements, keeps_columns)
 
         launch = Launch(Kernel((), (), 0, ()), [], [])

@@ -7,7 +7,7 @@ from math import prod
 from typing import NamedTuple
 
 from qdq.native.kernel import Node
-from qdq.native.planning.memory import VIEWS, Buffer, View, inside_and_borders
+from qdq.native.planning.memory import VIEWS, Buffer, View, dense_strides, inside_and_borders
 from qdq.native.planning.stage import Launch, Placement, Stage
 from qdq_dialect.builtin.types import Shape
 from qdq_dialect.core.scalars import ScalarType
@@ -81,7 +81,7 @@ class Storage:
         placement = home.stage.place(view, home.layout)
         if placement is not None:
             home.stage.add(Node("store", view.buffer.element, (home.node,)), [placement])
-            view.buffer.writer = home.stage.number
+            view.buffer.writer = max(view.buffer.writer, home.stage.number)
         return placement is not None
 
     def _copy(self, value: Value, view: View) -> None:
@@ -99,6 +99,33 @@ class Storage:
         stage, layout = Stage.along(len(self.stages), view)
         self.stages.append(stage)
         return stage, layout
+
+    def joined(self, parts: Sequence[Value], dim: int, shape: Shape) -> View:
+        """Each part is written to its place, by its own stage if that can."""
+        whole, start = View.dense(Buffer(stored_type(parts[0]), prod(shape)), shape), [0] * len(shape)
+        for part in parts:
+            place = whole.sliced(start, shape_of(part), [1] * len(shape))
+            assert place is not None
+            self._copy(part, place)
+            start[dim] += shape_of(part)[dim]
+        return whole
+
+    def updated(self, operand: Value, update: Value, starts: Sequence[Value]) -> View:
+        """`operand`, which is XLA's and has no other reader, with `update` written into its own buffer."""
+        shape, part = shape_of(operand), shape_of(update)
+        whole = View.dense(Buffer(stored_type(operand), prod(shape), updated=operand), shape)
+        moving = [dim for dim in range(len(shape)) if part[dim] < shape[dim]]
+        indices = [self.memory(starts[dim]) for dim in moving]
+        stage, node, layout = self.loaded(self.memory(update))
+        operands = (node, *(stage.load(placed(stage, index, ())) for index in indices))
+        first, taps = whole.sliced([0] * len(shape), part, [1] * len(shape)), dense_strides(shape)
+        assert first is not None
+        store = Node(
+            "store", whole.buffer.element, operands, window=tuple(shape[dim] - part[dim] + 1 for dim in moving)
+        )
+        stage.add(store, [placed(stage, first, layout, [taps[dim] for dim in moving])])
+        whole.buffer.writer = stage.number
+        return whole
 
     def padded(self, value: Value, fill: Value, shape: Shape, lows: Sequence[int], gaps: Sequence[int]) -> View:
         padded = View.dense(Buffer(stored_type(value), prod(shape)), shape)

@@ -33,8 +33,7 @@ class MeanError:
     """
 
     def __init__(self, layer: FloatContraction, weights: StoredWeights, activation: QuantizedType | None) -> None:
-        self._layer, self._activation = layer, activation
-        self._rounded = weights.real()
+        self._layer, self._rounded, self._activation = layer, weights, activation
         bias = None if layer.bias is None else constant_array(layer.bias.value)
         self._is_unbiased: Array = np.asarray(True if bias is None else bias == 0)
         self._has_zeros: Array = np.zeros((), bool)
@@ -46,7 +45,7 @@ class MeanError:
         type = self._activation
         rounded = operand if type is None else round_trip(operand, type.scale, type.zero_point, type.bits)
         exact = self._product(operand, self._layer.weights)
-        error = exact - self._product(rounded, self._rounded)
+        error = exact - self._product(rounded, self._rounded.real())
         others = tuple(dim for dim in range(error.ndim) if dim not in self._layer.channels.values())
         if self._is_unbiased.any():
             self._has_zeros = self._has_zeros | ((exact == 0) & self._is_unbiased).any(others, keepdims=True)

@@ -10,7 +10,7 @@ Where only weights are rounded, the same factors give finer steps to the weights
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from math import prod
 
 import numpy as np
@@ -20,6 +20,7 @@ from qdq.quantizer.algorithms.ranges import RangeRule
 from qdq.quantizer.algorithms.weight_rounding import round_weights
 from qdq.quantizer.calibration import Watcher
 from qdq.quantizer.editing import apply_to, set_weights
+from qdq.quantizer.equal_weights import function_of
 from qdq.quantizer.schemes import LayerPrecision
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.dense import align
@@ -28,7 +29,7 @@ from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, shape_of
 from qdq_dialect.stablehlo.attributes import Dims
 from qdq_passes.analysis.values import Edge, uses_of
-from qdq_passes.layers.contractions import FloatContraction
+from qdq_passes.layers.contractions import FloatContraction, is_float_contraction
 
 STRENGTHS = (0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)
 _STRENGTHS_FOR_WEIGHTS = (0.0, 0.2, 0.35, 0.5, 0.65, 0.8)
@@ -126,7 +127,8 @@ class ChannelStatistics:
 class Smoother:
     """Chooses the factors. Activations that meet the same weights share theirs, so that those weights stay shared."""
 
-    def __init__(self, layers: Sequence[FloatContraction]) -> None:
+    def __init__(self, layers: Sequence[FloatContraction], group_size: int) -> None:
+        self._group_size = group_size
         self._groups: dict[object, tuple[list[Activation], ChannelStatistics]] = {}
         for found in _inputs_of(layers):
             count = prod(shape_of(found.value)[dim] for dim in found.dims)
@@ -143,7 +145,7 @@ class Smoother:
             layers = [layer for found in inputs for layer in found.layers if layer.op.output in reached]
             if not layers or not (channels.high - channels.low).any():
                 continue
-            factors, gain = _best_factors(inputs[0].layers, channels, rule, precision)
+            factors, gain = _best_factors(inputs[0].layers, channels, rule, precision, self._group_size)
             needed = _GAIN_FOR_CONVOLUTIONS if layers[0].is_convolution else _GAIN_FOR_DOTS
             if precision.activations:
                 # Factors leave each channel little headroom, which costs the more, the more its peaks vary.
@@ -158,12 +160,16 @@ def apply_factors(factors: Mapping[Op, Array]) -> None:
     layers = [FloatContraction(op) for op in factors]
     counts = Counter(layer.weight_edge.value for layer in layers)
     shared = {layer.op for layer in layers if counts[layer.weight_edge.value] > 1}
-    for found in _inputs_of(layers):
+    del counts  # or it would keep all the old weights beside the new
+    # A factor may fit into a layer's weights in one function and not in another, which would make them differ.
+    spans_functions = len(set(map(function_of, factors))) > 1
+    for found in _inputs_of(layers, lambda layer: factors[layer.op].tobytes()):
         vector = factors[found.layers[0].op]
         for layer in found.layers:
             set_weights(layer, layer.weights * layer.spread_inputs(vector))
         edits = _folding(found, vector)
-        if edits is None or any(edit.edge.op in shared for edit in edits):
+        changed = [edit.edge.op for edit in edits or ()]
+        if edits is None or any(op in shared or (spans_functions and is_float_contraction(op)) for op in changed):
             apply_to(found.value, found.edges, hlo.MultiplyOp, found.laid_out(1 / vector))
         else:
             for edit in edits:
@@ -179,13 +185,15 @@ def smoothed_channels(layer: FloatContraction) -> int | None:
     return prod(sizes) if DYNAMIC not in sizes and prod(sizes) > 1 else None
 
 
-def _inputs_of(layers: Sequence[FloatContraction]) -> list[Activation]:
-    """The activations of those layers that can be smoothed."""
-    inputs: dict[tuple[Value, Dims], Activation] = {}
+def _inputs_of(
+    layers: Sequence[FloatContraction], apart: Callable[[FloatContraction], bytes] = lambda _: b""
+) -> list[Activation]:
+    """The activations of those layers that can be smoothed. Layers that differ in `apart` have one each."""
+    inputs: dict[tuple[Value, Dims, bytes], Activation] = {}
     for layer in filter(smoothed_channels, layers):
         (edge,) = layer.activations
         dims = layer.contracted(edge.side)
-        inputs.setdefault((edge.value, dims), Activation(edge.value, dims)).layers.append(layer)
+        inputs.setdefault((edge.value, dims, apart(layer)), Activation(edge.value, dims)).layers.append(layer)
     return list(inputs.values())
 
 
@@ -197,11 +205,15 @@ def _folding(found: Activation, factors: Array) -> list[ScaledConstant] | None:
 
 
 def _best_factors(
-    layers: Sequence[FloatContraction], channels: ChannelStatistics, rule: RangeRule, precision: LayerPrecision
+    layers: Sequence[FloatContraction],
+    channels: ChannelStatistics,
+    rule: RangeRule,
+    precision: LayerPrecision,
+    group_size: int,
 ) -> tuple[Array, float]:
     """The best factors, and how many times smaller they make the power of the error."""
     count, bits = len(channels.low), precision.activations
-    matrices = [_WeightStatistics(layer, count, precision) for layer in layers]
+    matrices = [_WeightStatistics(layer, count, precision, group_size) for layer in layers]
     sizes = channels.likely_peaks() if bits else channels.likely_sizes()
     weight_sizes = np.max([matrix.sizes for matrix in matrices], axis=0)
     weight_sizes = np.maximum(weight_sizes, weight_sizes.max() * 2.0**-40) if weight_sizes.any() else np.ones(count)
@@ -228,9 +240,10 @@ def _best_factors(
 class _WeightStatistics:
     """Sums over the weights of a layer, for each input channel."""
 
-    def __init__(self, layer: FloatContraction, count: int, precision: LayerPrecision) -> None:
+    def __init__(self, layer: FloatContraction, count: int, precision: LayerPrecision, group_size: int) -> None:
         assert precision.weights is not None
         self._channels, self._count, self._bits = tuple(layer.channels), count, precision.weights
+        self._group_size = group_size
         self._inputs = layer.spread_inputs(np.arange(count))
         self._others = tuple(dim for dim, size in enumerate(self._inputs.shape) if size == 1)
         # Scaling an output channel changes no rounding, so it must not change a peak either.
@@ -255,7 +268,7 @@ class _WeightStatistics:
     def rounding_errors(self, factors: Array) -> Array:
         """The relative power of the error of each input channel's weights, if they are smoothed and rounded."""
         smoothed = self._weights * factors[self._inputs]
-        errors = self._squares(round_weights(smoothed, self._channels, self._bits).real() - smoothed)
+        errors = self._squares(round_weights(smoothed, self._channels, self._bits, self._group_size).real() - smoothed)
         return np.asarray(errors / np.square(factors, dtype=np.float64) / self._total)
 
     def _keep_some_outputs(self) -> None:

@@ -6,12 +6,18 @@ columns get factors that apply to what was picked.
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import prod
 
 import numpy as np
 
-from qdq.quantizer.algorithms.weight_rounding import StoredWeights, peaks_along, per_channel, scales_for
+from qdq.quantizer.algorithms.weight_rounding import (
+    ChannelWeights,
+    nearest_integers,
+    peaks_along,
+    per_channel,
+    scales_for,
+)
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.dense import align
 from qdq_dialect.core.scalars import Array, ScalarType
@@ -28,15 +34,15 @@ _TRIED_ROWS = 1024
 
 @dataclass(frozen=True)
 class StoredTable:
-    weights: StoredWeights
-    row_factors: Array | StoredWeights | None = None
+    weights: ChannelWeights
+    row_factors: Array | ChannelWeights | None = None
     """Laid out as the table, with size one along each row."""
     column_factors: Array | None = None
     """Laid out as what is picked."""
 
     def real(self) -> Array:
         """The table with the factors of its rows, and without those of its columns."""
-        rows = self.row_factors.real() if isinstance(self.row_factors, StoredWeights) else self.row_factors
+        rows = self.row_factors.real() if isinstance(self.row_factors, ChannelWeights) else self.row_factors
         return self.weights.real() if rows is None else self.weights.real() * rows
 
 
@@ -50,14 +56,23 @@ def type_for_table(reader: Op, bits: int) -> QuantizedType:
     return per_channel(peaks_along(_table_of(reader), ()), (), bits).element
 
 
-def quantize_embedding(reader: Op, bits: int, is_integer_only: bool = False) -> StoredTable:
+def as_layer_weights(reader: Op, bits: int) -> ChannelWeights:
+    """The table, for a layer that is tied to it and has an output for each row."""
+    table = quantize_embedding(reader, bits, is_tied=True)
+    assert not isinstance(table.row_factors, ChannelWeights)
+    return replace(table.weights, factor=table.row_factors)
+
+
+def quantize_embedding(reader: Op, bits: int, is_integer_only: bool = False, is_tied: bool = False) -> StoredTable:
     """Round with a factor for each row, and for each column too if a few of them would set the scales for all.
 
     Without floats it is one or the other: a second product would round to a value that the float model does not have.
+    A table that a layer is tied to has only the first.
     """
-    table, rows = _table_of(reader), _row_dims(reader)
+    table, rows = _table_of(reader), row_dims(reader)
     last, columns = table.ndim - 1, None
-    if (dim := sliced_dims(reader).get(last)) is not None and shape_of(reader.output)[dim] == table.shape[last]:
+    dim = None if is_tied else sliced_dims(reader).get(last)
+    if dim is not None and shape_of(reader.output)[dim] == table.shape[last]:
         rows_beside = () if is_integer_only else rows
         if (factors := _column_factors(table, rows, rows_beside)) is not None:
             rows = rows_beside
@@ -65,7 +80,7 @@ def quantize_embedding(reader: Op, bits: int, is_integer_only: bool = False) -> 
     storage = ScalarType.integer(bits)
     peaks = peaks_along(table, rows)
     element, scales = per_channel(peaks, (), bits).element, scales_for(peaks, storage.max)
-    stored_factors: Array | StoredWeights | None
+    stored_factors: Array | ChannelWeights | None
     if (scales == scales.max()).all():
         stored_factors = None
     elif is_integer_only:
@@ -73,8 +88,7 @@ def quantize_embedding(reader: Op, bits: int, is_integer_only: bool = False) -> 
         scales = stored_factors.real() * scales.max()
     else:
         stored_factors = scales / scales.max()
-    data = np.clip(np.rint(table / scales), -storage.max, storage.max).astype(storage.dtype)
-    return StoredTable(StoredWeights(data, element), stored_factors, columns)
+    return StoredTable(ChannelWeights(nearest_integers(table, scales, storage), element), stored_factors, columns)
 
 
 def sliced_dims(reader: Op) -> dict[int, int]:
@@ -98,7 +112,7 @@ def _table_of(reader: Op) -> Array:
     return table
 
 
-def _row_dims(reader: Op) -> Dims:
+def row_dims(reader: Op) -> Dims:
     """The dimensions that number the rows: those of which a pick takes one index, or else those that it takes in part.
 
     There are none if a row would be one element, since the factors would then be the table over again.
@@ -132,8 +146,8 @@ def _column_factors(table: Array, rows: Dims, rows_beside: Dims) -> Array | None
     return min([None, *choices], key=coarseness) if choices else None
 
 
-def _rounded_up(factors: Array) -> StoredWeights:
+def _rounded_up(factors: Array) -> ChannelWeights:
     """Up, so that no row is clipped. Rows are rounded after their factors, so this rounding adds no error."""
     element = per_channel(factors, (), _FACTOR_BITS).element
     data = np.clip(np.ceil(factors / element.scale), 1, element.storage_max)
-    return StoredWeights(data.astype(element.storage.dtype), element)
+    return ChannelWeights(data.astype(element.storage.dtype), element)

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from math import log, prod
 
 import numpy as np
@@ -10,90 +11,177 @@ import numpy as np
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.types import Shape, TensorType
-from qdq_dialect.core.scalars import Array, ScalarType
+from qdq_dialect.core.scalars import Array, ScalarType, f32
+from qdq_dialect.fused import Blocks
+from qdq_dialect.interpreter.blocks import scaled
 from qdq_dialect.quant import QuantizedType
+from qdq_dialect.quant.blocks import PACKED_BITS, pack, split_shape, unpack, within_dims
 from qdq_dialect.stablehlo.attributes import Dims
-from qdq_passes.layers.contractions import FloatContraction
 from qdq_passes.rewriting import Builder, Expr
+from qdq_passes.transforms.blocks.building import build_dequantize
 
 GROUP_SIZE = 32
 LEAST_SCALE = float(np.finfo(np.float32).tiny)
 """XLA flushes anything less to zero."""
-_GROUP_STEPS = (7.0, 7.5, 8.0, 8.5, 9.0)
-"""The steps that the greatest weight of a group may be worth. With so few levels, clipping it often pays."""
+_NIBBLE = ScalarType.integer(PACKED_BITS)
+_GROUP_STEPS = (-9.0, -8.5, -8.0, -7.5, -7.0, 7.0, 7.5)
+"""What the greatest weight of a group may be worth. A scale of either sign can put it on the longer side of zero."""
+_PIECE = 1 << 16
+"""So many weights are worked on at once, in the cache and with no copy of the whole."""
 
 
 @dataclass(frozen=True)
-class StoredWeights:
+class ChannelWeights:
+    """Integers of a quantized type."""
+
     data: Array
     element: QuantizedType
     factor: Array | None = None
-    """A type has one scale dimension. If the channels span several, the rest of each scale, laid out as the weights."""
-    unfolding: tuple[Shape, Dims] | None = None
-    """For groups: the reshape and the transpose from one row a group to the layout of the weights."""
+    """What the type lacks of each scale, laid out as the weights. It has one dimension of scales at most."""
+
+    @property
+    def limits(self) -> tuple[int, int]:
+        return self.element.storage_min, self.element.storage_max
+
+    @property
+    def steps(self) -> Array:
+        """The scale of each weight, `factor` included."""
+        scales, _ = self.element.parameters(self.data.ndim)
+        return (scales if self.factor is None else scales * self.factor).astype(self.element.expressed.dtype)
+
+    def with_integers(self, integers: Array) -> ChannelWeights:
+        return replace(self, data=integers.astype(self.data.dtype))
 
     def real(self) -> Array:
-        """The weights that the layer computes with, `factor` included."""
-        scales, _ = self.element.parameters(self.data.ndim)
-        real = self.data * (scales if self.factor is None else scales * self.factor).astype(
-            self.element.expressed.dtype
-        )
-        if self.unfolding is not None:
-            real = real.reshape(self.unfolding[0]).transpose(self.unfolding[1])
-        return np.asarray(real)
+        """The weights that the layer computes with."""
+        return np.asarray(self.data * self.steps)
 
     def build(self, build: Builder) -> Expr:
         """The dequantized constant, without `factor`."""
         type = TensorType(self.data.shape, self.element)
         stored = build.make(hlo.ConstantOp, (), type, value=DenseAttr.of(self.data, self.element.storage))
-        real = build.make(hlo.UniformDequantizeOp, [stored], type.with_element(self.element.expressed))
-        return real if self.unfolding is None else real.reshape(self.unfolding[0]).transpose(self.unfolding[1])
+        return build.make(hlo.UniformDequantizeOp, [stored], type.with_element(self.element.expressed))
 
 
-def quantize_layer(layer: FloatContraction, bits: int) -> StoredWeights:
-    return round_weights(layer.weights, tuple(layer.channels), bits)
+@dataclass(frozen=True)
+class GroupWeights:
+    """Integers of four bits, two to a byte, with a scale for each group. It has the methods of `ChannelWeights`."""
+
+    packed: DenseAttr
+    scales: Array
+    block_shape: Shape
+    type: TensorType
+    """Of the float weights."""
+
+    factor = None
+    limits = _NIBBLE.min, _NIBBLE.max
+
+    @property
+    def steps(self) -> Array:
+        return self._times_scales(np.broadcast_to(np.int8(1), self.type.shape))
+
+    def with_integers(self, integers: Array) -> GroupWeights:
+        return replace(self, packed=DenseAttr.of(pack(integers.astype(np.int8))))
+
+    def real(self) -> Array:
+        return self._times_scales(unpack(self.packed.array, self.type.shape[-1]))
+
+    def _times_scales(self, integers: Array) -> Array:
+        return scaled(integers, self.block_shape, self.scales.astype(self.type.stored.dtype))
+
+    def build(self, build: Builder) -> Expr:
+        stored, scales = build.dense(self.packed).value, build.dense(DenseAttr.of(self.scales)).value
+        blocks = Blocks(stored, scales, None, self.block_shape, self.type.shape, is_packed=True)
+        return build.expr(build_dequantize(build, blocks, self.type.stored))
 
 
-def round_weights(weights: Array, channels: Dims, bits: int) -> StoredWeights:
-    return in_groups(weights, channels) if bits == 4 else per_channel(weights, channels, bits)
+StoredWeights = ChannelWeights | GroupWeights
 
 
-def per_channel(weights: Array, channels: Dims, bits: int) -> StoredWeights:
+def round_weights(weights: Array, channels: Dims, bits: int, group_size: int = GROUP_SIZE) -> StoredWeights:
+    if bits == PACKED_BITS and weights.ndim:
+        return in_groups(weights, group_shape(weights.shape, channels, group_size))
+    return per_channel(weights, channels, bits)
+
+
+def per_channel(weights: Array, channels: Dims, bits: int) -> ChannelWeights:
     """Round to nearest, with a scale for each index along `channels`, or with one if there are none."""
     storage = ScalarType.integer(bits)
     scales = scales_for(peaks_along(weights, channels), storage.max)
-    data = np.clip(np.rint(weights / scales), -storage.max, storage.max).astype(storage.dtype)
     axis = max(reversed(channels), key=weights.shape.__getitem__, default=None)
     shared = scales.max(tuple(dim for dim in channels if dim != axis), keepdims=True)
     limits = (-storage.max, storage.max)
     element = QuantizedType(storage, shared.ravel(), expressed=ScalarType.of(weights.dtype), axis=axis, limits=limits)
-    return StoredWeights(data, element, None if (scales == shared).all() else scales / shared)
+    factor = None if (scales == shared).all() else scales / shared
+    return ChannelWeights(nearest_integers(weights, scales, storage), element, factor)
 
 
-def in_groups(weights: Array, channels: Dims) -> StoredWeights:
-    """Round to four bits, with a scale for each run of about `GROUP_SIZE` weights that are summed together."""
-    storage = ScalarType.integer(4)
-    order = (*channels, *(dim for dim in range(weights.ndim) if dim not in channels))
-    moved = weights.transpose(order)
-    rows = moved.reshape(-1, _group_size(prod(moved.shape[len(channels) :])))
-
-    def rounded(scales: Array) -> Array:
-        return np.asarray(np.clip(np.rint(rows / scales), storage.min, storage.max))
-
-    peaks = np.abs(rows).max(1, keepdims=True)
-    choices = np.stack([scales_for(peaks, steps) for steps in _GROUP_STEPS])
-    errors = [np.square((rounded(s) * s - rows) / choices[0]).sum(1, keepdims=True) for s in choices]
-    scales = np.take_along_axis(choices, np.argmin(errors, 0)[None], 0)[0]
-    element = QuantizedType(storage, scales.ravel(), expressed=ScalarType.of(weights.dtype), axis=0)
-    return StoredWeights(
-        rounded(scales).astype(np.int8), element, None, (moved.shape, tuple(np.argsort(order).tolist()))
-    )
+def nearest_integers(weights: Array, scales: Array, storage: ScalarType) -> Array:
+    """In the symmetric range of `storage`."""
+    integers, (weights, scales) = np.empty(weights.shape, storage.dtype), np.broadcast_arrays(weights, scales)
+    for piece in pieces(weights) if weights.ndim else [...]:
+        integers[piece] = np.clip(np.rint(weights[piece] / scales[piece]), -storage.max, storage.max)
+    return integers
 
 
-def _group_size(terms: int) -> int:
-    """The divisor nearest to `GROUP_SIZE`. Below a quarter of it the scales would outweigh the weights."""
-    divisors = [size for size in range(GROUP_SIZE // 4, terms) if terms % size == 0]
-    return min([*divisors, terms], key=lambda size: abs(log(size / GROUP_SIZE)))
+def pieces(array: Array) -> Iterator[slice]:
+    """Runs of the first dimension."""
+    step = max(_PIECE // prod(array.shape[1:]), 1)
+    return (slice(start, start + step) for start in range(0, len(array), step))
+
+
+def group_shape(shape: Shape, channels: Dims, group_size: int) -> Shape:
+    """A run of weights that are summed together: whole last dimensions, and a divisor of the one before.
+
+    Its size is the nearest to `group_size`, but not under a quarter of it, where the scales would outweigh the weights.
+    """
+    choices = [(1,) * len(shape)]
+    for dim in (dim for dim in reversed(range(len(shape))) if dim not in channels):
+        whole = choices[-1]
+        divisors = (size for size in range(1, shape[dim] + 1) if shape[dim] % size == 0)
+        choices += [(*whole[:dim], size, *whole[dim + 1 :]) for size in divisors]
+    large = [block for block in choices if 4 * prod(block) >= group_size] or choices[-1:]
+    return min(large, key=lambda block: abs(log(prod(block) / group_size)))
+
+
+def in_groups(weights: Array, block_shape: Shape) -> GroupWeights:
+    """Round to four bits, at the scale that leaves each group the least error. Scales of f32 weights have 16 bits."""
+    real, within = ScalarType.of(weights.dtype), within_dims(block_shape)
+    split = weights.reshape(split_shape(weights.shape, block_shape))
+    moved = np.moveaxis(split, within, range(-len(within), 0))
+    groups = moved.reshape(-1, prod(block_shape))
+    scales = np.empty(len(groups), (ScalarType("bf16") if real is f32 else real).dtype)
+    integers = np.empty(groups.shape, np.int8)
+    for piece in pieces(groups):
+        columns = np.ascontiguousarray(groups[piece].T)
+        scales[piece] = _best_scales(columns, scales.dtype)
+        integers[piece] = _nibbles(columns / scales[piece].astype(weights.dtype)).T
+    packed = pack(np.moveaxis(integers.reshape(moved.shape), range(-len(within), 0), within).reshape(weights.shape))
+    grid = moved.shape[: weights.ndim]
+    return GroupWeights(DenseAttr.of(packed), scales.reshape(grid), block_shape, TensorType(weights.shape, real))
+
+
+def _best_scales(groups: Array, dtype: np.dtype[np.generic]) -> Array:
+    """For each column of `groups`: each of `_GROUP_STEPS` gives integers, and least squares the scale for those."""
+    high, low = groups.max(0), groups.min(0)
+    peaks = np.where(high > -low, high, low)
+    peaks = np.where(peaks == 0, 1, peaks)
+    shares = groups / peaks
+    importance = np.square(shares)  # the large weights of trained models matter more than their share of the error
+    best, most = np.full(len(peaks), 1 / _NIBBLE.min, groups.dtype), np.zeros(len(peaks), groups.dtype)
+    for steps in _GROUP_STEPS:
+        integers = _nibbles(shares * steps)
+        weighed = importance * integers
+        products, squares = np.einsum("kg,kg->g", weighed, shares), np.einsum("kg,kg->g", weighed, integers)
+        scales = products / np.maximum(squares, LEAST_SCALE)
+        explained = scales * products
+        best, most = np.where(explained > most, scales, best), np.maximum(explained, most)
+    scales = best * peaks
+    return np.asarray(np.copysign(np.maximum(np.abs(scales), LEAST_SCALE), scales), dtype)
+
+
+def _nibbles(steps: Array) -> Array:
+    return np.asarray(np.rint(steps, out=steps).clip(_NIBBLE.min, _NIBBLE.max, out=steps))
 
 
 def peaks_along(weights: Array, channels: Dims) -> Array:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from qdq.quantizer.edits import kinds
 from qdq.quantizer.edits.kinds import Edit, references_to
 from qdq.quantizer.edits.storage import write_log
+from qdq.quantizer.heads import heads_to_tie
 from qdq.quantizer.keep_float import named_layers
 from qdq.quantizer.preparation.batched_weights import has_batched_weights
 from qdq.quantizer.preparation.rare_ops import needs_spelling_for_integers
@@ -52,6 +53,10 @@ class Editor:
             self.make(kinds.UnbatchWeights())
         if integer_only:
             self.make(kinds.PrecomputeConstants())
+
+    def tie_heads(self) -> None:
+        if any(heads_to_tie(self.module)):
+            self.make(kinds.TieHeads())
 
     def separate_layers(self) -> None:
         self.make(kinds.SeparateLayers())

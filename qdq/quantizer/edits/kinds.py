@@ -10,6 +10,7 @@ from typing import ClassVar, NamedTuple
 
 from qdq.quantizer.algorithms.smoothquant import apply_factors, smoothed_channels
 from qdq.quantizer.attention_division import divide_after
+from qdq.quantizer.heads import tie_heads
 from qdq.quantizer.integer_only import read_sizes_at_origins, separate_layers
 from qdq.quantizer.keep_float import mark_kept
 from qdq.quantizer.preparation.batched_weights import unbatch_weights
@@ -181,6 +182,17 @@ class UnbatchWeights(Edit):
 
     def make(self, module: ModuleOp) -> Edit:
         unbatch_weights(module)
+        return self
+
+
+@dataclass(frozen=True, eq=False)
+class TieHeads(Edit):
+    """Let each head whose weights are a table, transposed or times a number, read that table."""
+
+    kind: ClassVar[str] = "tie_heads"
+
+    def make(self, module: ModuleOp) -> Edit:
+        tie_heads(module)
         return self
 
 

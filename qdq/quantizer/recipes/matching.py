@@ -42,7 +42,7 @@ def check_rules(rules: Iterable[Rule], options: Options, has_samples: bool) -> N
         scheme = rule.settings.scheme
         if rule.is_for_values and not options.integer_only:
             raise rule.place.error(f"{scheme} is for values between layers, which need --integer-only", "scheme")
-        if scheme in LAYER_SCHEMES and LAYER_SCHEMES[scheme].activations and not has_samples:
+        if scheme in LAYER_SCHEMES and LAYER_SCHEMES[scheme].activations and not (has_samples or options.dynamic):
             raise rule.place.error(f"{scheme} needs samples: pass --calibration", "scheme")
 
 
@@ -82,6 +82,8 @@ class Matcher:
             if options.integer_only and is_float_contraction(op) and precision.weights and not precision.activations:
                 message = f"--integer-only needs quantized activations, and {precision} quantizes only weights"
                 raise rule.place.error(message, "scheme")
+            if options.integer_only and precision.weights == 4:
+                raise rule.place.error("--integer-only takes no four-bit weights, whose scales are floats", "scheme")
             keys[op]["scheme"] = str(precision)
         for op in walk(module):
             if _tags_of(op):

@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from qdq.io.files import StrPath, read_binary
 from qdq.quantizer.algorithms.ranges import METHODS
-from qdq.quantizer.options import Settings
+from qdq.quantizer.options import Settings, is_group_size
 from qdq.quantizer.schemes import LAYER_SCHEMES, SCHEMES, VALUE_SCHEMES
 from qdq_dialect.core.errors import Error, QdqWarning
 from qdq_dialect.core.location import Location, Source
@@ -157,6 +157,8 @@ _RULE_KEYS = {"match": _TEXT, "name": _TEXT, "scheme": _one_of([*LAYER_SCHEMES, 
 _TOP_KEYS = {
     "scheme": _one_of(SCHEMES),
     "integer_only": _FLAG,
+    "dynamic": _FLAG,
+    "group_size": _must_be("a whole number of 2 or more", is_group_size),
     "min_sqnr": _must_be("a number of decibels", _is_decibels),
     "keep_float": _must_be("a pattern or a list of them", lambda v: isinstance(v, str) or _is_list_of(str, v)),
     "rule": _must_be("a list of tables, each under [[rule]]", lambda value: _is_list_of(Mapping, value)),

@@ -37,6 +37,8 @@ def recipe_of(options: Options, plan: Plan, chosen: Precisions, names: Mapping[S
         "scheme": options.scheme,
         "symmetric": bool(options.symmetric),
         "integer_only": bool(options.integer_only),
+        "dynamic": bool(options.dynamic),
+        "group_size": int(options.group_size),
         "keep_float": options.kept_patterns,
         "min_sqnr": 0,
         "ranges": options.ranges,

@@ -12,6 +12,7 @@ from qdq.quantizer.algorithms.table_rounding import quantize_embedding
 from qdq.quantizer.gradients import Visit
 from qdq.quantizer.placement import SharedType, layer_reads
 from qdq.quantizer.plan import Choice, Plan
+from qdq.quantizer.run_time_scales import activation_blocks, round_trip
 from qdq.quantizer.schemes import IN_FLOAT, LayerPrecision
 from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.core.scalars import Array
@@ -43,10 +44,16 @@ class RoundingErrors:
     def _result_of(self, op: Op, precision: LayerPrecision, given: Sequence[Array]) -> Array:
         operands = list(given)
         if not is_float_contraction(op):
-            table = self._table_of(op, precision.weights or 0, self._plan.is_integer_only)
+            table = self._table_of(
+                op, precision.weights or 0, self._plan.is_integer_only, op in self._plan.rounder.tied.values()
+            )
             picked = evaluate(op, [table.real(), *operands[1:]])[0]
             return np.asarray(picked if table.column_factors is None else picked * table.column_factors)
-        for edge, shared in layer_reads({op: precision.activations} if precision.activations else {}).items():
+        if bits := self._plan.run_time_bits({op: precision}).get(op):
+            layer = FloatContraction(op)
+            (edge,), blocks = layer.activations, activation_blocks(layer, self._plan.rounder.group_size)
+            operands[edge.side] = round_trip(operands[edge.side], blocks, bits)
+        for edge, shared in layer_reads(self._plan.static_bits({op: precision})).items():
             if edge.op is op:
                 operands[edge.side] = self._rounded(operands[edge.side], shared)
         if precision.weights is not None and (side := FloatContraction(op).weight_side) is not None:

@@ -85,8 +85,8 @@ module {} loc(#nowhere)
 
 // -----
 
-// expected-error @+1 {{StableHLO has no sub-channel quantized types}}
-"my.op"() : () -> tensor<2x2x!quant.uniform<i8:f32:{0:1}, {{1.0}, {2.0}}>>
+// expected-error @+1 {{these lists of scales are empty, or differ in shape}}
+"my.op"() : () -> tensor<2x2x!quant.uniform<i8:f32:{0:1}, {{1.0}, {2.0, 3.0}}>>
 
 // -----
 

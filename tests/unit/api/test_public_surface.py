@@ -14,19 +14,20 @@ from qdq_passes.lowering import targets
 from qdq_passes.pipeline import PASSES, options_of, pass_class
 
 FUNCTIONS = {
-    "check": "program lowered * target integer_only patterns references samples min_sqnr seed progress backend",
+    "check": "program lowered * target integer_only patterns references samples min_sqnr seed progress backend entry",
     "load": "program",
     "lower": "program * target integer_only strip_bits quantized_io patterns",
     "quantize": "program calibration * params weights scheme symmetric integer_only keep_float min_sqnr ranges"
-    " smoothing bias_correction metric metric_goal recipe save_recipe progress",
-    "report": "model quantized samples * params weights target integer_only progress",
-    "run": "program samples * backend timed progress",
+    " smoothing bias_correction metric metric_goal recipe dynamic group_size entry save_recipe progress",
+    "report": "model quantized samples * params weights target integer_only progress entry",
+    "run": "program samples * backend timed progress entry",
     "test": "programs * on_outcome",
-    "to_jax": "program",
+    "to_jax": "program * entry",
 }
 FOR_EXTENDING = {
     "qdq_dialect.dialects": "CHLO Fused Quant StableHLO register to_xdsl",
-    "qdq_dialect.fused": "ChainOp Condition ContractOp Epilogue EpilogueOp FusedOp Mask MixedOp NormOp PoolOp "
+    "qdq_dialect.fused": "BlockContractOp BlockDequantizeOp BlockOp BlockQuantizeOp Blocks "
+    "ChainOp Condition ContractOp Epilogue EpilogueOp FusedOp Mask MixedOp NormOp PoolOp "
     "SoftmaxOp SumOp",
     "qdq_dialect.interpreter": "ExpectationError Interpreter RunError UnsupportedError can_evaluate dequantize "
     "evaluate is_elementwise quantize register_reference run_elementwise run_region tensors_in",
@@ -48,11 +49,12 @@ SHORT_PATHS = {
 }
 FLAGS = {
     "quantize": "--calibration --weights -o --output --scheme --symmetric --integer-only --keep-float --min-sqnr"
-    " --ranges --no-smoothing --no-bias-correction --recipe --save-recipe",
-    "lower": "-o --output --target --integer-only --strip-bits --quantized-io --explain",
-    "run": "--input -o --output --backend --time --float",
-    "check": "--target --integer-only --backend --input --min-sqnr --seed -q --quiet",
-    "report": "--input --weights --html --target --integer-only",
+    " --ranges --no-smoothing --no-bias-correction --recipe --save-recipe --dynamic --group-size --entry"
+    " --external-weights",
+    "lower": "-o --output --target --integer-only --strip-bits --quantized-io --explain --external-weights",
+    "run": "--input -o --output --backend --time --float --entry",
+    "check": "--target --integer-only --backend --input --min-sqnr --seed -q --quiet --entry",
+    "report": "--input --weights --html --target --integer-only --entry",
     "test": "-v --verbose",
 }
 OPT_FLAGS = (
@@ -60,7 +62,7 @@ OPT_FLAGS = (
     " --print-op-generic --mlir-print-op-generic --print-debuginfo --mlir-print-debuginfo --print-between-passes"
     " --mlir-print-ir-after-all --time-passes --mlir-timing --list-passes --allow-unregistered-dialect --version"
     " --mlir-print-ir-before-all --mlir-print-ir-before --mlir-print-ir-after --mlir-print-ir-after-change"
-    " --mlir-print-ir-after-failure --mlir-print-ir-module-scope --mlir-disable-threading"
+    " --mlir-print-ir-after-failure --mlir-print-ir-module-scope --mlir-disable-threading --external-weights"
 )
 PASS_OPTIONS = {
     "canonicalize": "cse-between-iterations disable-patterns enable-patterns filter-dialects max-iterations"

@@ -177,7 +177,6 @@ def fake_quant(attributes):
         (program(*mhlo('backend_config = "{scale"')), "expected"),
         (program(f"%q = {litert('%x', 'i64:f32, 0.5')}", f"%y = {litert_back('%q')}"), "32 bits|no quantize"),
         (program(f"%y = {litert_back('%x')}"), "no quantize"),
-        (scaled([[0.1, 0.2], [0.3, 0.4]]), "sub-channel"),
         (scaled(-0.5), "not positive"),
     ],
     ids=lambda value: value if len(value) < 40 else "",

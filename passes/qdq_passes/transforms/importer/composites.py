@@ -15,6 +15,7 @@ from qdq_dialect.ir import Op, Value, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.syntax import parse_attribute
 from qdq_passes.rewriting import Builder, Declined, Pattern
+from qdq_passes.transforms.importer.blockwise import has_blocks
 from qdq_passes.transforms.importer.casts import retyped
 from qdq_passes.transforms.importer.parameters import NOT_QUANTIZATION, Unconvertible, read_type
 
@@ -64,7 +65,7 @@ class ImportCall(Pattern[Op, QuantizedType]):
     root = (hlo.CompositeOp, hlo.CustomCallOp)
 
     def match(self, op: Op) -> QuantizedType | Declined:
-        if _name(op) not in _SPELLINGS:
+        if _name(op) not in _SPELLINGS or (isinstance(op, hlo.CompositeOp) and has_blocks(op)):
             return NOT_QUANTIZATION
         try:
             return _quantized_type(op)

@@ -8,6 +8,7 @@ from qdq_passes.transforms.importer.arith import ImportArith
 from qdq_passes.transforms.importer.casts import ImportCast
 from qdq_passes.transforms.importer.constants import ImportArithConstant
 from qdq_passes.transforms.importer.shapes import import_shapes
+from qdq_passes.transforms.importer.sub_channel import import_sub_channel_types
 
 DIALECT_PATTERNS: tuple[AnyPattern, ...] = (ImportArithConstant(), ImportArith(), ImportCast())
 
@@ -15,6 +16,7 @@ DIALECT_PATTERNS: tuple[AnyPattern, ...] = (ImportArithConstant(), ImportArith()
 def import_dialects(module: ModuleOp) -> None:
     """Leave only those of their ops that are used and have no form in StableHLO, as those on scalar arguments."""
     import_shapes(module)
+    import_sub_channel_types(module)
     ops = [op for op in walk(module) if op.name.startswith(("arith.", "quant."))]
     for op in reversed(ops):
         if all(result.first_use is None for result in op.outputs):

@@ -39,7 +39,7 @@ def read_type(attributes: Mapping[str, Attribute], real: TensorType, integers: S
     if axis is not None and -real.rank <= axis < 0:
         axis += real.rank
     names_range = dtype is not None and "storage_type" not in attributes and _INTEGER_NAME.fullmatch(_spelling(dtype))
-    limits = _storage_limits(attributes, read_storage_type(dtype) if names_range else storage, zero_points)
+    limits = storage_limits(attributes, read_storage_type(dtype) if names_range else storage, zero_points)
     if names_range and not storage.min <= limits[0] <= limits[1] <= storage.max:
         raise Unconvertible(f"its range, {limits[0]} to {limits[1]}, does not lie within {storage}")
     element = QuantizedType(storage, scales, zero_points, expressed=real.stored, axis=axis, limits=limits)
@@ -61,7 +61,7 @@ def _scales_and_zero_points(attributes: Mapping[str, Attribute]) -> tuple[Array,
     return scales, zero_points
 
 
-def _storage_limits(attributes: Mapping[str, Attribute], storage: ScalarType, zero_points: Array) -> tuple[int, int]:
+def storage_limits(attributes: Mapping[str, Attribute], storage: ScalarType, zero_points: Array) -> tuple[int, int]:
     """The least and greatest stored integer. `storage` may be narrower than the tensor that holds them."""
     low = _integer(attributes, "storage_type_min", _integer(attributes, "storage_min", storage.min))
     high = _integer(attributes, "storage_type_max", _integer(attributes, "storage_max", storage.max))
@@ -126,11 +126,16 @@ def _spelling(named: Attribute) -> str:
 
 
 def _numbers(attributes: Mapping[str, Attribute], key: str) -> Array:
-    """A vector, from a dense attribute, a list or one number. It is empty if the attribute is absent."""
+    array = read_array(attributes, key)
+    check_one_axis(key, array.shape)
+    return array.ravel()
+
+
+def read_array(attributes: Mapping[str, Attribute], key: str) -> Array:
+    """From a dense attribute, a list or one number. It is empty if the attribute is absent."""
     attribute = attributes.get(key, ArrayAttr(()))
     if isinstance(attribute, DenseAttr) and not attribute.type.stored.is_complex:
-        check_one_axis(key, attribute.type.shape)
-        return attribute.array.astype(np.float64).ravel()
+        return attribute.array.astype(np.float64)
     items = attribute.data if isinstance(attribute, Data) and isinstance(attribute.data, tuple) else (attribute,)
     numbers = [item.data if isinstance(item, IntAttr | FloatAttr | BoolAttr) else item for item in items]
     if not all(isinstance(number, int | float) for number in numbers):

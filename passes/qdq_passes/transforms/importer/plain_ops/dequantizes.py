@@ -9,10 +9,12 @@ from typing import NamedTuple
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.dense import without_repeats
 from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.errors import Error
-from qdq_dialect.core.scalars import ScalarType, f32, i32
+from qdq_dialect.core.scalars import Array, ScalarType, f32, i32
+from qdq_dialect.fused import Blocks
 from qdq_dialect.ir import Op, Value, producer, quantized, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.constant_values import constant_chain
@@ -22,6 +24,7 @@ from qdq_passes.analysis.movement import moves_data
 from qdq_passes.analysis.whole_numbers import is_whole, type_holding
 from qdq_passes.rewriting import Builder
 from qdq_passes.rewriting.constants import build_constant
+from qdq_passes.transforms.blocks.building import build_dequantize, constant_parameters
 from qdq_passes.transforms.importer.casts import retyped
 from qdq_passes.transforms.importer.parameters import Unconvertible, type_of_arrays
 from qdq_passes.transforms.importer.plain_ops.known import KnownValues
@@ -53,11 +56,14 @@ class Origin(Enum):
 
 class Dequantize(NamedTuple):
     real: TensorType
-    stored: Callable[[Builder], Value]
-    """Builds its operand."""
+    stored: Callable[[Builder], Value | Blocks]
+    """Builds its operands."""
 
     def build(self, build: Builder) -> Value:
-        return build.make(hlo.UniformDequantizeOp, [self.stored(build)], self.real).value
+        stored = self.stored(build)
+        if isinstance(stored, Blocks):
+            return build_dequantize(build, stored, self.real.stored)
+        return build.make(hlo.UniformDequantizeOp, [stored], self.real).value
 
 
 class ScaledIntegers(NamedTuple):
@@ -113,8 +119,22 @@ class ScaledIntegers(NamedTuple):
                 raise Unconvertible("a limit or a shift after its rounding leaves fractions")
         stored = array.astype(np.int32) + shift
         low, high = int(stored.min()) - shift, int(stored.max()) - shift
+        scales, zero_points = map(without_repeats, self._parameters((low, high), shift, known))
+        if sum(size > 1 for size in np.broadcast_shapes(scales.shape, zero_points.shape)) > 1:
+            return self._in_blocks(stored, storage, scales, zero_points)
         element = self._element(storage, (low, high), shift, known).replace(limits=(storage.min, storage.max))
         return Dequantize(self.real, lambda build: build_constant(build, stored, self.real.with_element(element)))
+
+    def _in_blocks(self, stored: Array, storage: ScalarType, scales: Array, zero_points: Array) -> Dequantize:
+        """A block is all along the dimensions that no parameter varies along."""
+        shape, grid = self.real.shape, np.broadcast_shapes(scales.shape, zero_points.shape)
+        block_shape = tuple(size // count for size, count in zip(shape, grid, strict=True))
+
+        def blocks(build: Builder) -> Blocks:
+            parameters = constant_parameters(build, scales.reshape(scales.shape or (1,) * len(shape)), zero_points)
+            return Blocks(build.constant(stored, storage, shape).value, *parameters, block_shape, shape)
+
+        return Dequantize(self.real, blocks)
 
     def _of_rounding(self, rounding: Rounding, known: KnownValues) -> Dequantize:
         limits = rounding.limits(known)
@@ -134,6 +154,13 @@ class ScaledIntegers(NamedTuple):
 
     def _element(self, storage: ScalarType, limits: tuple[int, int], shift: int, known: KnownValues) -> QuantizedType:
         """The type that stores the integers, which lie within `limits`, plus `shift`."""
+        scales, zero_points = self._parameters(limits, shift, known)
+        stored = limits[0] + shift, limits[1] + shift
+        is_range = stored[0] <= zero_points.min() and zero_points.max() <= stored[1] and stored[0] < stored[1]
+        return type_of_arrays(storage, scales, zero_points, self.real, stored if is_range else None)
+
+    def _parameters(self, limits: tuple[int, int], shift: int, known: KnownValues) -> tuple[Array, Array]:
+        """The scales and the zero points of those stored integers."""
         low, high = (np.array(limit, np.float64) for limit in limits)
         least, greatest = integer_range(self.offsets, low, high, known)
         offset = total_shift(self.offsets, known)
@@ -145,10 +172,7 @@ class ScaledIntegers(NamedTuple):
             scales = step.apply(scales, known)
         if self.real.stored.bits < 32 and self.origin is not Origin.WEIGHT and (np.frexp(scales)[0] != 0.5).any():
             raise Unconvertible(f"{self.real.stored} rounds its products, so they are not whole steps")
-        zero_points = shift - offset
-        stored = limits[0] + shift, limits[1] + shift
-        is_range = stored[0] <= zero_points.min() and zero_points.max() <= stored[1] and stored[0] < stored[1]
-        return type_of_arrays(storage, scales, zero_points, self.real, stored if is_range else None)
+        return np.asarray(scales), np.asarray(shift - offset)
 
 
 def before_moves(value: Value) -> tuple[Value, list[Op]]:

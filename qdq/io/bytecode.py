@@ -2,13 +2,21 @@
 
 from __future__ import annotations
 
+import io
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import jax
+import numpy as np
 from jax.extend.mlir import deserialize_portable_artifact, ir, serialize_portable_artifact
 from jax.extend.mlir.dialects import stablehlo
 from jax.extend.mlir.passmanager import PassManager
 from jax.interpreters.mlir import make_ir_context
+
+from qdq_dialect import syntax
+from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.syntax.weights import large_constants
 
 
 class Unreadable(Exception):
@@ -34,12 +42,40 @@ def to_text(bytecode: bytes) -> str:
         raise Unreadable(_first_line(error)) from None
 
 
-def to_artifact(text: str) -> bytes:
+def to_bytecode(module: ModuleOp) -> bytes:
+    """For the MLIR in this process."""
+    with _as_mlir(module) as parsed:
+        stream = io.BytesIO()
+        parsed.operation.write_bytecode(stream)
+        return stream.getvalue()
+
+
+def to_artifact(module: ModuleOp) -> bytes:
     """The portable artifact of a program, for the same readers as one that `jax.export` makes."""
     version = stablehlo.get_version_from_compatibility_requirement(stablehlo.StablehloCompatibilityRequirement.WEEK_4)
+    with _as_mlir(module) as parsed:
+        return bytes(serialize_portable_artifact(parsed, version, True))
+
+
+@contextmanager
+def _as_mlir(module: ModuleOp) -> Iterator[Any]:
+    """MLIR parses the text without the weights, and is then handed their buffers."""
+    constants = {id(value): value for value in large_constants(module)}
+    spellings = {key: f"dense_resource<w{key}> : {value.type}" for key, value in constants.items()}
+    by_spelling = dict(zip(spellings.values(), constants.values(), strict=True))
+
+    def fill(op: Any) -> Any:
+        weights = by_spelling.get(str(op.attributes["value"])) if "value" in op.attributes else None
+        if weights is not None:
+            data, type = np.frombuffer(weights.data, np.uint8), ir.Type.parse(str(weights.type))
+            op.attributes["value"] = ir.DenseElementsAttr.get(data, type=type)
+        return ir.WalkResult.ADVANCE
+
     try:
-        with _context():
-            return bytes(serialize_portable_artifact(ir.Module.parse(text), version, True))
+        with _context(), ir.Location.unknown():
+            parsed = ir.Module.parse(syntax.to_text(module, spellings=spellings))
+            parsed.operation.walk(fill)
+            yield parsed
     except (ir.MLIRError, RuntimeError, ValueError) as error:
         raise Unreadable(_first_line(error)) from None
 

@@ -1,0 +1,152 @@
+"""Quantization in blocks, and the products whose scales vary along their sums."""
+
+from __future__ import annotations
+
+from math import gcd
+from typing import NamedTuple
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.types import DYNAMIC, Shape
+from qdq_dialect.core.scalars import ScalarType, i8, i16, i32
+from qdq_dialect.fused import BlockContractOp, BlockOp, Blocks
+from qdq_dialect.ir import Value, shape_of, type_of
+from qdq_dialect.quant.blocks import PACKED_BITS, grid_dims
+from qdq_dialect.stablehlo.attributes import DotDimensions
+from qdq_dialect.stablehlo.constant_values import constant_array
+from qdq_passes.lowering.contraction import forms
+from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Expr, Lowering, intervals
+from qdq_passes.rewriting.patterns import AnyLowering
+from qdq_passes.transforms.blocks import arithmetic
+
+
+class BlockArithmetic(Lowering[BlockOp, None]):
+    """A quantize or a dequantize by itself."""
+
+    root = BlockOp
+
+    def rewrite(self, op: BlockOp, found: None, build: ConversionBuilder) -> Expr:
+        return arithmetic.plain_form(op, build)
+
+
+class Runs(NamedTuple):
+    """A dot whose sums are cut into runs, along each of which neither side's parameters vary."""
+
+    dot: hlo.DotOp | hlo.DotGeneralOp
+    block_shapes: tuple[Shape, Shape]
+    """Each side is split for these blocks, which are the runs."""
+    length: int
+    counting: tuple[tuple[int, ...], tuple[int, ...]]
+    """For each side once it is split, the summed dimensions that count the runs. The next after the last is within."""
+
+    @staticmethod
+    def of(op: BlockContractOp) -> Runs | Declined:
+        dot, sides = op.product, op.sides
+        if not isinstance(dot, hlo.DotOp | hlo.DotGeneralOp):
+            return Declined("it is a convolution")
+        if any(size in (0, DYNAMIC) for size in dot.geometry.summed_sizes):
+            return Declined("a summed size is dynamic or zero")
+        pairs = list(zip(*dot.dimensions[2:], strict=True))
+        lengths = {pair: gcd(*map(_run_along, sides, pair)) for pair in pairs}
+        pairs.sort(key=lengths.__getitem__)
+        if not pairs or lengths[pairs[-1]] == 1:
+            return Declined("no two neighbouring terms have the same scales")
+        length = lengths[pairs[-1]]
+        lhs, rhs = (
+            tuple(length if dim == cut else 1 for dim in range(type_of(operand).rank))
+            for operand, cut in zip(dot.inputs, pairs[-1], strict=True)
+        )
+        counting = tuple(grid_dims(lhs)[dim] for dim, _ in pairs), tuple(grid_dims(rhs)[dim] for _, dim in pairs)
+        return Runs(dot, (lhs, rhs), length, counting)
+
+    def dimensions(self, sums_each_run: bool) -> DotDimensions:
+        """For the sides once they are split: those of the whole dot, or of one that leaves a sum for each run."""
+        batch = [tuple(grid_dims(self.block_shapes[side])[dim] for dim in self.dot.dimensions[side]) for side in (0, 1)]
+        within = [(dims[-1] + 1,) for dims in self.counting]
+        if sums_each_run:
+            return DotDimensions(batch[0] + self.counting[0], batch[1] + self.counting[1], within[0], within[1])
+        return DotDimensions(batch[0], batch[1], self.counting[0] + within[0], self.counting[1] + within[1])
+
+
+def _run_along(side: Blocks | Value, dim: int) -> int:
+    return side.run_along(dim) if isinstance(side, Blocks) else shape_of(side)[dim]
+
+
+def holding_type(side: Blocks | Value) -> ScalarType | None:
+    """`i8` or `i16`, if that holds the integers of `side` less their zero points."""
+    if not isinstance(side, Blocks):
+        return None
+    low, high = _centered_bounds(side)
+    return next((element for element in (i8, i16) if element.min <= low and high <= element.max), None)
+
+
+def _centered_bounds(blocks: Blocks) -> tuple[float, float]:
+    storage = type_of(blocks.stored).stored
+    if blocks.is_packed:
+        storage = ScalarType.integer(PACKED_BITS, storage.is_unsigned)
+    if blocks.zero_points is None:
+        return storage.min, storage.max
+    element, known = type_of(blocks.zero_points).stored, constant_array(blocks.zero_points)
+    if not element.is_integer:
+        return -float("inf"), float("inf")
+    zero_points = (element.min, element.max) if known is None else intervals.of(known)
+    return intervals.subtract((storage.min, storage.max), zero_points)
+
+
+class IntegerBlockProduct(Lowering[BlockContractOp, Runs]):
+    """An integer dot for each run. Each sum is then scaled by both sides, and the runs are added in float."""
+
+    root = BlockContractOp
+
+    def match(self, op: BlockContractOp) -> Runs | Declined:
+        blocks = [side for side in op.sides if isinstance(side, Blocks)]
+        if len(blocks) < 2:
+            return Declined("an operand is a float")
+        runs = Runs.of(op)
+        if isinstance(runs, Declined):
+            return runs
+        (a, b), is_narrow = map(_centered_bounds, blocks), all(map(holding_type, blocks))
+        if not is_narrow or runs.length * max(-a[0], a[1]) * max(-b[0], b[1]) > i32.max:
+            return Declined("the sum of a run may not fit i32, or a zero point is no integer")
+        # docs/numerics.md lists the dot of converted unsigned integers among the forms that are avoided.
+        if any(type_of(side.stored).stored.is_unsigned and side.zero_points is None for side in blocks):
+            return Declined("an operand is unsigned, and has no zero point")
+        return runs
+
+    def rewrite(self, op: BlockContractOp, runs: Runs, build: ConversionBuilder) -> Expr:
+        real, dimensions = arithmetic.real_for((*op.inputs, op.output)), runs.dimensions(sums_each_run=True)
+        sides = [side for side in op.sides if isinstance(side, Blocks)]
+        element = i16 if i16 in map(holding_type, sides) else i8
+        lhs, rhs = (arithmetic.centered(build, *pair, element) for pair in zip(sides, runs.block_shapes, strict=True))
+        build.note_accumulator(i32)
+        sums, batch_rank = build.dot(lhs, rhs, dimensions, i32).to(real), len(dimensions[0])
+        first_free = batch_rank
+        for side, block_shape, batch in zip(sides, runs.block_shapes, dimensions[:2], strict=True):
+            scales = arithmetic.repeated(build.expr(side.scales).to(real), side, block_shape)
+            leading = [grid_dims(block_shape).index(dim) for dim in batch]
+            free = [dim for dim in range(scales.rank) if dim not in leading]
+            places = [*range(batch_rank), *range(first_free, first_free + len(free))]
+            sums, first_free = (
+                sums * scales.transpose([*leading, *free]).broadcast_like(sums, places),
+                first_free + len(free),
+            )
+        return sums.sum(range(batch_rank - len(runs.counting[0]), batch_rank)).to(type_of(op.output).stored)
+
+
+class DequantizedBlockProduct(Lowering[BlockContractOp, None]):
+    """A float product of the dequantized operands. The weights stay integers until the program runs."""
+
+    root = BlockContractOp
+    benefit = Benefit.INTEGER - 5
+    form = "weight-only"
+
+    def rewrite(self, op: BlockContractOp, found: None, build: ConversionBuilder) -> Expr:
+        real = arithmetic.real_for((*op.inputs, op.output))
+        lhs, rhs = (
+            arithmetic.dequantized(build, side, real) if isinstance(side, Blocks) else build.expr(side).to(real)
+            for side in op.sides
+        )
+        build.note_accumulator(real)
+        return forms.direct(op.product, lhs, rhs, 0, real).to(type_of(op.output).stored)
+
+
+PATTERNS: list[AnyLowering] = [BlockArithmetic(), IntegerBlockProduct(), DequantizedBlockProduct()]

@@ -1,0 +1,1 @@
+"""Quantization in blocks: its plain forms, its composites, and how views pass through it."""

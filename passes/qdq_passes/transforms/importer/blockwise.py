@@ -1,0 +1,82 @@
+"""LiteRT's composite for quantization in blocks."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+import numpy as np
+
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.types import Shape, TensorType
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.scalars import Array, ScalarType
+from qdq_dialect.ir import Value, type_of
+from qdq_passes.rewriting import Builder, Declined, Pattern
+from qdq_passes.transforms.blocks.building import build_dequantize, build_quantize, constant_parameters
+from qdq_passes.transforms.importer.parameters import (
+    NOT_QUANTIZATION,
+    Unconvertible,
+    read_array,
+    read_storage_type,
+    storage_limits,
+)
+
+
+class _Found(NamedTuple):
+    block_shape: Shape
+    scales: Array
+    zero_points: Array
+    storage: ScalarType
+    limits: tuple[int, int]
+
+
+def has_blocks(op: hlo.CompositeOp) -> bool:
+    return op.composite_name.data == "quant.fake_quant" and "block_shape" in op.get("composite_attributes", {})
+
+
+class ImportBlockwiseCall(Pattern[hlo.CompositeOp, _Found]):
+    """Replace a `quant.fake_quant` that has a `block_shape`, as LiteRT reads it, by a quantize and a dequantize."""
+
+    root = hlo.CompositeOp
+
+    def match(self, op: hlo.CompositeOp) -> _Found | Declined:
+        if not has_blocks(op):
+            return NOT_QUANTIZATION
+        try:
+            return _read(op)
+        except Error as error:
+            return Declined(error.message)
+
+    def rewrite(self, op: hlo.CompositeOp, found: _Found, build: Builder) -> Value:
+        parameters = list(filter(None, constant_parameters(build, found.scales, found.zero_points)))
+        blocks = build_quantize(build, op.inputs[-1], parameters, found.block_shape, found.storage, found.limits)
+        return build_dequantize(build, blocks, type_of(op.output).stored)
+
+
+def _read(op: hlo.CompositeOp) -> _Found:
+    attributes, real = op.get("composite_attributes"), op.outputs[0].type if len(op.outputs) == 1 else None
+    if not op.inputs or op.inputs[-1].type is not real or not isinstance(real, TensorType) or not real.stored.is_float:
+        raise Unconvertible("it must take a float tensor, and give one of the same type")
+    storage, block_shape = read_storage_type(attributes.get("dtype")), read_array(attributes, "block_shape")
+    scales, zero_points = read_array(attributes, "scale"), read_array(attributes, "zero_point")
+    if not scales.size:
+        raise Unconvertible("its scale is computed at run time")
+    is_tiling = block_shape.shape == (real.rank,) and (block_shape >= 1).all() and not (block_shape % 1).any()
+    if not is_tiling or np.remainder(real.shape, block_shape).any() or storage.bits > 16:
+        raise Unconvertible(f"its blocks do not tile {real}, or its integers have more than 16 bits")
+    grid = np.floor_divide(real.shape, block_shape)
+    scales, zero_points = _on_grid("scale", scales, grid), _on_grid("zero point", zero_points, grid)
+    limits = storage_limits(attributes, storage, zero_points)
+    if not storage.min <= limits[0] <= 0 <= limits[1] <= storage.max:
+        raise Unconvertible(f"its range, {limits[0]} to {limits[1]}, does not hold 0 or does not lie within {storage}")
+    return _Found(tuple(map(int, block_shape)), scales, zero_points, storage, limits)
+
+
+def _on_grid(name: str, array: Array, grid: Array) -> Array:
+    if array.size <= 1:
+        array = np.full((1,) * len(grid), array.sum())
+    if array.ndim != len(grid) or not ((array.shape == grid) | np.equal(array.shape, 1)).all():
+        raise Unconvertible(f"its {name} of shape {list(array.shape)} has no entry for each block")
+    if not np.isfinite(array).all():
+        raise Unconvertible(f"a {name} is not finite")
+    return array
