@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from functools import partial
 from itertools import product
+from math import prod
 
 import numpy as np
 from xdsl.ir import Block
@@ -27,12 +28,14 @@ from qdq_dialect.interpreter import evaluate
 from qdq_dialect.interpreter.blocks import rounded_steps, steps_of
 from qdq_dialect.interpreter.custom_calls import has_reference
 from qdq_dialect.interpreter.elements import convert, load, store
-from qdq_dialect.ir import Op, Value, blocks_of, clone, element_of, ops_of, set_type, type_of, walk
+from qdq_dialect.ir import Op, Value, blocks_of, clone, element_of, ops_of, producer, set_type, type_of, walk
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.stablehlo.traits import SumsProducts
+from qdq_dialect.stablehlo.traits import Contraction, SumsProducts
 
 _SLACK_OF_F32 = 2.0**-21
 _SLACK = {"f16": 2.0**-9, "bf16": 2.0**-6, "f32": _SLACK_OF_F32, "f64": _SLACK_OF_F32}
+_ROUNDING_OF_F32 = 2.0**-24
+"""What each term may add to the error of a sum that is made in floats."""
 _SLACK_OF_F8 = 2.0**-1
 _GENERAL_TERMS = 8
 """An op whose terms are not known may be off by this many times the slack of its greatest result."""
@@ -215,6 +218,9 @@ class Oracle:
                 for x, real in pairs
             )
             (greatest,) = self._compute(op, magnitudes)
+        if isinstance(op, Contraction) and any(isinstance(producer(x), BlockDequantizeOp) for x in op.inputs):
+            terms = prod(operands[1].exact.shape[dim] for dim in op.geometry.rhs.summed)
+            slack += terms * _ROUNDING_OF_F32
         return _within(Bounds.at(exact), greatest * (1 + slack) - size)
 
     def _rounded(self, bounds: Bounds, type: TensorType, slack: float) -> Bounds:

@@ -24,7 +24,7 @@ from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.core.errors import Error, QdqWarning
 from qdq_dialect.ir import Value, producer, type_of
 from qdq_dialect.stablehlo.constant_values import constant_array
-from qdq_passes.analysis.movement import moves_data
+from qdq_passes.analysis.movement import data_operands, moves_data
 from qdq_passes.layers.contractions import FloatContraction
 from qdq_passes.transforms.jax_convention import implicit_places
 
@@ -130,7 +130,7 @@ def _moved_from(value: Value) -> Value:
     """The value that `value` comes from through data movement, converts and arithmetic with a constant."""
     op = producer(value)
     while op is not None and (moves_data(op) or isinstance(op, hlo.ElementwiseOp)):
-        data = op.inputs[:1] if moves_data(op) else [v for v in op.inputs if constant_array(v) is None]
+        data = [v for v in data_operands(op) or op.inputs if constant_array(v) is None]
         if len(data) != 1 or not type_of(data[0]).stored.is_float:
             break
         value, op = data[0], producer(data[0])

@@ -1,6 +1,7 @@
 """Quantization in blocks, on each target and back end, against NumPy."""
 
 import os
+import re
 
 import numpy as np
 import pytest
@@ -85,8 +86,8 @@ def test_the_checker_finds_a_wrong_lowering_of_a_quantize():
 def test_the_checker_finds_a_product_with_its_nibbles_swapped():
     text = next(case.text for seed in range(99) if "packed" in (case := dense_layer(seed, is_plain=True)).text)
     lowered = str(qdq.lower(text))
-    assert "dense<[4, 0]>" in lowered and qdq.check(text, lowered).passed
-    assert not qdq.check(text, lowered.replace("dense<[4, 0]>", "dense<[0, 4]>")).passed
+    swapped = re.sub(r"concatenate (%\w+), (%\w+)", r"concatenate \2, \1", lowered)
+    assert qdq.check(text, lowered).passed and not qdq.check(text, swapped).passed
 
 
 SUB_CHANNEL = """

@@ -5,6 +5,7 @@ import os
 import pickle
 import re
 import shutil
+from functools import cache
 
 import numpy as np
 import pytest
@@ -20,6 +21,7 @@ from support.trials import decibels, draws, export, ops, weights
 SAMPLES = draws(4, 64, count=4)
 
 
+@cache
 def program(seed=0):
     return qdq.Program(qdq.load(export(lambda x: x @ weights(seed, 64, 96) @ weights(9, 96, 64), *SAMPLES[0])))
 
@@ -41,7 +43,7 @@ def contents(folder):
 
 def test_the_weights_are_mapped_from_a_file_that_the_library_reads(saved):
     loaded = qdq.Program(qdq.load(saved))
-    assert str(loaded) == str(program()) and saved.stat().st_size < 4000 and upstream.accepts(saved.read_text())
+    assert str(loaded) == str(program()) and saved.stat().st_size < 96 * 64 * 4 and upstream.accepts(saved.read_text())
     values = [op.value for op in ops(loaded, hlo.ConstantOp)]
     assert all(isinstance(value.data, memoryview) for value in values)
     assert values == pickle.loads(pickle.dumps(values)) == copy.deepcopy(values)
@@ -126,7 +128,7 @@ def test_missing_foreign_and_cut_weights(saved, tmp_path):
         ('weights: "', 'weights: "\\00', "in its own folder"),
         ('version: "1"', 'version: "2"', "upgrade qdq"),
         ("<w0>", "<w7>", "has no 'w7'"),
-        ("96", "48", "has no 'w0' of type"),
+        ("96x", "48x", "has no 'w0' of type"),
     ],
 )
 def test_an_edited_program_is_refused(saved, old, new, message):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from math import gcd
+from math import gcd, prod
 from typing import NamedTuple
 
 from qdq_dialect import stablehlo as hlo
@@ -35,8 +35,8 @@ class Runs(NamedTuple):
     block_shapes: tuple[Shape, Shape]
     """Each side is split for these blocks, which are the runs."""
     length: int
-    counting: tuple[tuple[int, ...], tuple[int, ...]]
-    """For each side once it is split, the summed dimensions that count the runs. The next after the last is within."""
+    dimensions: DotDimensions
+    """Of the dot of the split sides. The last summed dimension is within a run, and the others count the runs."""
 
     @staticmethod
     def of(op: BlockContractOp) -> Runs | Declined:
@@ -55,16 +55,11 @@ class Runs(NamedTuple):
             tuple(length if dim == cut else 1 for dim in range(type_of(operand).rank))
             for operand, cut in zip(dot.inputs, pairs[-1], strict=True)
         )
-        counting = tuple(grid_dims(lhs)[dim] for dim, _ in pairs), tuple(grid_dims(rhs)[dim] for _, dim in pairs)
-        return Runs(dot, (lhs, rhs), length, counting)
-
-    def dimensions(self, sums_each_run: bool) -> DotDimensions:
-        """For the sides once they are split: those of the whole dot, or of one that leaves a sum for each run."""
-        batch = [tuple(grid_dims(self.block_shapes[side])[dim] for dim in self.dot.dimensions[side]) for side in (0, 1)]
-        within = [(dims[-1] + 1,) for dims in self.counting]
-        if sums_each_run:
-            return DotDimensions(batch[0] + self.counting[0], batch[1] + self.counting[1], within[0], within[1])
-        return DotDimensions(batch[0], batch[1], self.counting[0] + within[0], self.counting[1] + within[1])
+        batch, summed = [], []
+        for side, places in enumerate(map(grid_dims, (lhs, rhs))):
+            batch.append(tuple(places[dim] for dim in dot.dimensions[side]))
+            summed.append((*(places[pair[side]] for pair in pairs), places[pairs[-1][side]] + 1))
+        return Runs(dot, (lhs, rhs), length, DotDimensions(*batch, *summed))
 
 
 def _run_along(side: Blocks | Value, dim: int) -> int:
@@ -113,23 +108,40 @@ class IntegerBlockProduct(Lowering[BlockContractOp, Runs]):
         return runs
 
     def rewrite(self, op: BlockContractOp, runs: Runs, build: ConversionBuilder) -> Expr:
-        real, dimensions = arithmetic.real_for((*op.inputs, op.output)), runs.dimensions(sums_each_run=True)
-        sides = [side for side in op.sides if isinstance(side, Blocks)]
+        real, sides = arithmetic.real_for((*op.inputs, op.output)), [x for x in op.sides if isinstance(x, Blocks)]
         element = i16 if i16 in map(holding_type, sides) else i8
-        lhs, rhs = (arithmetic.centered(build, *pair, element) for pair in zip(sides, runs.block_shapes, strict=True))
+        (lhs, lhs_scales), (rhs, rhs_scales) = (
+            _run_by_run(build, blocks, runs, side, element, real) for side, blocks in enumerate(sides)
+        )
+        batch = tuple(range(len(runs.dimensions.lhs_batching_dimensions) + 1))
         build.note_accumulator(i32)
-        sums, batch_rank = build.dot(lhs, rhs, dimensions, i32).to(real), len(dimensions[0])
-        first_free = batch_rank
-        for side, block_shape, batch in zip(sides, runs.block_shapes, dimensions[:2], strict=True):
-            scales = arithmetic.repeated(build.expr(side.scales).to(real), side, block_shape)
-            leading = [grid_dims(block_shape).index(dim) for dim in batch]
-            free = [dim for dim in range(scales.rank) if dim not in leading]
-            places = [*range(batch_rank), *range(first_free, first_free + len(free))]
-            sums, first_free = (
-                sums * scales.transpose([*leading, *free]).broadcast_like(sums, places),
-                first_free + len(free),
-            )
-        return sums.sum(range(batch_rank - len(runs.counting[0]), batch_rank)).to(type_of(op.output).stored)
+        sums = build.dot(lhs, rhs, DotDimensions(batch, batch, (lhs.rank - 1,), (rhs.rank - 1,)), i32).to(real)
+        sums = sums * lhs_scales.broadcast_like(sums, range(lhs.rank - 1))
+        sums = sums * rhs_scales.broadcast_like(sums, [*batch, *range(lhs.rank - 1, sums.rank)])
+        return sums.sum(batch[-1:]).to(type_of(op.output).stored)
+
+
+def _run_by_run(
+    build: ConversionBuilder, blocks: Blocks, runs: Runs, side: int, element: ScalarType, real: ScalarType
+) -> tuple[Expr, Expr]:
+    """The integers of one side as (batch..., runs, free..., run), and their scales.
+
+    The runs are one dimension, since IREE crashes on an integer dot with several batch dimensions.
+    """
+    block_shape, batch, (*counting, within) = runs.block_shapes[side], runs.dimensions[side], runs.dimensions[2 + side]
+    integers = arithmetic.centered(build, blocks, block_shape, element)
+    scales = arithmetic.repeated(build.expr(blocks.scales).to(real), blocks, block_shape)
+    order = [*batch, *counting, *(dim for dim in range(integers.rank) if dim not in (*batch, *counting, within))]
+    integers = integers.transpose([*order, within])
+    scales = scales.transpose([grid_dims(block_shape).index(dim) for dim in order])
+    if counting[1:]:
+        first, end = len(batch), len(batch) + len(counting)
+        scales = arithmetic.widened(scales, [*scales.shape[:first], *integers.shape[first:end], *scales.shape[end:]])
+        integers, scales = (
+            arithmetic.reshaped(x, [*x.shape[:first], prod(x.shape[first:end]), *x.shape[end:]])
+            for x in (integers, scales)
+        )
+    return integers, scales
 
 
 class DequantizedBlockProduct(Lowering[BlockContractOp, None]):

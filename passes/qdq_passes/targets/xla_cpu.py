@@ -3,7 +3,7 @@
 from qdq_passes.grouping.chains import FunctionTable
 from qdq_passes.lowering.tables import SmallTable
 from qdq_passes.rewriting import Target
-from qdq_passes.targets import contraction_forms
+from qdq_passes.targets import block_forms, contraction_forms
 from qdq_passes.targets.names import XLA_CPU
 from qdq_passes.targets.pooling import PoolBySlices
 
@@ -19,6 +19,7 @@ TARGET = Target(
     patterns=(
         SmallTable(),
         PoolBySlices(),
+        block_forms.FloatBlockProduct(),
         *_BYTE_PRODUCTS,
         contraction_forms.ProductOfBytes(*_BYTE_PRODUCTS),
         contraction_forms.ShiftedMultiplyAdds(),

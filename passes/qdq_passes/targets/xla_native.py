@@ -18,7 +18,6 @@ from qdq_dialect.ir import (
     erase,
     insert,
     ops_of,
-    producer,
     quantized,
     region_of,
     replace_uses,
@@ -32,9 +31,9 @@ from qdq_passes.lowering.contraction.weight_only import WeightOnlyProduct
 from qdq_passes.lowering.rescaling import real_type
 from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Expr, Lowering
 from qdq_passes.targets import xla_cpu
+from qdq_passes.targets.block_forms import dot_over_runs, is_weights
 from qdq_passes.targets.contraction_forms import accumulate_by_bytes
 from qdq_passes.targets.names import XLA_NATIVE
-from qdq_passes.transforms.blocks import arithmetic
 from qdq_passes.transforms.kernel_layers import KERNEL
 
 _MOST_TERMS = i32.max // 256**2
@@ -105,55 +104,34 @@ class NativeBlockKernel(Lowering[BlockContractOp, Runs]):
         runs, in_bytes = Runs.of(op), [side for side in op.sides if _is_in_bytes(side)]
         if isinstance(runs, Declined):
             return runs
-        why = _why_no_scaled_kernel(op, runs.dot, any(map(_is_weights, in_bytes)))
+        why = _why_no_scaled_kernel(op, runs.dot, any(map(is_weights, in_bytes)))
         if why is None and (len(in_bytes) == 2) != (self.form == "integer"):
             why = "the activations are bytes" if len(in_bytes) == 2 else "the activations are not bytes"
         return Declined(why) if why else runs
 
     def rewrite(self, op: BlockContractOp, runs: Runs, build: ConversionBuilder) -> Expr:
         build.note_accumulator(i32 if self.form == "integer" else f32)
-        return _as_composite(op, build, partial(self._plain_form, op, runs))
-
-    def _plain_form(self, op: BlockContractOp, runs: Runs, build: ConversionBuilder) -> Expr:
-        def inside(value: Value) -> Value:
-            return build.stored(value).value
-
-        operands, factors = [], []
-        for side, block_shape, geometry in zip(op.sides, runs.block_shapes, runs.dot.geometry.operands, strict=True):
-            if not isinstance(side, Blocks):
-                operands.append(arithmetic.split(build.stored(side), block_shape).to(f32))
-                continue
-            element, is_weights = holding_type(side) or f32, _is_weights(side)
-            zero_points = side.zero_points and inside(side.zero_points)
-            side = side._replace(stored=inside(side.stored), scales=inside(side.scales), zero_points=zero_points)
-            steps = arithmetic.centered(build, side, block_shape, element).to(f32)
-            scales = arithmetic.repeated(build.expr(side.scales).to(f32), side, block_shape)
-            if is_weights and all(scales.shape[dim] == 1 for dim in geometry.summed):
-                kept = sorted(geometry.kept)
-                factors.append((scales.reshape([scales.shape[dim] for dim in kept]), [geometry.kept[x] for x in kept]))
-            else:
-                steps = steps * arithmetic.spread(scales, steps, block_shape)
-            operands.append(steps)
-        total = build.dot(operands[0], operands[1], runs.dimensions(sums_each_run=False), f32)
-        for scales, dims in factors:
-            total = total * scales.broadcast_like(total, dims)
-        return total.to(type_of(op.output).stored)
+        return _as_composite(
+            op,
+            build,
+            lambda inner: dot_over_runs(inner, op, [_inside(inner, side) for side in op.sides], runs, stays_split=True),
+        )
 
 
 class NativeWeightOnlyBlockKernel(NativeBlockKernel):
     form = "weight-only"
 
 
+def _inside(inner: ConversionBuilder, side: Blocks | Value) -> Blocks | Value:
+    """`side`, in the values of a decomposition."""
+    if not isinstance(side, Blocks):
+        return inner.stored(side).value
+    stored, scales, *zero_points = (inner.stored(value).value for value in (side.stored, *side.parameters))
+    return side._replace(stored=stored, scales=scales, zero_points=next(iter(zero_points), None))
+
+
 def _is_in_bytes(side: Blocks | Value) -> bool:
     return holding_type(side) is i8
-
-
-def _is_weights(side: Blocks | Value) -> bool:
-    if not isinstance(side, Blocks):
-        return False
-    source = producer(side.stored)
-    stored = source.operand if isinstance(source, hlo.BitcastConvertOp) else side.stored
-    return all(map(is_constant, (stored, *side.parameters)))
 
 
 def _why_no_scaled_kernel(op: Op, product: Contraction, has_weights_in_bytes: bool) -> str | None:

@@ -26,6 +26,7 @@ from qdq_passes.rewriting import Builder, Expr
 _STEPS_TO_WEIGHTS = (
     *(hlo.ConstantOp, hlo.BroadcastInDimOp, hlo.ReshapeOp, hlo.SliceOp, hlo.TransposeOp, hlo.ConvertOp),
     *(hlo.SubtractOp, hlo.ShiftLeftOp, hlo.ShiftRightArithmeticOp, hlo.ShiftRightLogicalOp),
+    *(hlo.ConcatenateOp, hlo.OptimizationBarrierOp),
 )
 
 

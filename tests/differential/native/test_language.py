@@ -92,7 +92,7 @@ def update(x, cache, row, column):
 def test_an_update_is_clamped_into_its_buffer(row, column):
     arguments = whole(0, 2, 9), whole(1, 6, 12), np.int32(row), np.int32(column)
     results = guarded(text_of(update, *arguments), arguments, next(iter(PROCESSORS)), leaves_nothing=True)
-    for got, want in zip(results, update(*arguments), strict=True):
+    for got, want in zip(results, jax.jit(update)(*arguments), strict=True):
         np.testing.assert_array_equal(got, want)
 
 

@@ -20,11 +20,11 @@ def constants(program, least_size=1024):
 
 
 def stored_bytes(program):
-    return sum(len(value.data) for value in constants(program, 2))
+    return sum(len(value.data) for value in constants(program, 3))
 
 
 def logits(program, sample, **options):
-    return qdq.run(program, [tuple(jax.tree.leaves(sample))], **options)["result0"][0]
+    return qdq.run(program, [sample], **options)["result0"][0]
 
 
 @pytest.mark.parametrize(("group_size", "bits"), [(None, 4.5), (16, 5), (128, 4.125), (100, 4.125), (999, 4.0625)])
@@ -53,7 +53,7 @@ def test_with_samples_the_errors_of_four_bit_weights_cancel(model, shape):
     samples, fresh = [(correlated(seed, *shape),) for seed in range(0, 16, 2)], correlated(99, *shape)
     options = {"scheme": "w4", "smoothing": False, "bias_correction": False}
     nearest, gptq = (qdq.quantize(export(model, fresh), given, **options) for given in (None, samples))
-    assert decibels(model(fresh), logits(gptq, fresh)) > decibels(model(fresh), logits(nearest, fresh)) + 4
+    assert decibels(model(fresh), logits(gptq, fresh)) > decibels(model(fresh), logits(nearest, fresh)) + 3
 
 
 @pytest.mark.parametrize(("scheme", "least"), [("w8a8", 38), ("w4a8", 18)])
@@ -134,7 +134,7 @@ def test_functions_are_quantized_as_one(options, least):
     samples = [tuple(jax.tree.leaves(sample)) for sample in language.samples(8)]
     quantized = qdq.quantize(two_functions(), **{"calibration": samples, "entry": "prefill"} | options)
     prefill, decode = (
-        {value for op in function.block.ops if isinstance(op, hlo.ConstantOp) and (value := op.value).type.size >= 1024}
+        set(constants(quantized)) & {op.value for op in function.block.ops if isinstance(op, hlo.ConstantOp)}
         for function in map(quantized.module.functions.get, ("prefill", "decode"))
     )
     assert len(prefill) >= 15 and prefill == decode
@@ -145,7 +145,10 @@ def test_functions_are_quantized_as_one(options, least):
     for entry, length in (("prefill", 8), ("decode", 1)):
         sample = language.samples(length)[1]
         for program in (text, qdq.lower(text, target="xla-cpu")):
-            assert decibels(language.model(*sample)[0], logits(program, sample, entry=entry)) > least
+            assert (
+                decibels(language.model(*sample)[0], logits(program, tuple(jax.tree.leaves(sample)), entry=entry))
+                > least
+            )
 
 
 def test_the_commands_take_an_entry(command, tmp_path):

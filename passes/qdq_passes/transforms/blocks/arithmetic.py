@@ -58,10 +58,10 @@ def integers(build: ExprBuilder, blocks: Blocks) -> Expr:
     stored = build.expr(blocks.stored)
     if not blocks.is_packed:
         return stored
-    # Behind a broadcast, XLA does not unpack weights while it compiles.
-    pairs = stored.broadcast([*stored.shape, 2], range(stored.rank)) << np.array([PACKED_BITS, 0])
+    both = stored.barrier().reshape([*stored.shape, 1])  # or a back end would unpack weights while it compiles
     shift = hlo.ShiftRightArithmeticOp if stored.element is i8 else hlo.ShiftRightLogicalOp
-    rows = pairs.apply(shift, PACKED_BITS).reshape([*stored.shape[:-1], 2 * stored.shape[-1]])
+    halves = [half.apply(shift, PACKED_BITS) for half in (both << PACKED_BITS, both)]
+    rows = build.concatenate(halves, stored.rank).reshape([*stored.shape[:-1], 2 * stored.shape[-1]])
     return rows.slice_along(rows.rank - 1, 0, blocks.shape[-1])
 
 
@@ -88,12 +88,19 @@ def repeated(parameter: Expr, blocks: Blocks, block_shape: Shape) -> Expr:
     if all(count == 1 for count in times):
         return parameter
     shape = [count * more for count, more in zip(parameter.shape, times, strict=True)]
-    type = TensorType(split_shape(shape, times), parameter.element)
-    if type.is_static:
-        return parameter.broadcast(type.shape, grid_dims(times)).reshape(shape)
-    operands = [parameter, _sizes(parameter, type.shape)]
-    wide = parameter.build.make(hlo.DynamicBroadcastInDimOp, operands, type, broadcast_dimensions=grid_dims(times))
-    return reshaped(wide, shape)
+    return reshaped(widened(parameter, split_shape(shape, times), grid_dims(times)), shape)
+
+
+def widened(x: Expr, shape: Sequence[int], dims: Sequence[int] | None = None) -> Expr:
+    """`x` broadcast to a shape that keeps each of its dynamic dimensions, in order."""
+    dims = range(x.rank) if dims is None else dims
+    if DYNAMIC not in shape:
+        return x.broadcast(shape, dims)
+    type, kept = TensorType(shape, x.element), [dim for dim, size in enumerate(x.shape) if size != 1]
+    operands = [x, _sizes(x, shape)]
+    return x.build.make(
+        hlo.DynamicBroadcastInDimOp, operands, type, broadcast_dimensions=dims, known_nonexpanding_dimensions=kept
+    )
 
 
 def reshaped(x: Expr, shape: Sequence[int]) -> Expr:

@@ -7,10 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.types import Shape, TensorType
 from qdq_dialect.core.scalars import Array, ScalarType, f32, f64, i8, i32, ui8
 from qdq_dialect.fused import BlockDequantizeOp, BlockQuantizeOp, Blocks
-from qdq_dialect.ir import Value, quantized, type_of
+from qdq_dialect.ir import Value, producer, quantized, type_of
 from qdq_dialect.quant.blocks import PACKED_BITS, pack
 from qdq_dialect.stablehlo.views import dequantized
 from qdq_passes.rewriting.expression import ExprBuilder
@@ -68,6 +69,10 @@ def in_blocks(real: Value, build: ExprBuilder) -> Value:
     if element.axis is not None and type.shape[element.axis] != len(element.scales):
         return real
     scales, zero_points = element.parameters(type.rank)
-    stored = build.make(hlo.BitcastConvertOp, [source], type.with_element(element.storage)).value
+    constant, plain = producer(source), type.with_element(element.storage)
+    if isinstance(constant, hlo.ConstantOp):
+        stored = build.make(hlo.ConstantOp, [], plain, value=DenseAttr(constant.value.data, plain)).value
+    else:
+        stored = build.make(hlo.BitcastConvertOp, [source], plain).value
     parameters = constant_parameters(build, scales.reshape(scales.shape or (1,) * type.rank), zero_points)
     return build_dequantize(build, Blocks(stored, *parameters, (1,) * type.rank, type.shape), type_of(real).stored)
