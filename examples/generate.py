@@ -31,8 +31,9 @@ def main() -> None:
     samples = [(ids, np.int32(0), smollm2.empty_cache(room)) for ids in smollm2.samples(options.samples, 0)[0]]
     quantized = qdq.quantize(smollm2.export(room), samples or None, scheme="w4a8", dynamic=True)
     step = jax.jit(qdq.to_jax(qdq.lower(quantized, target="xla-native")).call, donate_argnums=2)
+    cache = smollm2.empty_cache(room)
     for ids in (prompt, prompt[:1]):  # each shape is compiled at its first call
-        jax.block_until_ready(step(ids, np.int32(0), smollm2.empty_cache(room)))
+        _, cache = jax.block_until_ready(step(ids, np.int32(0), cache))
 
     ids, cache, answer, times = prompt, smollm2.empty_cache(room), [], [time.perf_counter()]
     while len(answer) < max(options.tokens, 2) and END_OF_TURN not in answer[1:]:
