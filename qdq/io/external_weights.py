@@ -7,10 +7,8 @@ import json
 import mmap
 import os
 import re
-import weakref
 from collections.abc import Mapping
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 from qdq.io.checkpoints import SUFFIX, TYPE_NAMES, read_header
@@ -18,6 +16,7 @@ from qdq.io.files import FileError, StrPath, read_binary, write_binary, write_te
 from qdq_dialect import syntax
 from qdq_dialect.builtin.attributes import spell_string
 from qdq_dialect.builtin.dense import DenseAttr
+from qdq_dialect.builtin.mapped import release_pages
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.core.errors import Error
@@ -39,6 +38,7 @@ def save_with_weights(module: ModuleOp, path: StrPath, generic: bool = False, de
     for weights in names:
         digest.update(str(weights.type).encode())
         digest.update(weights.data)
+        release_pages(weights.data)
     metadata = {"format": "qdq", "version": VERSION, "digest": digest.hexdigest()[:_DIGEST_DIGITS]}
     old, new = _weights_written_with(program), _weights_path(program, metadata["digest"])
     was_there = new.exists()
@@ -87,6 +87,7 @@ def _write_tensors(path: Path, names: Mapping[DenseAttr, str], metadata: Mapping
         file.write(len(text).to_bytes(8, "little") + text)
         for weights in in_order:
             file.write(weights.data)
+            release_pages(weights.data)
 
 
 def _layout(type: TensorType) -> tuple[str, tuple[int, ...]]:
@@ -114,18 +115,10 @@ class MappedWeights:
         if metadata.get("digest") != entries.get("digest", ""):
             raise Error(f"'{self._path}' holds other weights than the program was saved with")
         with read_binary(self._path) as file:
-            self._memory = mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
-        self._found: dict[str, memoryview] = {}
+            self._memory = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
 
     def __call__(self, name: str, type: TensorType) -> memoryview:
         tensor = self._tensors.get(name)
         if tensor is None or (tensor.type_name, tensor.shape) != _layout(type):
             raise Error(f"'{self._path}' has no '{name}' of type {type}")
-        if name not in self._found:
-            size = type.size * type.stored.dtype.itemsize
-            self._found[name] = memoryview(self._memory)[tensor.offset : tensor.offset + size]
-            if size and hasattr(mmap, "MADV_DONTNEED"):  # the pages of weights that were replaced are given back
-                start = tensor.offset - tensor.offset % mmap.PAGESIZE
-                release = partial(self._memory.madvise, mmap.MADV_DONTNEED, start, tensor.offset + size - start)
-                weakref.finalize(self._found[name], release).atexit = False
-        return self._found[name]
+        return self._memory[tensor.offset : tensor.offset + type.size * type.stored.dtype.itemsize]

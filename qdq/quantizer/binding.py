@@ -17,6 +17,7 @@ from qdq.io.entries import public_functions, swap_with_main
 from qdq.io.files import StrPath
 from qdq.io.program import Numbering, Program
 from qdq.io.samples import Sample, Samples, SamplesLike
+from qdq.io.spool import page_out
 from qdq.io.weights import ParamsLike, read_weights
 from qdq.quantizer.weight_keys import argument_paths, by_key, by_tree
 from qdq_dialect import stablehlo as hlo
@@ -82,6 +83,8 @@ def bind(program: Program, params: ParamsLike | None = None, weights: StrPath | 
     for other in public_functions(program.module) if "main" in program.module.functions else ():
         if other != "main":
             _bind_namesakes(Program(program.module), other, by_name)
+    if isinstance(given, str | os.PathLike):
+        page_out(program.module)
     bound = Program(program.module, program.jax and program.jax.without(arrays))
     return BoundProgram(bound, tuple(index for index in range(count) if index not in arrays), earlier)
 

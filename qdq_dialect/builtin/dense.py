@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import weakref
 import zlib
 from collections.abc import Sequence
 from functools import cached_property
@@ -9,17 +10,15 @@ from math import prod
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, DTypeLike
 
 from qdq_dialect.builtin.literals import dense_chunks
+from qdq_dialect.builtin.mapped import MAPPED_BYTES, release_pages
 from qdq_dialect.builtin.types import Shape, TensorType
 from qdq_dialect.core.attribute_base import Attr
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.limits import MAX_CONSTANT_ELEMENTS
 from qdq_dialect.core.scalars import Array, ScalarType
-
-MAPPED_BYTES = 4096
-"""Only longer data may be a view of a file."""
 
 
 class DenseAttr(Attr[bytes | memoryview]):
@@ -54,7 +53,7 @@ class DenseAttr(Attr[bytes | memoryview]):
     @property
     def array(self) -> Array:
         """A read-only view of the full shape. That of a splat has strides of zero."""
-        flat = np.frombuffer(self.data, self.type.stored.dtype)
+        flat = self._flat(self.type.stored.dtype)
         if len(flat) == 1 and self.type.size != 1:
             return np.broadcast_to(flat.reshape(()), self.type.shape)
         return flat.reshape(self.type.shape)
@@ -62,7 +61,15 @@ class DenseAttr(Attr[bytes | memoryview]):
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, DenseAttr) or self.type is not other.type:
             return False
-        return self.data is other.data or self.data == other.data
+        if type(self.data) is bytes is type(other.data) or self.data is other.data:
+            return self.data is other.data or self.data == other.data
+        return hash(self) == hash(other) and np.array_equal(self._flat(), other._flat())
+
+    def _flat(self, dtype: DTypeLike = np.uint8) -> Array:
+        flat = np.frombuffer(self.data, dtype)
+        if type(self.data) is memoryview:
+            weakref.finalize(flat, release_pages, self.data).atexit = False
+        return flat
 
     def __hash__(self) -> int:
         return hash((self.type, self._checksum if len(self.data) > MAPPED_BYTES else self.data))
@@ -70,7 +77,7 @@ class DenseAttr(Attr[bytes | memoryview]):
     @cached_property
     def _checksum(self) -> int:
         """Python's hash of a view would first hash all of the file."""
-        return zlib.crc32(self.data)
+        return zlib.crc32(self._flat().data)
 
     def __reduce__(self) -> tuple[Any, ...]:
         return DenseAttr, (bytes(self.data), self.type)

@@ -9,8 +9,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from qdq_dialect.builtin.dense import MAPPED_BYTES, DenseAttr
+from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.literals import is_sub_byte
+from qdq_dialect.builtin.mapped import MAPPED_BYTES
 from qdq_dialect.builtin.types import Shape, TensorType
 from qdq_dialect.core.errors import ParseError
 from qdq_dialect.core.scalars import Array, ScalarType

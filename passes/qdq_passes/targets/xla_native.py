@@ -106,7 +106,7 @@ class NativeBlockKernel(Lowering[BlockContractOp, Runs]):
             return runs
         why = _why_no_scaled_kernel(op, runs.dot, any(map(is_weights, in_bytes)))
         if why is None and (len(in_bytes) == 2) != (self.form == "integer"):
-            why = "the activations are bytes" if len(in_bytes) == 2 else "the activations are not bytes"
+            why = f"the activations are {'' if len(in_bytes) == 2 else 'not '}bytes"
         return Declined(why) if why else runs
 
     def rewrite(self, op: BlockContractOp, runs: Runs, build: ConversionBuilder) -> Expr:

@@ -43,7 +43,8 @@ class StoredTable:
     def real(self) -> Array:
         """The table with the factors of its rows, and without those of its columns."""
         rows = self.row_factors.real() if isinstance(self.row_factors, ChannelWeights) else self.row_factors
-        return self.weights.real() if rows is None else self.weights.real() * rows
+        real = self.weights.real()
+        return real if rows is None else np.multiply(real, rows, out=real)
 
 
 def plain_table(reader: Op, bits: int) -> StoredTable:

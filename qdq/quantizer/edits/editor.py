@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
+from qdq.io.spool import has_mapped_weights, page_out
 from qdq.quantizer.edits import kinds
 from qdq.quantizer.edits.kinds import Edit, references_to
 from qdq.quantizer.edits.storage import write_log
@@ -24,6 +25,7 @@ class Editor:
         self.module = module
         self.edits: list[Edit] = []
         self._graph = _graph_hash(module)
+        self._is_mapped = has_mapped_weights(module)
 
     def prepare(
         self,
@@ -73,6 +75,8 @@ class Editor:
         self._require_no_unlogged_edit()
         self.edits.append(edit.make(self.module))
         self._graph = _graph_hash(self.module)
+        if self._is_mapped:  # then the weights that the edit made do not stay in memory either
+            page_out(self.module)
 
     def store(self, quantized: ModuleOp) -> None:
         """Put the log on the module that was made from the float model, in the place of all other notes."""

@@ -12,6 +12,7 @@ from xdsl.ir import Block
 from qdq.quantizer.gradients.rules import operand_gradient
 from qdq.quantizer.gradients.step import Step
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.mapped import release_pages
 from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.fused import FusedOp
@@ -77,6 +78,7 @@ class Tape:
                 gradient = gradients.pop(node)
                 yield Visit(node.value, node.array, gradient, node.operands)
                 self._pass_back(node, gradient, gradients)
+                _release(node.operands)
 
     def _observe(self, value: Value, array: Array) -> Array:
         op, source = producer(value), self._nodes.get(id(array))
@@ -85,6 +87,7 @@ class Tape:
         if op is not None and _computes(op):
             operands = tuple(self._latest[operand] for operand in op.inputs if operand in self._latest)
             depends = depends or any(id(operand) in self._nodes for operand in operands)
+            _release(operands)
         if depends:
             # A view of its own tells this value's uses from those of the others that hold the same array.
             array = array.view()
@@ -115,6 +118,12 @@ class Tape:
                 part = operand_gradient(step, side) if operand.array.size else None
             if part is not None:
                 _accumulate(gradients, operand, part)
+
+
+def _release(operands: Sequence[Array]) -> None:
+    """The tape holds on to every weight, so the pages of mapped ones would stay."""
+    for operand in operands:
+        release_pages(operand)
 
 
 def _computes(op: Op) -> bool:

@@ -23,7 +23,7 @@ from qdq_passes.layers.contractions import FloatContraction, is_float_contractio
 
 class RoundingErrors:
     def __init__(self, plan: Plan, choices: Iterable[Choice]) -> None:
-        self._plan, self._weights_of, self._table_of = plan, cache(plan.weights_of), cache(quantize_embedding)
+        self._plan, self._table_of = plan, cache(quantize_embedding)
         self._corrections = plan.used_corrections()
         self.choices = [(site, precision) for site, precision in choices if precision != IN_FLOAT]
         self._by_value: dict[Value, list[Choice]] = defaultdict(list)
@@ -57,7 +57,7 @@ class RoundingErrors:
             if edge.op is op:
                 operands[edge.side] = self._rounded(operands[edge.side], shared)
         if precision.weights is not None and (side := FloatContraction(op).weight_side) is not None:
-            operands[side] = self._weights_of(op, precision.weights).real()
+            operands[side] = self._plan.weights_of(op, precision.weights).real()
         correction = self._corrections.get((op, precision), 0)
         return np.asarray(evaluate(op, operands)[0] + correction)
 

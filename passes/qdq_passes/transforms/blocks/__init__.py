@@ -1,1 +1,1 @@
-"""Quantization in blocks: its plain forms, its composites, and how views pass through it."""
+"""Quantization in blocks: building its ops, their plain forms, and their composites."""

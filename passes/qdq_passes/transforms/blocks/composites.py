@@ -3,25 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Hashable
-from typing import Any
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.attributes import DictAttr, I64Array, IntAttr, SymbolRef
 from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.func import ReturnOp
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.core.limits import MAX_RANK
 from qdq_dialect.core.scalars import i32, i64
-from qdq_dialect.fused import BlockDequantizeOp, BlockOp, BlockQuantizeOp
-from qdq_dialect.ir import Value, erase, region_of, replace_uses, types_of, walk
-from qdq_dialect.verifier import verify_op
+from qdq_dialect.fused import BlockOp
+from qdq_dialect.ir import erase, region_of, replace_uses, types_of, walk
 from qdq_passes.analysis.calls import module_around
-from qdq_passes.rewriting import Builder, ConversionBuilder, Declined, Pattern
+from qdq_passes.rewriting import Builder, ConversionBuilder
 from qdq_passes.transforms.blocks.arithmetic import plain_form
-from qdq_passes.transforms.importer.parameters import NOT_QUANTIZATION
 
 VERSION = 1
-_KINDS: dict[str, type[BlockOp]] = {kind.name: kind for kind in (BlockQuantizeOp, BlockDequantizeOp)}
 
 
 def write_composites(module: ModuleOp) -> None:
@@ -53,33 +48,3 @@ def write_composites(module: ModuleOp) -> None:
         )
         replace_uses(op.output, composite.output)
         erase(op)
-
-
-class ImportBlockComposite(Pattern[hlo.CompositeOp, None]):
-    """Read a composite of our own. A damaged one is an error, and one of a later version is left to its body."""
-
-    root = hlo.CompositeOp
-
-    def match(self, op: hlo.CompositeOp) -> Declined | None:
-        if op.composite_name.data not in _KINDS:
-            return NOT_QUANTIZATION
-        version = op.get("version", 0)
-        return None if version == VERSION else Declined(f"it has version {version}, and this qdq reads {VERSION}")
-
-    def rewrite(self, op: hlo.CompositeOp, found: None, build: Builder) -> tuple[Value, ...]:
-        properties: dict[str, Any] = {
-            name: I64Array(value.array.tolist()) if _is_short_vector(value) else value
-            for name, value in op.get("composite_attributes", {}).items()
-        }
-        made = build.op(_KINDS[op.composite_name.data], op.inputs, types_of(op.outputs), **properties)
-        verify_op(made)
-        return made.outputs
-
-
-def _is_short_vector(value: object) -> bool:
-    return (
-        isinstance(value, DenseAttr)
-        and value.type.rank == 1
-        and value.type.element is i64
-        and value.type.size <= MAX_RANK
-    )

@@ -12,15 +12,15 @@ from qdq_passes.rewriting import apply_patterns
 from qdq_passes.rewriting.journal import Journal
 from qdq_passes.rewriting.passes import Pass
 from qdq_passes.transforms.blocks.composites import write_composites
-from qdq_passes.transforms.blocks.views import LiftViewAboveBlocks
-from qdq_passes.transforms.blocks.weights import ImportGroupRows, StoreBlockWeights
 from qdq_passes.transforms.cleanup import remove_unused_functions
+from qdq_passes.transforms.importer.blocks.sub_channel import import_sub_channel_types
+from qdq_passes.transforms.importer.blocks.views import LiftViewAboveBlocks
+from qdq_passes.transforms.importer.blocks.weights import ImportGroupRows, StoreBlockWeights
 from qdq_passes.transforms.importer.calls import call_patterns, warn_of_leftovers
 from qdq_passes.transforms.importer.dialects import DIALECT_PATTERNS
 from qdq_passes.transforms.importer.newer_ops import spell_for_layers
 from qdq_passes.transforms.importer.plain_ops import import_plain_ops
 from qdq_passes.transforms.importer.shapes import import_shapes
-from qdq_passes.transforms.importer.sub_channel import import_sub_channel_types
 from qdq_passes.transforms.importer.training_norm import expand_training_norms
 
 __all__ = ["Import", "import_quantization"]

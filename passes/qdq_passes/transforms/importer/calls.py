@@ -11,9 +11,8 @@ from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.ir import Op, walk
 from qdq_passes.rewriting import Declined, LoweringError, apply_patterns
 from qdq_passes.rewriting.patterns import AnyPattern, RuleSet
-from qdq_passes.transforms.blocks.composites import ImportBlockComposite
 from qdq_passes.transforms.cleanup import remove_unused_functions
-from qdq_passes.transforms.importer.blockwise import ImportBlockwiseCall
+from qdq_passes.transforms.importer.blocks.composites import ImportBlockComposite, ImportBlockwiseCall
 from qdq_passes.transforms.importer.composites import DropMark, ImportCall
 from qdq_passes.transforms.importer.dialects import import_dialects
 from qdq_passes.transforms.importer.litert import ImportLiteRtDequantize, ImportLiteRtQuantize

@@ -15,7 +15,7 @@ from qdq_dialect.ir import Op, Value, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.syntax import parse_attribute
 from qdq_passes.rewriting import Builder, Declined, Pattern
-from qdq_passes.transforms.importer.blockwise import has_blocks
+from qdq_passes.transforms.importer.blocks.composites import has_blocks
 from qdq_passes.transforms.importer.casts import retyped
 from qdq_passes.transforms.importer.parameters import NOT_QUANTIZATION, Unconvertible, read_type
 

@@ -5,10 +5,10 @@ from qdq_dialect.ir import erase, walk
 from qdq_passes.rewriting import apply_patterns
 from qdq_passes.rewriting.patterns import AnyPattern
 from qdq_passes.transforms.importer.arith import ImportArith
+from qdq_passes.transforms.importer.blocks.sub_channel import import_sub_channel_types
 from qdq_passes.transforms.importer.casts import ImportCast
 from qdq_passes.transforms.importer.constants import ImportArithConstant
 from qdq_passes.transforms.importer.shapes import import_shapes
-from qdq_passes.transforms.importer.sub_channel import import_sub_channel_types
 
 DIALECT_PATTERNS: tuple[AnyPattern, ...] = (ImportArithConstant(), ImportArith(), ImportCast())
 

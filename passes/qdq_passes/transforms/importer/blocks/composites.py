@@ -1,18 +1,24 @@
-"""LiteRT's composite for quantization in blocks."""
+"""Our own composites for blocks, and LiteRT's."""
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.attributes import I64Array
+from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.types import Shape, TensorType
 from qdq_dialect.core.errors import Error
-from qdq_dialect.core.scalars import Array, ScalarType
-from qdq_dialect.ir import Value, type_of
+from qdq_dialect.core.limits import MAX_RANK
+from qdq_dialect.core.scalars import Array, ScalarType, i64
+from qdq_dialect.fused import BlockDequantizeOp, BlockOp, BlockQuantizeOp
+from qdq_dialect.ir import Value, type_of, types_of
+from qdq_dialect.verifier import verify_op
 from qdq_passes.rewriting import Builder, Declined, Pattern
 from qdq_passes.transforms.blocks.building import build_dequantize, build_quantize, constant_parameters
+from qdq_passes.transforms.blocks.composites import VERSION
 from qdq_passes.transforms.importer.parameters import (
     NOT_QUANTIZATION,
     Unconvertible,
@@ -20,6 +26,38 @@ from qdq_passes.transforms.importer.parameters import (
     read_storage_type,
     storage_limits,
 )
+
+_KINDS: dict[str, type[BlockOp]] = {kind.name: kind for kind in (BlockQuantizeOp, BlockDequantizeOp)}
+
+
+class ImportBlockComposite(Pattern[hlo.CompositeOp, None]):
+    """Read a composite of our own. A damaged one is an error, and one of a later version is left to its body."""
+
+    root = hlo.CompositeOp
+
+    def match(self, op: hlo.CompositeOp) -> Declined | None:
+        if op.composite_name.data not in _KINDS:
+            return NOT_QUANTIZATION
+        version = op.get("version", 0)
+        return None if version == VERSION else Declined(f"it has version {version}, and this qdq reads {VERSION}")
+
+    def rewrite(self, op: hlo.CompositeOp, found: None, build: Builder) -> tuple[Value, ...]:
+        properties: dict[str, Any] = {
+            name: I64Array(value.array.tolist()) if _is_short_vector(value) else value
+            for name, value in op.get("composite_attributes", {}).items()
+        }
+        made = build.op(_KINDS[op.composite_name.data], op.inputs, types_of(op.outputs), **properties)
+        verify_op(made)
+        return made.outputs
+
+
+def _is_short_vector(value: object) -> bool:
+    return (
+        isinstance(value, DenseAttr)
+        and value.type.rank == 1
+        and value.type.element is i64
+        and value.type.size <= MAX_RANK
+    )
 
 
 class _Found(NamedTuple):

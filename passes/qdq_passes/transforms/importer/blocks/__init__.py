@@ -1,0 +1,1 @@
+"""Quantization in blocks, as producers and saved programs spell it."""
