@@ -16,7 +16,7 @@ from jax.interpreters.mlir import make_ir_context
 
 from qdq_dialect import syntax
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.syntax.weights import large_constants
+from qdq_dialect.syntax.weights import CONSTANT_OPS, large_constants
 
 
 class Unreadable(Exception):
@@ -65,7 +65,7 @@ def _as_mlir(module: ModuleOp) -> Iterator[Any]:
     by_spelling = dict(zip(spellings.values(), constants.values(), strict=True))
 
     def fill(op: Any) -> Any:
-        weights = by_spelling.get(str(op.attributes["value"])) if "value" in op.attributes else None
+        weights = by_spelling.get(str(op.attributes["value"])) if op.name in CONSTANT_OPS else None
         if weights is not None:
             data, type = np.frombuffer(weights.data, np.uint8), ir.Type.parse(str(weights.type))
             op.attributes["value"] = ir.DenseElementsAttr.get(data, type=type)

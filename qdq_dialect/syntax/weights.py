@@ -11,12 +11,12 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.limits import MAX_ALIAS_GROWTH
 from qdq_dialect.ir import Op, walk
 
-_CONSTANTS = ("stablehlo.constant", "arith.constant")
+CONSTANT_OPS = ("stablehlo.constant", "arith.constant")
 
 
 def large_constants(root: Op) -> list[DenseAttr]:
     """The value of each constant that would be printed as its bytes."""
-    values = (op.properties.get("value", op.attributes.get("value")) for op in walk(root) if op.name in _CONSTANTS)
+    values = (op.properties.get("value", op.attributes.get("value")) for op in walk(root) if op.name in CONSTANT_OPS)
     dense = (value for value in values if isinstance(value, DenseAttr) and not value.is_splat)
     return [value for value in dense if value.type.size > MOST_LISTED and has_portable_bytes(value.type.stored)]
 

@@ -38,7 +38,8 @@ def test_a_truncated_export():
 
 def test_without_jax_the_error_names_the_extra(monkeypatch):
     data = serialized_export()
-    monkeypatch.setitem(sys.modules, "qdq.frontends.jax", None)
+    monkeypatch.setitem(sys.modules, "qdq.io.bytecode", None)
+    monkeypatch.delattr("qdq.io.bytecode", raising=False)
     with pytest.raises(qdq.Error, match=r"is a serialized JAX export; to read it, pip install 'qdq-dialect\[xla\]'"):
         qdq.load(data)
 

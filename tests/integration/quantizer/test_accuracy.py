@@ -206,4 +206,4 @@ def test_ordinary_weights_gain_where_a_few_activations_are_large():
 @pytest.mark.parametrize("scheme", ["w8", "w4"])
 def test_even_activations_are_not_smoothed_for_the_weights(scheme):
     found = trial(lambda x: x @ weights(0, 64, 64), draws(8, 64), scheme=scheme)
-    assert not ops(found.quantized, hlo.MultiplyOp)
+    assert not any(isinstance(op, hlo.MultiplyOp) for op in found.quantized.module.main.block.ops)

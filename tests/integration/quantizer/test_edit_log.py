@@ -57,7 +57,7 @@ def test_replaying_the_stored_log_gives_the_model_that_was_quantized(options, ki
     monkeypatch.setattr(steps, "emit", lambda plan, chosen: planned.append(plan.module) or emit(plan, chosen))
     text = str(qdq.quantize(IN_FLOAT, SAMPLES, **options))
     upstream.parse(text)
-    assert re.findall(r"qdq\.\w+", text) == ["qdq.edits"]
+    assert re.findall(r"qdq\.(?!block_)\w+", text) == ["qdq.edits"]
     floating = qdq.load(IN_FLOAT)
     edits = edits_of(qdq.load(text), floating)
     assert [edit.kind for edit in edits] == kinds.split()

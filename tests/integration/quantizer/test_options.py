@@ -10,7 +10,6 @@ from safetensors.numpy import save_file
 
 import qdq
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.ir import quantized
 from support.trials import convolve, decibels, draws, export, normal, ops, read_type, trial, weights
 
 PARAMS = {f"Dense_{n}": {"bias": normal(n, 32, scale=0.1), "kernel": weights(n, 32, 32)} for n in (0, 1, 10)}
@@ -63,8 +62,8 @@ def test_w4_has_a_scale_for_each_group():
     sizes = np.repeat(np.array([1, 100, 0.01, 1], np.float32), 32)
     kernel, x = normal(0, 128, 8) * sizes[:, None], normal(1, 16, 128) / sizes
     result = qdq.quantize(export(lambda x: x @ kernel, x), scheme="w4")
-    (stored,) = [op.output for op in ops(result, hlo.ConstantOp) if quantized(op.output)]
-    assert (stored.type.shape, quantized(stored).bits, quantized(stored).axis) == ((32, 32), 4, 0)
+    (composite,) = ops(result, hlo.CompositeOp)
+    assert [str(operand.type) for operand in composite.inputs] == ["tensor<128x4xi8>", "tensor<4x8xbf16>"]
     assert decibels(x @ kernel, qdq.to_jax(result).call(x)) > 18
 
 

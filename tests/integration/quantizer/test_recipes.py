@@ -84,7 +84,8 @@ def test_mixed_schemes_lower_and_report(model):
         (8, 0),
         (16, 0),
     ]
-    assert [own.bits for op in ops(result, hlo.ConstantOp) if (own := quantized(op.output))] == [4, 8, 16]
+    assert [own.bits for op in ops(result, hlo.ConstantOp) if (own := quantized(op.output))] == [8, 16]
+    assert str(result).count("packed = true") == 1
     call = jax.jit(qdq.to_jax(result).call)
     sqnr = decibels([mlp(PARAMS, *s) for s in SAMPLES], [call(*s) for s in SAMPLES])
     assert sqnr > 17
