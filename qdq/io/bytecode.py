@@ -15,8 +15,9 @@ from jax.extend.mlir.passmanager import PassManager
 from jax.interpreters.mlir import make_ir_context
 
 from qdq_dialect import syntax
+from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.syntax.weights import CONSTANT_OPS, large_constants
+from qdq_dialect.syntax.weights import CONSTANT_OPS, constant_values, large_constants
 
 
 class Unreadable(Exception):
@@ -60,13 +61,13 @@ def to_artifact(module: ModuleOp) -> bytes:
 @contextmanager
 def _as_mlir(module: ModuleOp) -> Iterator[Any]:
     """MLIR parses the text without the weights, and is then handed their buffers."""
-    constants = {id(value): value for value in large_constants(module)}
-    spellings = {key: f"dense_resource<w{key}> : {value.type}" for key, value in constants.items()}
-    by_spelling = dict(zip(spellings.values(), constants.values(), strict=True))
+    spellings = {id(value): f"dense_resource<weights> : {value.type}" for value in large_constants(module)}
+    # Constants are paired by their order, as MLIR's bindings cannot read a complex one.
+    values = iter(constant_values(module))
 
     def fill(op: Any) -> Any:
-        weights = by_spelling.get(str(op.attributes["value"])) if op.name in CONSTANT_OPS else None
-        if weights is not None:
+        if op.name in CONSTANT_OPS and id(weights := next(values)) in spellings:
+            assert isinstance(weights, DenseAttr)
             data, type = np.frombuffer(weights.data, np.uint8), ir.Type.parse(str(weights.type))
             op.attributes["value"] = ir.DenseElementsAttr.get(data, type=type)
         return ir.WalkResult.ADVANCE

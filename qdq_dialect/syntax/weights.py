@@ -14,10 +14,13 @@ from qdq_dialect.ir import Op, walk
 CONSTANT_OPS = ("stablehlo.constant", "arith.constant")
 
 
+def constant_values(root: Op) -> list[object]:
+    return [op.properties.get("value", op.attributes.get("value")) for op in walk(root) if op.name in CONSTANT_OPS]
+
+
 def large_constants(root: Op) -> list[DenseAttr]:
     """The value of each constant that would be printed as its bytes."""
-    values = (op.properties.get("value", op.attributes.get("value")) for op in walk(root) if op.name in CONSTANT_OPS)
-    dense = (value for value in values if isinstance(value, DenseAttr) and not value.is_splat)
+    dense = (value for value in constant_values(root) if isinstance(value, DenseAttr) and not value.is_splat)
     return [value for value in dense if value.type.size > MOST_LISTED and has_portable_bytes(value.type.stored)]
 
 

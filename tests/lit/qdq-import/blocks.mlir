@@ -76,7 +76,7 @@ func.func private @body(tensor<4xi8>, tensor<2xf32>) -> !f
 
 !f = tensor<4xf32>
 
-func.func @calls_that_stay(%x: !f) {
+func.func @calls_that_stay(%x: !f) -> (!f, !f, !f, !f, !f, !f) {
   // expected-warning @+1 {{it must take a float tensor, and give one of the same type}}
   %0 = stablehlo.composite "quant.fake_quant" {decomposition = @made, composite_attributes = {block_shape = [2]}} : () -> !f
   // expected-warning @+1 {{its scale is computed at run time}}
@@ -89,8 +89,7 @@ func.func @calls_that_stay(%x: !f) {
   %4 = stablehlo.composite "quant.fake_quant" %x {decomposition = @f, composite_attributes = {dtype = "i8", block_shape = [2], scale = 0x7F800000 : f32}} : (!f) -> !f
   // expected-warning @+1 {{its range, 1 to 127, does not hold 0 or does not lie within i8}}
   %5 = stablehlo.composite "quant.fake_quant" %x {decomposition = @f, composite_attributes = {dtype = "i8", block_shape = [2], scale = 1.0, storage_min = 1}} : (!f) -> !f
-  "test.use"(%0, %1, %2, %3, %4, %5) : (!f, !f, !f, !f, !f, !f) -> ()
-  return
+  return %0, %1, %2, %3, %4, %5 : !f, !f, !f, !f, !f, !f
 }
 func.func private @made() -> !f
 func.func private @f(!f) -> !f
