@@ -6,13 +6,14 @@ import hashlib
 import json
 import mmap
 import os
-import re
+import shutil
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from qdq.io.checkpoints import SUFFIX, TYPE_NAMES, read_header
+from qdq.io.checkpoints import TYPE_NAMES, read_header
 from qdq.io.files import FileError, StrPath, read_binary, write_binary, write_text
+from qdq.io.weights_files import SUFFIX, is_plain_name, remove_unless_named, replacing
 from qdq_dialect import syntax
 from qdq_dialect.builtin.attributes import spell_string
 from qdq_dialect.builtin.dense import DenseAttr
@@ -25,7 +26,6 @@ from qdq_dialect.syntax.weights import large_constants
 VERSION = "1"
 _DIGEST_DIGITS = 16
 _TRAILER = '\n{{-# external_resources: {{qdq: {{version: "{}", digest: "{}", weights: {}}}}} #-}}\n'
-_TRAILER_BYTES = 4096
 _ALIGNMENT = 64
 
 
@@ -40,36 +40,26 @@ def save_with_weights(module: ModuleOp, path: StrPath, generic: bool = False, de
         digest.update(weights.data)
         release_pages(weights.data)
     metadata = {"format": "qdq", "version": VERSION, "digest": digest.hexdigest()[:_DIGEST_DIGITS]}
-    old, new = _weights_written_with(program), _weights_path(program, metadata["digest"])
+    new = _weights_path(program, metadata["digest"])
+    if not is_plain_name(new.name):
+        raise FileError(f"cannot write {program.name!r}: external weights need a name without such characters")
     was_there = new.exists()
     try:
-        with write_text(path) as stream:
+        with replacing(path), write_text(path) as stream:
             spellings = {id(weights): f"dense_resource<{names[weights]}> : {weights.type}" for weights in constants}
             syntax.write(module, stream, generic=generic, debug_info=debug_info, spellings=spellings)
             stream.write(_TRAILER.format(VERSION, metadata["digest"], spell_string(new.name)))
             _write_tensors(new, names, metadata)
+            with suppress(FileNotFoundError):
+                shutil.copymode(program, new)
     except BaseException:
-        if not was_there and _weights_written_with(program) != new:
-            with suppress(OSError):
-                new.unlink()
+        if not was_there:
+            remove_unless_named(new)
         raise
-    if old is not None and old != new:
-        with suppress(OSError):
-            old.unlink()
 
 
 def _weights_path(program: Path, digest: str) -> Path:
     return program.with_name(f"{program.name}.{digest}{SUFFIX}")
-
-
-def _weights_written_with(program: Path) -> Path | None:
-    """The weights of the program that is there now, if they have its name. A copy's belong to its original."""
-    with suppress(OSError), open(program, "rb") as file:
-        file.seek(max(file.seek(0, os.SEEK_END) - _TRAILER_BYTES, 0))
-        found = re.search(r'digest: "([0-9a-f]+)", weights: (".*")', file.read().decode(errors="surrogateescape"))
-        if found and found[2] == spell_string((weights := _weights_path(program, found[1])).name):
-            return weights
-    return None
 
 
 def _write_tensors(path: Path, names: Mapping[DenseAttr, str], metadata: Mapping[str, str]) -> None:
@@ -105,7 +95,7 @@ class MappedWeights:
             raise Error(f"its external weights have version {version}, and this qdq reads {VERSION}; upgrade qdq")
         if program is None:
             raise Error(f"its weights lie beside it, in {name!r}, so give the program by its path")
-        if not name.endswith(SUFFIX) or not name.isprintable() or re.search(r"[/\\]", name) or Path(name).name != name:
+        if not is_plain_name(name):
             raise Error(f"its weights must be a {SUFFIX} file in its own folder, not {name!r}")
         beside = [Path(place).parent / name for place in (program, os.path.realpath(program))]
         self._path = next((path for path in beside if os.path.isfile(path)), beside[0])

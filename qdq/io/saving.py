@@ -6,6 +6,7 @@ import os
 from importlib.util import find_spec
 
 from qdq.io.files import FileError, StrPath, is_regular_output, write_binary, write_text
+from qdq.io.weights_files import SUFFIX, replacing
 from qdq_dialect import syntax
 from qdq_dialect.builtin.module import ModuleOp
 
@@ -18,6 +19,8 @@ def is_bytecode_path(path: StrPath) -> bool:
 
 def require_savable(path: StrPath, external_weights: bool) -> None:
     """Raise now what the form of the output would raise after long work."""
+    if os.fspath(path).lower().endswith(SUFFIX):
+        raise FileError(f"a {SUFFIX} file is for weights, and the output is a program; see --external-weights")
     if external_weights and not is_regular_output(path):
         raise FileError("external weights lie beside the program, so that must go to a file; name one with -o")
     if external_weights and is_bytecode_path(path):
@@ -42,8 +45,8 @@ def save(
             artifact = bytecode.to_artifact(module)
         except bytecode.Unreadable as error:
             raise FileError(f"cannot write '{os.fspath(path)}', since MLIR refuses the program: {error}") from None
-        with write_binary(path) as file:
+        with replacing(path), write_binary(path) as file:
             file.write(artifact)
     else:
-        with write_text(path) as stream:
+        with replacing(path), write_text(path) as stream:
             syntax.write(module, stream, generic=generic, debug_info=debug_info)

@@ -1,17 +1,18 @@
 """Finding what to quantize in a prepared model: layers, and embeddings, which are weights that are read by index."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from qdq.quantizer.equal_weights import function_of
 from qdq.quantizer.keep_float import is_kept
 from qdq.quantizer.mask_tracking import fills_among_zeros
 from qdq.quantizer.schemes import LayerPrecision
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import QdqWarning
-from qdq_dialect.ir import Op, Value, producer, shape_of, type_of, walk
+from qdq_dialect.ir import Op, Value, parent_of, producer, shape_of, type_of, walk
 from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.analysis.shapes import ShapeAnalysis
 from qdq_passes.analysis.values import is_quantizable_float
@@ -50,7 +51,12 @@ def _tables_among(ops: list[Op], module: ModuleOp) -> list[Op]:
     layers = [FloatContraction(op) for op in ops if is_float_contraction(op)]
     # Weights that are picked at run time, such as those of an expert, are stored as an embedding is.
     operands = {before_rearranging(edge.value) for layer in layers for edge in layer.activations}
-    readers = [op for op in ops if _is_lookup(op) or (isinstance(op, _PICKS) and op.output in operands)]
+    last_layers = {function_of(layer.op): layer.op for layer in layers}
+    readers = [
+        op
+        for op in ops
+        if _is_lookup(op) or (isinstance(op, _PICKS) and op.output in operands) or _picks_a_token(op, last_layers)
+    ]
     if not readers:
         return []
     masks = find_masks(module)
@@ -100,6 +106,14 @@ def _is_lookup(op: Op) -> bool:
         numbers = op.dimension_numbers.data
         return bool(numbers.collapsed_slice_dims) or len(numbers.offset_dims) < type_of(op.output).rank
     return isinstance(op, hlo.TorchIndexSelectOp)
+
+
+def _picks_a_token(op: Op, last_layers: Mapping[Op | None, Op]) -> bool:
+    """Whether it slices one row from a matrix that has one for each output of its function's last layer."""
+    last = last_layers.get(parent_of(op)) if isinstance(op, hlo.DynamicSliceOp) else None
+    if last is None or len(shape := shape_of(op.inputs[0])) != 2:
+        return False
+    return shape_of(op.output) == (1, shape[1]) and shape_of(last.output)[-1:] == shape[:1]
 
 
 def _reads_embedding(op: Op, masks: Masks) -> bool:

@@ -10,15 +10,15 @@ from qdq.quantizer.algorithms.table_rounding import row_dims
 from qdq.quantizer.algorithms.weight_rounding import pieces
 from qdq.quantizer.candidates import find_tables
 from qdq.quantizer.editing import append
-from qdq.quantizer.equal_weights import function_of
+from qdq.quantizer.equal_weights import constant_key, function_of
 from qdq.quantizer.keep_float import is_kept
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.scalars import Array
-from qdq_dialect.ir import Op, Value, captured_by, producer, replace_uses, shape_of, type_of, walk
+from qdq_dialect.ir import Op, Value, captured_by, clone, producer, replace_uses, shape_of, type_of, walk
 from qdq_dialect.stablehlo.attributes import DotDimensions, DotDimensionsAttr
-from qdq_dialect.stablehlo.constant_values import constant_array
+from qdq_dialect.stablehlo.constant_values import constant_array, constant_chain
 from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.layers.contractions import FloatContraction, float_contractions
 from qdq_passes.rewriting import Builder
@@ -26,18 +26,15 @@ from qdq_passes.rewriting.greedy import erase_with_feeders
 
 
 def find_heads(module: ModuleOp) -> dict[Op, list[Op]]:
-    """Each head, with the ops of its function that read a table of as many rows as it has outputs."""
+    """Each head, with the ops that read a table of as many rows as it has outputs: of its own function, if any do."""
     readers = [op for op in find_tables(module) if type_of(op.inputs[0]).rank == 2 and row_dims(op) == (0,)]
     before_products, heads = _before_products(module) if readers else set(), {}
     for layer in float_contractions(module) if readers else ():
         op = layer.op
         if not layer.is_convolution and layer.weight_side is not None and op.output not in before_products:
             outputs = [layer.weights.shape[dim] for dim in layer.channels]
-            fitting = [
-                x for x in readers if [shape_of(x.inputs[0])[0]] == outputs and function_of(x) is function_of(op)
-            ]
-            if fitting:
-                heads[op] = fitting
+            if fitting := [x for x in readers if [shape_of(x.inputs[0])[0]] == outputs]:
+                heads[op] = [x for x in fitting if function_of(x) is function_of(op)] or fitting
     return heads
 
 
@@ -55,7 +52,9 @@ def tied_heads(module: ModuleOp) -> dict[Op, Op]:
     """Each head whose weights are a table itself, with an op that reads that."""
     pairs = ((head, reader) for head, readers in find_heads(module).items() for reader in readers)
     return {
-        head: x for head, x in pairs if FloatContraction(head).weight_edge.value is x.inputs[0] and _sums_rows(head)
+        head: x
+        for head, x in pairs
+        if _sums_rows(head) and constant_key(FloatContraction(head).weight_edge.value) == constant_key(x.inputs[0])
     }
 
 
@@ -71,7 +70,7 @@ def heads_to_tie(module: ModuleOp) -> Iterator[tuple[Op, Op, float]]:
         if head in tied or is_kept(head) or layer.weights.ndim != 2:
             continue
         weights = layer.weights if _sums_rows(head) else layer.weights.T
-        for reader in (x for x in readers if _is_defined_before(x.inputs[0], head)):
+        for reader in readers:
             if (ratio := _ratio(weights, constant_array(reader.inputs[0]))) is not None:
                 yield head, reader, ratio
                 break
@@ -90,7 +89,7 @@ def tie_heads(module: ModuleOp) -> None:
     for head, reader, ratio in list(heads_to_tie(module)):
         assert isinstance(head, hlo.DotOp | hlo.DotGeneralOp)
         side, operands, dimensions = FloatContraction(head).weight_edge.side, list(head.inputs), list(head.dimensions)
-        operands[side], dimensions[2 + side] = reader.inputs[0], (1,)
+        operands[side], dimensions[2 + side] = _in_reach(reader.inputs[0], head), (1,)
         numbers = DotDimensionsAttr(DotDimensions(*dimensions))
         tied = Builder(head).op(hlo.DotGeneralOp, operands, [head.output.type], dot_dimension_numbers=numbers)
         replace_uses(head.output, tied.output)
@@ -99,7 +98,13 @@ def tie_heads(module: ModuleOp) -> None:
             append(tied, hlo.MultiplyOp, np.full((1,) * type_of(tied.output).rank, ratio))
 
 
-def _is_defined_before(value: Value, op: Op) -> bool:
-    source = producer(value)
+def _in_reach(constant: Value, op: Op) -> Value:
+    """`constant` if it is defined before `op`, or else a copy of it."""
+    source = producer(constant)
     user = None if source is None or source.parent is None else source.parent.find_ancestor_op_in_block(op)
-    return source is not None and user is not None and source.is_before_in_block(user)
+    if source is not None and user is not None and source.is_before_in_block(user):
+        return constant
+    build, copies = Builder(op), dict[Value, Value]()
+    for step in constant_chain(constant):
+        build.insert(clone(step, copies))
+    return copies[constant]

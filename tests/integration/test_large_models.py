@@ -144,3 +144,31 @@ def test_external_weights_need_a_place(saved, command):
     assert (
         "holds its weights" in command("qdq-opt", saved, "--external-weights", "-o", saved.with_suffix(".mlirbc")).err
     )
+
+
+@pytest.mark.parametrize("is_external", [False, True])
+def test_old_weights_go_unless_a_backup_names_them(saved, is_external):
+    old = weights_of(saved)
+    shutil.copy(saved, backup := saved.with_name("backup.mlir"))
+    program(1).save(saved, external_weights=is_external)
+    assert str(qdq.Program(qdq.load(backup))) == str(program())
+    backup.replace(saved)
+    program(1).save(saved, external_weights=is_external)
+    assert not old.exists()
+
+
+def test_weights_are_as_private_as_their_program(saved):
+    saved.chmod(0o600)
+    program(1).save(saved, external_weights=True)
+    assert weights_of(saved).stat().st_mode & 0o777 == 0o600
+
+
+def test_no_save_gives_what_cannot_be_read(saved):
+    program().save(spaced := saved.with_name('a\u00a0"b".mlir'), external_weights=True)
+    assert str(qdq.Program(qdq.load(spaced))) == str(program())
+    before = contents(saved.parent)
+    with pytest.raises(qdq.Error, match="without such characters"):
+        program().save(saved.with_name("a\\b.mlir"), external_weights=True)
+    with pytest.raises(qdq.Error, match="is for weights"):
+        program().save(weights_of(saved))
+    assert contents(saved.parent) == before

@@ -26,12 +26,12 @@ def evaluate_ops(ops: Iterable[Op], given: Mapping[Value, Array] | None = None) 
     return arrays
 
 
-def constant_ops(module: ModuleOp) -> dict[Op, list[Op]]:
+def constant_ops(module: ModuleOp, but: tuple[type[Op], ...] = ()) -> dict[Op, list[Op]]:
     """Each op that depends on no argument and can be computed now, with the ops that give its operands."""
     feeders: dict[Op, list[Op]] = {}
     for op in walk(module):
         sources = [source for source in map(producer, op.inputs) if source is not None and source in feeders]
-        if len(sources) == len(op.inputs) and _is_computable(op):
+        if len(sources) == len(op.inputs) and not isinstance(op, but) and _is_computable(op):
             feeders[op] = sources
     return feeders
 

@@ -12,6 +12,7 @@ from qdq_passes.transforms.cleanup import merge_equal_ops, remove_dead_ops
 from qdq_passes.transforms.expand_newer_ops import ExpandNewerOps
 from qdq_passes.transforms.importer.calls import refuse_leftover_calls
 from qdq_passes.transforms.layout import keep_channels_last
+from qdq_passes.transforms.overlapping_updates import separate_overlapping_updates
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,7 @@ class Lower(Group):
             keep_channels_last(module)
         _clean_up(module)  # first, since a workaround may look at the users of an op
         refuse_leftover_calls(module)
+        separate_overlapping_updates(module)
         if fit_to_back_end(module, target):
             _clean_up(module)
 

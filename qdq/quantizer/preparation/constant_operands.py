@@ -3,6 +3,7 @@
 from collections.abc import Callable
 
 from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.fused import BlockDequantizeOp
 from qdq_dialect.ir import Op, Value, set_operand, type_of
 from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.analysis.evaluation import constant_ops, evaluate_ops
@@ -14,7 +15,7 @@ from qdq_passes.transforms.cleanup import remove_dead_ops
 
 def precompute_operands(module: ModuleOp, is_wanted: Callable[[Op], bool]) -> None:
     """Give each wanted op a constant for each float operand that depends on no argument."""
-    feeders = constant_ops(module)
+    feeders = constant_ops(module, but=(BlockDequantizeOp,))  # those weights are rounded already
     for op in feeders:
         for value in op.outputs:
             edges = [edge for edge in uses_of(value) if edge.op not in feeders and is_wanted(edge.op)]

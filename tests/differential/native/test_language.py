@@ -145,3 +145,14 @@ def test_one_program_serves_any_number_of_rows():
     for x in (normal(0, 1, 1, 64), normal(1, 3, 5, 64)):
         assert jax.jit(call).lower(x).as_text().count("qdq_kernels") == 1
         assert decibels(qdq.run(quantized, [x])["result0"][0], call(x)) > 45
+
+
+@pytest.mark.parametrize("target", ["portable", "xla-native"])
+@pytest.mark.parametrize(
+    "shift", [lambda y: y.at[1:].set(y[:-1]), lambda y: jax.lax.dynamic_update_slice(y, 2 * y[:6], (1, 0))]
+)
+def test_a_result_that_is_updated_with_its_own_rows(target, shift):
+    (x,) = draws(8, 32)[0]
+    quantized = qdq.quantize(export(lambda x: shift(x @ weights(0, 32, 32)), x), scheme="w8a8", dynamic=True)
+    got = jax.jit(qdq.to_jax(qdq.lower(quantized, target=target)).call)(x)
+    assert decibels(interpreted(quantized, [x])[0], np.asarray(got)) > 100

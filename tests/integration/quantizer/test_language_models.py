@@ -197,3 +197,37 @@ def test_a_saved_recipe_repeats_the_run():
 def test_options_that_do_not_go_together(options, message):
     with pytest.raises(qdq.Error, match=message):
         qdq.quantize(export(lambda x: x @ weights(0, 8, 8), normal(0, 1, 8)), **options)
+
+
+def test_a_use_of_weights_that_cannot_be_paired_takes_no_range():
+    kernel, small, large = weights(0, 64, 48), normal(1, 200, 64), normal(2, 200, 64, scale=100)
+    both, second = export(lambda x, y: (x @ kernel, y @ kernel), small, large), export(lambda y: y @ kernel, large)
+    with pytest.warns(qdq.QdqWarning, match="no sample reaches"):
+        quantized = qdq.quantize({"both": both, "second": second}, [(small, large)], entry="both")
+    assert decibels(large @ kernel, logits(quantized, large, entry="second")) > 38
+
+
+@pytest.mark.parametrize("takes", ["a scalar token", "an embedding"])
+def test_each_way_to_decode_shares_the_table_of_prefill(takes):
+    table, kernel = weights(0, 300, 64), weights(1, 64, 64)
+
+    def from_embedding(x):
+        return jnp.tanh(x @ kernel) @ table.T
+
+    def from_tokens(ids):
+        return from_embedding(jnp.asarray(table)[ids])
+
+    decode, x = (from_tokens, np.int32(4)) if takes == "a scalar token" else (from_embedding, table[4:5])
+    functions = {"prefill": export(from_tokens, np.arange(16, dtype=np.int32)), "decode": export(decode, x)}
+    quantized = qdq.quantize(functions, scheme="w4a8", dynamic=True)
+    assert [str(value.type) for value in set(constants(quantized, table.size // 2))] == ["tensor<300x64xi8>"]
+    want = logits(quantized, np.arange(16, dtype=np.int32), entry="prefill")[4]
+    np.testing.assert_allclose(logits(quantized, x, entry="decode").ravel(), want, atol=0.02 * np.abs(want).max())
+
+
+def test_four_bit_weights_are_not_rounded_again():
+    (x,), kernel = draws(4, 128)[0], weights(0, 128, 24)
+    first = qdq.quantize(export(lambda x: x @ kernel, x), scheme="w4", group_size=64)
+    with pytest.warns(qdq.QdqWarning, match="no dot, convolution or table"):
+        second = qdq.quantize(first, scheme="w4")
+    np.testing.assert_array_equal(logits(second, x), logits(first, x))
