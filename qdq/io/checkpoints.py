@@ -13,10 +13,11 @@ import numpy as np
 from safetensors import SafetensorError, safe_open
 
 from qdq.io.files import FileError, read_binary
+from qdq.io.weights_files import SUFFIX
 from qdq_dialect.builtin.types import Shape
 from qdq_dialect.core.scalars import Array
 
-SUFFIX, INDEX_SUFFIX = ".safetensors", ".safetensors.index.json"
+INDEX_SUFFIX = f"{SUFFIX}.index.json"
 _DTYPES = {
     "BOOL": np.dtype(bool),
     **{f"{kind}{8 * size}": np.dtype(f"<{kind.lower()}{size}") for kind in "IU" for size in (1, 2, 4, 8)},
