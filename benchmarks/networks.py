@@ -36,7 +36,7 @@ def _accuracy(network: ModuleType, want: np.ndarray, got: np.ndarray) -> str:
 
 
 @cache
-def _exported(title: str) -> tuple[Any, Samples, Samples]:
+def with_samples(title: str) -> tuple[Any, Samples, Samples]:
     """The float model, and the samples for calibration and for evaluation."""
     network = NETWORKS[title]
     calibration, evaluation = (list(zip(*use, strict=True)) for use in network.samples(CALIBRATION, EVALUATION))
@@ -45,7 +45,7 @@ def _exported(title: str) -> tuple[Any, Samples, Samples]:
 
 @cache
 def quantized(title: str) -> qdq.Program:
-    return qdq.quantize(*_exported(title)[:2])
+    return qdq.quantize(*with_samples(title)[:2])
 
 
 def _openvino(name: str, calibration: Samples, folder: Path) -> Model:
@@ -56,7 +56,7 @@ def _openvino(name: str, calibration: Samples, folder: Path) -> Model:
 
 
 def _measure(title: str, folder: Path, figures: Figures) -> list[list[str]]:
-    network, (exported, calibration, evaluation) = NETWORKS[title], _exported(title)
+    network, (exported, calibration, evaluation) = NETWORKS[title], with_samples(title)
     name = network.__name__.rpartition(".")[2]
     models = {f"f32 on {backend}": load(backend, exported.mlir_module()) for backend in TARGETS}
     models[NATIVE] = under_jit(qdq.lower(quantized(title), target="xla-native"))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SECTIONS = (
-    *("correctness", "layers", "networks", "pytorch_speed", "kernel_profile", "language"),
+    *("correctness", "layers", "networks", "pytorch_speed", "kernel_profile", "language", "chips"),
     *("options", "pytorch_networks", "quantize_time", "compile_time"),
 )
 

@@ -10,10 +10,10 @@ from qdq.frontends.loading import ProgramLike, load_program
 from qdq.io.program import Program
 from qdq_dialect.ir import collector_paused
 from qdq_passes.pipelines.lower import Lower
-from qdq_passes.rewriting import Target
 from qdq_passes.rewriting.journal import Journal
 from qdq_passes.rewriting.patterns import AnyRule
 from qdq_passes.targets.names import PORTABLE
+from qdq_passes.targets.registry import TargetLike
 
 
 @dataclass(frozen=True, repr=False)
@@ -34,7 +34,7 @@ class LoweredProgram(Program):
 def lower(
     program: ProgramLike,
     *,
-    target: str | Target = PORTABLE,
+    target: TargetLike = PORTABLE,
     integer_only: bool = False,
     strip_bits: int | None = None,
     quantized_io: bool = False,
@@ -43,8 +43,8 @@ def lower(
     """Plain StableHLO that computes in integers.
 
     Args:
-        target: `portable`, `xla-cpu`, `xla-native`, `iree-cpu` or a `Target`. It changes the form of the output, and
-            not its values.
+        target: `portable`, `xla-cpu`, `xla-native` or `iree-cpu`, which change the form of the output and not its
+            values; a chip, which is `int32`, `tosa` or the path of a TOML file; or a `Target`.
         integer_only: Use no float between the first quantize and the last dequantize, or raise an error.
         strip_bits: First remove the quantization of activations of this many bits.
         quantized_io: Take and give stored integers. `journal.moved_parameters` then has their types.

@@ -8,7 +8,6 @@ import numpy as np
 from iree import compiler, runtime
 
 from qdq.backends.model import Model
-from qdq.backends.specializing import specialize
 from qdq_dialect import syntax
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.scalars import Array
@@ -18,6 +17,7 @@ from qdq_passes.targets.registry import resolve_target
 from qdq_passes.transforms.inline import Inline
 from qdq_passes.transforms.jax_convention import drop_meshes
 from qdq_passes.transforms.kernel_layers import open_kernel_layers
+from qdq_passes.transforms.specializing import specialize
 
 TARGET = IREE_CPU
 FLAGS = [

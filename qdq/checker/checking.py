@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from qdq.backend_names import CHECKED_BACKENDS
+from qdq.checker.chips import chip_for, stated_steps_in, with_signature_of
 from qdq.checker.contract import ContractCheck, Side
 from qdq.checker.depth import keeps_order, rounds_once
 from qdq.checker.dynamic_sizes import observed_examples, working_example
@@ -34,7 +35,8 @@ from qdq_passes.pipelines.lower import Lower
 from qdq_passes.rewriting import Target
 from qdq_passes.rewriting.conversion import storage_type
 from qdq_passes.rewriting.patterns import AnyRule
-from qdq_passes.targets.names import PORTABLE, TARGET_NAMES, XLA_NATIVE
+from qdq_passes.targets.names import BUILT_IN_NAMES, PORTABLE, XLA_NATIVE
+from qdq_passes.targets.registry import TargetLike, resolve_target
 from qdq_passes.transforms.importer.calls import import_foreign_ops
 from qdq_passes.transforms.inline import Inline
 from qdq_passes.transforms.kernel_layers import has_kernel_layers
@@ -51,7 +53,7 @@ def check(
     program: ProgramLike,
     lowered: ProgramLike | None = None,
     *,
-    target: str | Target = PORTABLE,
+    target: TargetLike = PORTABLE,
     integer_only: bool = False,
     patterns: Sequence[AnyRule] = (),
     references: Mapping[str, Reference] | None = None,
@@ -67,6 +69,7 @@ def check(
     Args:
         lowered: Any compiler's output, whose functions are compared whole. Without it, each quantized op or layer is
             lowered by itself, with `target`, `integer_only` and your own `patterns`, as `qdq.lower` takes them.
+            With it, `target` may name the chip whose rounding and stated error apply.
         references: For the target of a `custom_call`, a function from its operands to its results, as NumPy arrays.
         samples: Inputs of `@main` to compare `lowered` on, in place of random ones.
         min_sqnr: The least SQNR, in dB, of a function that rounds more than once.
@@ -81,16 +84,17 @@ def check(
         raise Error(f"there are no kernels to check: {why}")
     with using_references(references or {}):
         if lowered is not None:
-            if (target, integer_only, tuple(patterns)) != (PORTABLE, False, ()):
+            resolved = resolve_target(target)
+            if integer_only or patterns or (target != PORTABLE and resolved.chip is None):
                 raise Error("a target, integer-only and patterns are for our own lowering, not for one that is given")
             other = load_program(lowered)
             keep_only(other.module, entry)
             source, samples = load_with_samples(program, samples, like=other.module)
             keep_only(source.module, entry)
-            return Verdicts(list(_check_functions(source, other, samples, min_sqnr, seed, backend)))
+            return Verdicts(list(_check_functions(source, other, samples, min_sqnr, seed, backend, resolved)))
         if samples is not None:
             raise Error("samples are for comparing two programs; each op of one is checked on inputs made for it")
-        if backend == "native" and target in TARGET_NAMES:
+        if backend == "native" and target in BUILT_IN_NAMES:
             if target not in (PORTABLE, XLA_NATIVE):
                 raise Error(f"only {XLA_NATIVE} has native kernels, and the target is {target}")
             target = XLA_NATIVE
@@ -139,7 +143,7 @@ def _check_units(module: ModuleOp, lower: Lower, min_sqnr: float, seed: int, pro
 
 
 def _check_functions(
-    program: Program, lowered: Program, samples: SamplesLike, min_sqnr: float, seed: int, backend: str
+    program: Program, lowered: Program, samples: SamplesLike, min_sqnr: float, seed: int, backend: str, target: Target
 ) -> Iterator[Verdict]:
     names = public_functions(program.module)
     if not names:
@@ -149,6 +153,8 @@ def _check_functions(
     for module in (program.module, lowered.module):
         Inline().run(module)
         import_foreign_ops(module)
+    if target.chip is not None:
+        samples = with_signature_of(program, lowered.module, samples, target)
     for name in names:
         source = Side(program.module, name)
         is_named_alike = name in lowered.module.functions or names[1:]
@@ -169,7 +175,9 @@ def _check_functions(
         try:
             if rounds_once(source.function) and keeps_order(source.function, other.function):
                 alike = (x for x in given or () if [a.shape for a in x] == [a.shape for a in example])
-                verdict = Verdict(title, location, *ContractCheck(source, other, example, lenient=True).run(rng, alike))
+                chip, steps = chip_for(source.function, target), stated_steps_in(program.module, target)
+                contract = ContractCheck(source, other, example, lenient=True, steps=steps, chip=chip)
+                verdict = Verdict(title, location, *contract.run(rng, alike))
             else:
                 verdict = compare(title, source, other, given or usual_inputs(source, example, rng), min_sqnr)
             yield naming_kernels(verdict, other)

@@ -25,6 +25,7 @@ from qdq_dialect.interpreter import Interpreter, RunError, can_evaluate
 from qdq_dialect.interpreter.custom_calls import has_reference
 from qdq_dialect.interpreter.elements import convert, widen
 from qdq_dialect.ir import ops_of, terminator, type_of
+from qdq_passes.rewriting import Chip
 
 Finding = tuple[Status, str, Counterexample | None]
 
@@ -64,9 +65,10 @@ class ContractCheck:
         lenient: bool = False,
         steps: int = 0,
         leeway: Leeway = Leeway.NONE,
+        chip: Chip | None = None,
     ) -> None:
         self._source, self._lowered, self._steps = source, lowered, steps
-        self._oracle = Oracle(source.function, lenient, leeway)
+        self._oracle = Oracle(source.function, lenient, leeway, chip)
         self._domains = inputs.domains_of(source.function, example)
         self._types = [type_of(value) for value in terminator(source.function.block).inputs]
         self._at_zero = source([domain.filled(domain.zero) for domain in self._domains])

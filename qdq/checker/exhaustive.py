@@ -14,7 +14,7 @@ from qdq_dialect.builtin.types import Shape
 from qdq_dialect.core.limits import MAX_RANK
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.fused import FusedOp
-from qdq_dialect.interpreter import evaluate
+from qdq_dialect.interpreter import evaluate, tosa
 from qdq_dialect.interpreter.elements import convert, from_bits
 from qdq_dialect.interpreter.movement import broadcast_to_dimensions
 from qdq_dialect.ir import Op, Value, ops_of, type_of
@@ -85,7 +85,7 @@ def run_batched(function: FuncOp, arguments: Sequence[Array]) -> list[Array]:
     *ops, end = ops_of(function.block)
     for op in ops:
         operands = [values[value] for value in op.inputs]
-        is_batched = [x.ndim > type_of(value).rank for x, value in zip(operands, op.inputs, strict=True)]
+        is_batched = [x.ndim > getattr(value.type, "rank", 1) for x, value in zip(operands, op.inputs, strict=True)]
         results = _batched(op, operands, is_batched) if any(is_batched) else evaluate(op, operands)
         values.update(zip(op.outputs, results, strict=True))
     return [values[value] for value in end.inputs]
@@ -97,6 +97,8 @@ def _batched(op: Op, operands: Sequence[Array], is_batched: Sequence[bool]) -> l
     def one_run(index: int) -> list[Array]:
         return evaluate(op, [x[index, ...] if batched else x for x, batched in zip(operands, is_batched, strict=True)])
 
+    if op.name in tosa.POINTWISE:
+        return evaluate(op, operands)
     if is_pointwise(op):
         rank = 1 + type_of(op.output).rank
         return evaluate(
@@ -114,7 +116,7 @@ def _batched(op: Op, operands: Sequence[Array], is_batched: Sequence[bool]) -> l
         properties = op.properties | {"dimension_numbers": GatherDimensionsAttr(moved)}
         return evaluate(op.make(op.inputs, [op.output.type], properties), operands)
     if not any(is_batched[1:]) and not op.outputs[0].type.has_quantized:
-        if isinstance(op, hlo.ReshapeOp | hlo.DynamicReshapeOp):
+        if isinstance(op, hlo.ReshapeOp | hlo.DynamicReshapeOp) or op.name == "tosa.reshape":
             return [operands[0].reshape(runs, *one_run(0)[0].shape)]
         if isinstance(op, hlo.BroadcastInDimOp | hlo.DynamicBroadcastInDimOp):
             dimensions = (0, *_after_runs(op.broadcast_dimensions.data))

@@ -15,7 +15,7 @@ from math import prod
 import numpy as np
 from xdsl.ir import Block
 
-from qdq.checker import op_kinds
+from qdq.checker import chips, op_kinds
 from qdq.checker.bounds import Bounds
 from qdq.checker.stepwise import fold_bounds
 from qdq_dialect.builtin.dense import DenseAttr
@@ -31,6 +31,7 @@ from qdq_dialect.interpreter.elements import convert, load, store
 from qdq_dialect.ir import Op, Value, blocks_of, clone, element_of, ops_of, producer, set_type, type_of, walk
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.traits import Contraction, SumsProducts
+from qdq_passes.rewriting import Chip
 
 _SLACK_OF_F32 = 2.0**-21
 _SLACK = {"f16": 2.0**-9, "bf16": 2.0**-6, "f32": _SLACK_OF_F32, "f64": _SLACK_OF_F32}
@@ -54,8 +55,10 @@ class Leeway(Enum):
 class Oracle:
     """For a function without calls. If `lenient`, an op need only be as accurate as its expressed type."""
 
-    def __init__(self, function: FuncOp, lenient: bool = False, leeway: Leeway = Leeway.NONE) -> None:
-        self._block, self._lenient, self._leeway = function.block, lenient, leeway
+    def __init__(
+        self, function: FuncOp, lenient: bool = False, leeway: Leeway = Leeway.NONE, chip: Chip | None = None
+    ) -> None:
+        self._block, self._lenient, self._leeway, self._chip = function.block, lenient, leeway, chip
         self._is_dyadic = leeway is Leeway.NONE and op_kinds.is_dyadic(function)
         self._copies_in_f64: dict[Op, Op] = {}
         self._on_constants = _ops_on_constants(function)
@@ -151,7 +154,8 @@ class Oracle:
         values = (*op.inputs, *op.outputs, *(argument for block in blocks_of(op) for argument in block.args))
         elements = [element_of(value) for value in values if is_real(value)]
         floats = [getattr(e, "expressed", e) for e in elements if self._lenient or not e.has_quantized]
-        return max((_SLACK.get(str(element), _SLACK_OF_F8) for element in floats), default=_SLACK_OF_F32)
+        slack = max((_SLACK.get(str(element), _SLACK_OF_F8) for element in floats), default=_SLACK_OF_F32)
+        return slack if self._chip is None else slack + chips.multiplier_error(self._chip)
 
     def _as_specified(self, op: Op, reals: Sequence[Array]) -> list[Bounds]:
         results = evaluate(op, [store(x, type_of(value)) for x, value in zip(reals, op.inputs, strict=True)])
@@ -242,9 +246,15 @@ class Oracle:
             if side:
                 steps *= 1 + side * np.sign(steps)
             steps += zero_points + side * np.abs(zero_points)
-        if self._is_dyadic:
-            is_tie = (exact % 1 == 0.5) & (high - low < 0.5)
-            low, high = np.where(is_tie, exact, low), np.where(is_tie, exact, high)
+        is_tie = (exact % 1 == 0.5) & (high - low < 0.5) if self._is_dyadic else None
+        if self._chip is not None:
+            low -= chips.error_before_rounding(self._chip)
+            high += chips.error_before_rounding(self._chip)
+        if is_tie is not None:
+            least, greatest = (
+                (exact, exact) if self._chip is None else chips.tie_results(exact, zero_points, self._chip)
+            )
+            low, high = np.where(is_tie, least, low), np.where(is_tie, greatest, high)
         for steps in (exact, low, high):
             np.rint(np.clip(steps, element.storage_min, element.storage_max, out=steps), out=steps)
             steps -= zero_points

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from qdq.checker import inputs
+from qdq.checker.chips import chip_for, stated_steps
 from qdq.checker.comparing import differences
 from qdq.checker.contract import ContractCheck, Side
 from qdq.checker.depth import is_bounded, keeps_order
@@ -27,7 +28,7 @@ from qdq_dialect.interpreter import RunError
 from qdq_dialect.interpreter.custom_calls import BadReferenceError
 from qdq_dialect.ir import Value, ops_of, replace_uses, type_of, walk
 from qdq_dialect.verifier import verify
-from qdq_passes.pipelines.legalize import convert_remaining, fit_to_back_end, lowering_patterns
+from qdq_passes.pipelines.legalize import convert_remaining, fit_to_back_end, lowering_patterns, translate
 from qdq_passes.pipelines.notes import remove_notes
 from qdq_passes.rewriting import Builder, Target
 from qdq_passes.rewriting.journal import Journal
@@ -54,20 +55,22 @@ class UnitChecker:
     """For the lowerings that have a layer for a kernel."""
 
     def with_floats(self) -> UnitChecker:
-        return replace(self, target=replace(self.target, has_float=True))
+        return replace(self, target=replace(self.target, has_float=True, chip=None, translate=None))
 
     def check(
         self, unit: Unit, lowered: ModuleOp, seed: Sequence[int], leeway: Leeway = Leeway.NONE, steps: int = 0
     ) -> Verdict:
         """Lower `lowered`, which stands for `unit`, and hold it to the contract."""
         steps = max(steps, 0 if self.target.has_float else getattr(unit.op, "SLACK_STEPS", 0))
+        chip = chip_for(unit.op, self.target)
+        steps = max(steps, stated_steps(unit.op, self.target) if chip else 0)
 
         def judge(source: Side, other: Side, example: Sequence[Array], rng: np.random.Generator) -> Verdict:
             if not keeps_order(source.function, other.function):
                 return compare(unit.op.name, source, other, usual_inputs(source, example, rng), self.min_sqnr)
 
             def on(side: Side) -> Verdict:
-                finding = ContractCheck(source, side, example, steps=steps, leeway=leeway).run(deepcopy(rng))
+                finding = ContractCheck(source, side, example, steps=steps, leeway=leeway, chip=chip).run(deepcopy(rng))
                 return Verdict(unit.op.name, unit.op.location, *finding)
 
             is_own = self.own is not None and other.backend == "numpy"
@@ -140,6 +143,7 @@ class UnitChecker:
         fit_to_back_end(module, self.target, journal)
         if own is not None and journal is not None:
             own.note_workarounds(journal)
+        translate(module, self.target)
         verify(module)
 
 

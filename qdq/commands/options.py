@@ -3,16 +3,25 @@
 import argparse
 from contextlib import suppress
 
-from qdq_passes.targets.names import PORTABLE, TARGET_NAMES, target_names
+from qdq_passes.targets.names import PORTABLE, TARGET_NAMES, is_chip_file, target_names
 
 TARGETS = TARGET_NAMES
 
 
 def add_lowering_options(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("--target", choices=target_names(), default=PORTABLE, help="whose fastest forms to use")
+    add_target_option(parser, PORTABLE, "the back end or the chip to lower for")
     parser.add_argument(
         "--integer-only", action="store_true", help="use no float between the first quantize and the last dequantize"
     )
+
+
+def add_target_option(parser: argparse.ArgumentParser, default: str | None, purpose: str) -> None:
+    parser.add_argument("--target", choices=_Targets([*target_names(), "CHIP.toml"]), default=default, help=purpose)
+
+
+class _Targets(list[str]):
+    def __contains__(self, name: object) -> bool:
+        return super().__contains__(name) or is_chip_file(str(name))
 
 
 def add_output_options(parser: argparse.ArgumentParser) -> None:

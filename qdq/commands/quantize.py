@@ -8,7 +8,7 @@ import argparse
 import os
 
 import qdq
-from qdq.commands.options import add_entry_option, add_output_options
+from qdq.commands.options import add_entry_option, add_output_options, add_target_option
 from qdq.commands.process import say
 from qdq.io.files import require_writable
 
@@ -29,6 +29,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--group-size", type=int, metavar="N", help="four-bit weights, and such activations, to a scale (default 32)")
     add("--symmetric", action="store_true", help="give activations no zero point")
     add("--integer-only", action="store_true", help="quantize between the layers too, for qdq lower --integer-only")
+    add_target_option(parser, None, "the chip to keep to; it implies --integer-only")
     add(
         "--keep-float",
         action="append",
@@ -76,6 +77,7 @@ def main(options: argparse.Namespace) -> int:
         bias_correction=False if options.no_bias_correction else None,
         dynamic=options.dynamic or None,
         group_size=options.group_size,
+        target=options.target,
         entry=options.entry,
         recipe=options.recipe,
     )

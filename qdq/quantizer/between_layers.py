@@ -23,13 +23,13 @@ from qdq_passes.layers.partition import CONTROL_FLOW
 class BetweenLayers:
     """The operands of all layers but contractions. Each reads the type of one value, which is the site to widen."""
 
-    def __init__(self, module: ModuleOp, rule: RangeRule) -> None:
+    def __init__(self, module: ModuleOp, rule: RangeRule, most_bits: int) -> None:
         self._rule = rule
         layers = layers_of(module)
         self._bits: dict[Edge, BitRange] = {}
         for edge, bits in edges_between_layers(layers).items():
             if not is_float_contraction(edge.op):
-                self._bits[edge] = bits
+                self._bits[edge] = bits._replace(most=min(bits.most, most_bits))
             elif works_on_indices(FloatContraction(edge.op)):  # any other gets its bits from its precision
                 self._bits[edge] = BitRange(16, 16)
         self._sites = {edge: _calibrated_value(edge) for edge in self._bits}

@@ -1,6 +1,7 @@
 """Writing a plan out in QDQ form."""
 
 from qdq.quantizer.algorithms.weight_rounding import StoredWeights
+from qdq.quantizer.chips import with_whole_bias
 from qdq.quantizer.editing import after, append, replace_operand, set_constant
 from qdq.quantizer.plan import Plan, Precisions, ops_among
 from qdq.quantizer.run_time_scales import activation_blocks, build_round_trip
@@ -30,15 +31,16 @@ def emit(plan: Plan, precisions: Precisions, corrects_biases: bool | None = None
     }
     ops = ops_among(precisions)
     tables = {copy_of[op]: bits for op, (bits, _) in ops.items() if bits and not is_float_contraction(op)}
-    quantize_tables(tables, types, plan.is_integer_only, {copy_of[op].inputs[0] for op in plan.rounder.tied.values()})
+    tied = {copy_of[op].inputs[0] for op in plan.rounder.tied.values()}
+    quantize_tables(tables, types, plan.is_integer_only, tied, plan.rule.powers_of_two)
     # Biases go in first, so that what reads a layer reads its corrected result.
     for op, precision in ops.items():
         if precision.weights is not None and is_float_contraction(op) and FloatContraction(op).weight_side is not None:
-            _quantize_weights(
-                FloatContraction(copy_of[op]),
-                plan.weights_of(op, precision.weights),
-                corrections.get((op, precision)),
-            )
+            layer, stored = FloatContraction(copy_of[op]), plan.weights_of(op, precision.weights)
+            _correct_bias(layer, corrections.get((op, precision)))
+            if plan.chip is not None and (type := types.get(layer.activations[0])) is not None:
+                stored = with_whole_bias(layer, stored, type.scale, plan.chip)
+            _quantize_weights(layer, stored)
     _quantize_operands(types, plan.is_integer_only)
     for op, bits in plan.run_time_bits(precisions).items():
         layer = FloatContraction(op)
@@ -53,12 +55,15 @@ def emit(plan: Plan, precisions: Precisions, corrects_biases: bool | None = None
     return module
 
 
-def _quantize_weights(layer: FloatContraction, stored: StoredWeights, correction: Array | None) -> None:
+def _correct_bias(layer: FloatContraction, correction: Array | None) -> None:
     if correction is not None:
         if (bias := layer.bias) is None:
             append(layer.op, hlo.AddOp, correction)
         else:
             set_constant(bias, constant_array(bias.value) + correction)
+
+
+def _quantize_weights(layer: FloatContraction, stored: StoredWeights) -> None:
     if stored.factor is not None:
         append(layer.op, hlo.MultiplyOp, layer.along_result(stored.factor))
     replace_operand(layer.weight_edge, stored.build(Builder(layer.op)).value)

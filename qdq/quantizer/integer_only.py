@@ -31,7 +31,7 @@ from qdq_passes.layers.partition import (
 )
 from qdq_passes.layers.pools import match_pool
 from qdq_passes.pipelines.lower import Lower
-from qdq_passes.rewriting import Builder, LoweringError
+from qdq_passes.rewriting import Builder, LoweringError, Target
 from qdq_passes.transforms.cleanup import remove_dead_ops
 
 
@@ -78,17 +78,18 @@ def read_sizes_at_origins(module: ModuleOp) -> None:
             origins[op.output] = origin
 
 
-def warn_of_floats(quantized: ModuleOp) -> None:
-    """Lower a copy, and warn of each kind of op that has no integer form."""
+def warn_of_refusals(quantized: ModuleOp, target: Target) -> None:
+    """Lower a copy, and warn of each kind of op that has no integer form on `target`."""
     copy = clone(quantized)
     assert isinstance(copy, ModuleOp)
     try:
-        Lower(integer_only=True).run(copy)
+        Lower(target, integer_only=True).run(copy)
     except LoweringError as error:
         counts = Counter(message for _, message in error.faults)
         for message, location in {message: location for location, message in reversed(error.faults)}.items():
             others = f" (and {counts[message] - 1:,} more like it)" if counts[message] > 1 else ""
-            warning = QdqWarning(f"lower --integer-only will refuse this{others}: {message}", location)
+            option = "--integer-only" if target.has_float else f"for {target.name}"
+            warning = QdqWarning(f"lower {option} will refuse this{others}: {message}", location)
             warnings.warn(warning, stacklevel=3)
 
 

@@ -5,13 +5,18 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from numbers import Integral
 
 from qdq.quantizer.algorithms.ranges import METHODS, RangeRule
 from qdq.quantizer.algorithms.weight_rounding import GROUP_SIZE
+from qdq.quantizer.chips import takes
 from qdq.quantizer.schemes import SCHEMES, LayerPrecision
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.suggestions import suggestion
+from qdq_passes.rewriting import Chip, Target
+from qdq_passes.targets.names import PORTABLE
+from qdq_passes.targets.registry import TargetLike, named_target
 
 _WIDEST_RANGES_FIRST = ("min-max", "least-error", "percentile")
 
@@ -30,6 +35,24 @@ class Options:
     bias_correction: bool = True
     dynamic: bool = False
     group_size: int = GROUP_SIZE
+    target: TargetLike = PORTABLE
+
+    def __post_init__(self) -> None:
+        if not self.resolved_target.has_float:
+            object.__setattr__(self, "integer_only", True)
+
+    @cached_property
+    def resolved_target(self) -> Target:
+        return self.target if isinstance(self.target, Target) else named_target(str(self.target))
+
+    @property
+    def chip(self) -> Chip | None:
+        return self.resolved_target.chip
+
+    def why_not_for_chip(self, precision: LayerPrecision) -> str | None:
+        if self.chip is None or takes(self.chip, precision):
+            return None
+        return f"{self.resolved_target.name} has no product for {precision}, only {', '.join(self.chip.products)}"
 
     @property
     def precision(self) -> LayerPrecision:
@@ -41,7 +64,8 @@ class Options:
 
     @property
     def range_rule(self) -> RangeRule:
-        return RangeRule(self.ranges, self.symmetric, keeps_whole_numbers=self.integer_only)
+        powers_of_two = self.chip is not None and self.chip.power_of_two_scales
+        return RangeRule(self.ranges, self.symmetric, self.integer_only, powers_of_two)
 
     def check(self, has_samples: bool) -> None:
         scheme = self.scheme
@@ -49,10 +73,13 @@ class Options:
             raise Error(f"unknown scheme '{scheme}'; choose from {', '.join(SCHEMES)}")
         if self.ranges not in METHODS:
             raise Error(f"unknown kind of ranges '{self.ranges}'{suggestion(self.ranges, METHODS)}")
+        if why := self.why_not_for_chip(self.precision):
+            raise Error(why)
+        without_floats = "--integer-only" if self.resolved_target.has_float else self.resolved_target.name
         if self.integer_only and not self.precision.activations:
-            raise Error(f"--integer-only needs quantized activations, and {scheme} quantizes only weights")
+            raise Error(f"{without_floats} needs quantized activations, and {scheme} quantizes only weights")
         if self.integer_only and (self.dynamic or self.precision.weights == 4):
-            raise Error("--integer-only takes neither --dynamic nor four-bit weights, whose scales are floats")
+            raise Error(f"{without_floats} takes neither --dynamic nor four-bit weights, whose scales are floats")
         if self.dynamic and self.precision.activations != 8:
             raise Error(f"--dynamic is for the activations of w8a8 and w4a8, and the scheme is {scheme}")
         if not is_group_size(self.group_size):

@@ -16,6 +16,7 @@ from qdq.quantizer.algorithms.weight_rounding import StoredWeights
 from qdq.quantizer.attention_division import bound_of
 from qdq.quantizer.between_layers import BetweenLayers
 from qdq.quantizer.calibration import Calibrator, Watcher
+from qdq.quantizer.chips import MOST_VALUE_BITS, takes
 from qdq.quantizer.options import Settings, shared_rule
 from qdq.quantizer.placement import Reads, SharedType, extend_through_movement, layer_reads
 from qdq.quantizer.rounding import Gptq, Rounder
@@ -28,6 +29,7 @@ from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.constant_values import is_constant
 from qdq_passes.analysis.values import Edge
 from qdq_passes.layers.contractions import FloatContraction, is_float_contraction
+from qdq_passes.rewriting import Chip
 
 Site = Op | Value
 """What has bits of its own: a layer, an op that reads a table, or without floats a value between layers."""
@@ -47,6 +49,7 @@ class Plan:
     is_dynamic: bool = False
     """Whether activations are scaled at run time, so that none has a range or a type."""
     rounder: Rounder = field(default_factory=Rounder)
+    chip: Chip | None = None
     leaders: dict[Op, Op] = field(default_factory=dict)
     """For a layer of a function that the samples are not for, the layer with its weights that they reach."""
     corrections: dict[tuple[Site, LayerPrecision], Array] = field(default_factory=dict)
@@ -89,7 +92,8 @@ class Plan:
         if site in self.fixed or site in self.leaders:
             return []
         if isinstance(site, Op):
-            return [] if precision == IN_FLOAT else ladder(precision, not self.is_integer_only)[1:]
+            steps = [] if precision == IN_FLOAT else ladder(precision, not self.is_integer_only)[1:]
+            return [step for step in steps if takes(self.chip, step, site)]
         assert self._between_layers is not None and precision.activations is not None
         return [LayerPrecision(None, bits) for bits in self._between_layers.wider_bits(site, precision.activations)]
 
@@ -119,7 +123,10 @@ class Plan:
             gptq.round(self.rounder, calibrator.run("weights", watchers).reached)
 
     def measure_ranges(self, calibrator: Calibrator) -> None:
-        between = self._between_layers = BetweenLayers(self.module, self.rule) if self.is_integer_only else None
+        most_bits = 32 if self.chip is None else MOST_VALUE_BITS
+        between = self._between_layers = (
+            BetweenLayers(self.module, self.rule, most_bits) if self.is_integer_only else None
+        )
         operands = layer_reads(self.static_bits(self.precisions))
         self._rules = self._rules_for(operands)
         histograms = {shared.value: RangeHistogram() for shared in operands.values()}
@@ -256,7 +263,7 @@ class Plan:
         if source is not None and not is_float_contraction(source) and source in precisions:
             bits = precisions[source].weights
             if bits is not None and bits <= shared.bits:
-                return type_for_table(source, shared.bits)
+                return type_for_table(source, shared.bits, self.rule.powers_of_two)
         if shared not in self._types:
             special = self._between_layers and self._between_layers.special_type(shared)
             histogram, expressed = self._histograms[shared.value], type_of(shared.value).stored

@@ -12,11 +12,13 @@ from threadpoolctl import threadpool_limits
 from qdq.frontends.loading import ProgramLike, load_with_samples
 from qdq.io.entries import checked_entry, public_functions, swap_with_main
 from qdq.io.files import FileError, StrPath, require_writable
+from qdq.io.program import Program
 from qdq.io.samples import SamplesLike
 from qdq.io.weights import ParamsLike
 from qdq.quantizer.binding import bind, refuse_unbound_weights
 from qdq.quantizer.calibration import Calibrator
-from qdq.quantizer.integer_only import warn_of_floats
+from qdq.quantizer.chips import fix_sizes
+from qdq.quantizer.integer_only import warn_of_refusals
 from qdq.quantizer.options import Options
 from qdq.quantizer.outcome import accuracies, describe, warn_of_poor_outputs, warn_of_unjudged_outputs
 from qdq.quantizer.recipes.matching import check_rules
@@ -30,6 +32,7 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error, QdqWarning
 from qdq_dialect.interpreter import Interpreter, UnsupportedError
 from qdq_dialect.ir import Op
+from qdq_passes.targets.registry import TargetLike
 from qdq_passes.transforms.jax_convention import platform_count
 
 
@@ -51,6 +54,7 @@ def quantize(
     bias_correction: bool | None = None,
     dynamic: bool | None = None,
     group_size: int | None = None,
+    target: TargetLike | None = None,
     entry: str | None = None,
     recipe: RecipeLike | None = None,
     save_recipe: StrPath | None = None,
@@ -77,6 +81,7 @@ def quantize(
         bias_correction: Let each bias make up for the mean error of its layer. On by default.
         dynamic: Scale the activations of `w8a8` or `w4a8` at run time, for each block of a row.
         group_size: How many four-bit weights, and how many such activations, share a scale; 32 by default.
+        target: As `lower` takes it. For a chip, all is quantized as with `integer_only`, in types that it has.
         entry: Of several public functions, the one that the samples and the weights are for. All are quantized.
         recipe: Options, and rules for single layers: a TOML file or a dictionary.
         save_recipe: Where to write what was chosen, as a recipe that repeats the run.
@@ -93,6 +98,7 @@ def quantize(
         "bias_correction": bias_correction,
         "dynamic": dynamic,
         "group_size": group_size,
+        "target": target,
     }
     options, rules = _options_and_rules(passed, recipe, calibration is not None)
     _check_metric(metric, metric_goal, calibration is not None)
@@ -107,7 +113,9 @@ def quantize(
     bound = bind(loaded, params, weights)
     module = bound.program.module
     samples = None if calibration is None else bound.samples(calibration)
-    steps = Steps(bound.program, options, rules, entry)
+    target = options.resolved_target
+    is_fixed = samples is not None and target.translate is not None and fix_sizes(module, samples, target.name)
+    steps = Steps(Program(module) if is_fixed else bound.program, options, rules, entry)
     refuse_unbound_weights(steps.layers, bound, samples)
     steps.choose_layers()
 
@@ -127,7 +135,7 @@ def quantize(
             if metric is not None:
                 figures = reach_metric(widening, steps.program_for, metric, metric_goal)
 
-    result = _result(steps, widening, figures, unmeasured, options.min_sqnr)
+    result = _result(steps, widening, figures, unmeasured, options)
     if save_recipe is not None:
         try:
             write_recipe(result.recipe, save_recipe)
@@ -151,7 +159,7 @@ def _result(
     widening: Widening | None,
     figures: tuple[float, float] | None,
     unmeasured: str,
-    min_sqnr: float | None,
+    options: Options,
 ) -> QuantizedProgram:
     plan = steps.plan
     chosen, reasons = (
@@ -160,12 +168,12 @@ def _result(
     choices = describe(list(dict.fromkeys([*(layer.op for layer in steps.layers), *chosen])), chosen, reasons)
     outputs = accuracies(widening.measurement) if widening else ()
     if widening:
-        warn_of_unjudged_outputs(widening.measurement, min_sqnr)
+        warn_of_unjudged_outputs(widening.measurement, options.min_sqnr)
         warn_of_poor_outputs(widening, choices, plan.is_integer_only)
     quantized = steps.program_for(chosen)
     if plan.is_integer_only:
         plan.warn_of_inexact(chosen)
-        warn_of_floats(quantized.module)
+        warn_of_refusals(quantized.module, options.resolved_target)
     return QuantizedProgram(
         quantized.module,
         quantized.jax,

@@ -21,8 +21,8 @@ from qdq_passes.layers.contractions import FloatContraction
 class Rounder:
     """It keeps what is slow to find: weights in groups, and those that were rounded on samples."""
 
-    def __init__(self, group_size: int = GROUP_SIZE) -> None:
-        self.group_size = group_size
+    def __init__(self, group_size: int = GROUP_SIZE, powers_of_two: bool = False) -> None:
+        self.group_size, self.powers_of_two = group_size, powers_of_two
         self.tied: dict[Op, Op] = {}
         """For each layer that is stored with a table, an op that reads that table."""
         self._kept: dict[tuple[Hashable, int], StoredWeights] = {}
@@ -42,7 +42,7 @@ class Rounder:
         self._kept[weights_key(layer.op), bits] = weights
 
     def _nearest(self, layer: FloatContraction, bits: int) -> StoredWeights:
-        return round_weights(layer.weights, tuple(layer.channels), bits, self.group_size)
+        return round_weights(layer.weights, tuple(layer.channels), bits, self.group_size, self.powers_of_two)
 
 
 class Gptq:

@@ -11,6 +11,7 @@ from qdq.io.program import Program
 from qdq.quantizer.attention_division import wide_for_probabilities
 from qdq.quantizer.calibration import Calibrator
 from qdq.quantizer.candidates import find_candidates, find_tables
+from qdq.quantizer.chips import takes
 from qdq.quantizer.edits import Editor
 from qdq.quantizer.emission import emit
 from qdq.quantizer.equal_weights import find_leaders
@@ -40,7 +41,7 @@ class Steps:
         self._program, self._options, self._entry, module = program, options, entry, program.module
         self._editor, self._matcher = Editor(module), Matcher(rules)
         self._editor.prepare(options.kept_patterns, options.integer_only, self._matcher.tag_layers)
-        rounder = Rounder(options.group_size)
+        rounder = Rounder(options.group_size, options.range_rule.powers_of_two)
         if options.dynamic or options.precision.weights == 4:
             self._editor.tie_heads()
             rounder.tied = tied_heads(module)
@@ -51,7 +52,14 @@ class Steps:
         settings = self._matcher.layer_settings(module, self._names, options)
         self._asked = {op: self._applied(LAYER_SCHEMES[own.scheme], op) for op, own in settings.items() if own.scheme}
         self.plan = Plan(
-            module, {}, options.range_rule, options.integer_only, options.dynamic, rounder, settings=settings
+            module,
+            {},
+            options.range_rule,
+            options.integer_only,
+            options.dynamic,
+            rounder,
+            options.chip,
+            settings=settings,
         )
 
     def choose_layers(self) -> None:
@@ -61,7 +69,8 @@ class Steps:
             warnings.warn(QdqWarning("there is no dot, convolution or table to quantize"), stacklevel=3)
         if not options.integer_only:  # there a softmax is lowered as a whole
             self._editor.divide_after(plan.ops)
-        plan.precisions.update(wide_for_probabilities(plan.ops).items())
+        wide = wide_for_probabilities(plan.ops)
+        plan.precisions.update((op, own) for op, own in wide.items() if takes(plan.chip, own, op))
 
     def _first_precision(self, op: Op) -> LayerPrecision:
         """A layer is calibrated in the model's scheme if widening could lead from there to that of its rule.

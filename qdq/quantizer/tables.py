@@ -37,10 +37,12 @@ class _Place(NamedTuple):
     """Which of its dimensions stands for each one of what was picked."""
 
 
-def quantize_tables(readers: dict[Op, int], types: OperandTypes, is_integer_only: bool, tied: Container[Value]) -> None:
+def quantize_tables(
+    readers: dict[Op, int], types: OperandTypes, is_integer_only: bool, tied: Container[Value], powers_of_two: bool
+) -> None:
     """Let each reader pick from a table of its bits. Operands that then take its integers as they are leave `types`."""
     tables = {
-        reader: quantize_embedding(reader, bits, is_integer_only, reader.inputs[0] in tied)
+        reader: quantize_embedding(reader, bits, is_integer_only, reader.inputs[0] in tied, powers_of_two)
         for reader, bits in readers.items()
     }
     # Without floats, the result of a layer would need a type before its factors, and no sample has shown a range.
@@ -49,10 +51,11 @@ def quantize_tables(readers: dict[Op, int], types: OperandTypes, is_integer_only
     with_factors = {
         reader.inputs[0]
         for reader, bits in readers.items()
-        if behind.get(reader) or {types.get(use) for use in _data_uses(reader.output)} != {type_for_table(reader, bits)}
+        if behind.get(reader)
+        or {types.get(use) for use in _data_uses(reader.output)} != {type_for_table(reader, bits, powers_of_two)}
     }
     for reader, bits in readers.items():
-        table = tables[reader] if reader.inputs[0] in with_factors else plain_table(reader, bits)
+        table = tables[reader] if reader.inputs[0] in with_factors else plain_table(reader, bits, powers_of_two)
         as_picked = _Place(reader.output, {dim: dim for dim in range(type_of(reader.output).rank)})
         places, edges = behind.get(reader) or ([as_picked], [])
         for edge in edges:

@@ -31,9 +31,9 @@ from qdq_dialect.ir import Op, Value, type_of, walk
 from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.pipelines.lower import Lower
 from qdq_passes.pipelines.notes import remove_notes
-from qdq_passes.rewriting import Target
 from qdq_passes.rewriting.conversion import is_plain
 from qdq_passes.targets.names import PORTABLE
+from qdq_passes.targets.registry import TargetLike
 from qdq_passes.transforms.decompose_attention import DecomposeAttention
 from qdq_passes.transforms.fold import Fold
 from qdq_passes.transforms.importer import Import
@@ -47,7 +47,7 @@ def report(
     *,
     params: ParamsLike | None = None,
     weights: StrPath | None = None,
-    target: str | Target = PORTABLE,
+    target: TargetLike = PORTABLE,
     integer_only: bool = False,
     progress: bool = False,
     entry: str | None = None,

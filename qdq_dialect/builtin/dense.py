@@ -112,6 +112,7 @@ def squeezed(array: Array) -> Array:
 
 def without_repeats(array: Array) -> Array:
     """`array` with size one along each dimension where its values are equal, even if they were written out."""
+    array = compact(array)
     for dim in range(array.ndim):
         first = array.take([0], dim)
         if (array == first).all():

@@ -21,3 +21,6 @@ MAX_EXPANDED_SPLAT = 2**20
 
 MAX_LOCATION_NODES = 64
 """Parts of a location that cross to or from xDSL, whose locations have no aliases. The rest become `unknown`."""
+
+MAX_SETTINGS_BYTES = 1 << 24
+"""Of a recipe or a chip description."""

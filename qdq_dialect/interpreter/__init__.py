@@ -21,6 +21,7 @@ from qdq_dialect.interpreter import (  # noqa: F401
     products,
     reductions,
     sorting,
+    tosa,
 )
 from qdq_dialect.interpreter.custom_calls import register_reference
 from qdq_dialect.interpreter.elements import dequantize, quantize

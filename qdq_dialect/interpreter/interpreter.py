@@ -180,7 +180,7 @@ def _refusal(op: Op) -> str | None:
     if isinstance(op, CastOp) and not isinstance(op.output.type, TensorType | OpaqueType):
         return "it takes a scalar; use a tensor of rank 0"
     for value in (*op.inputs, *op.outputs):
-        if isinstance(value.type, OpaqueType) and not op.name.startswith("stablehlo.async_"):
+        if isinstance(value.type, OpaqueType) and not op.name.startswith(("stablehlo.async_", "tosa.")):
             return f"the type {value.type} is outside the specification"
         if isinstance(value.type, TensorType):
             try:

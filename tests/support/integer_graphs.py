@@ -10,7 +10,8 @@ from support.native import layer
 
 
 class Draw:
-    def __init__(self, seed):
+    def __init__(self, seed, has_halves=True):
+        self.halves = np.int16 if has_halves else np.int8
         self.rng, self.arguments = np.random.default_rng(seed), []
 
     def pick(self, *options):
@@ -37,7 +38,7 @@ class Draw:
 
 
 def _product(d, multiply, lhs_shape, rhs_shape, constant_sides=(1, 1, 1, None)):
-    dtype, constant = d.pick(np.int8, np.int8, np.int8, np.int16), d.pick(*constant_sides)
+    dtype, constant = d.pick(np.int8, np.int8, np.int8, d.halves), d.pick(*constant_sides)
     lhs, rhs = (d.operand(shape, dtype, side == constant) for side, shape in enumerate((lhs_shape, rhs_shape)))
     return lambda *arguments: layer(multiply)(lhs(arguments), rhs(arguments))
 
@@ -164,7 +165,7 @@ def graph(d):
 KINDS = {kind.__name__: kind for kind in (dot, convolution, depthwise, winograd, graph)}
 
 
-def draw(kind, seed):
+def draw(kind, seed, has_halves=True):
     """A function and its arguments."""
-    d = Draw([seed, list(KINDS).index(kind)])
+    d = Draw([seed, list(KINDS).index(kind)], has_halves)
     return KINDS[kind](d), d.arguments

@@ -6,8 +6,10 @@ from iree import compiler, runtime
 FLAGS = ["--iree-llvmcpu-target-cpu=host", "--iree-opt-level=O3", "--iree-opt-data-tiling"]
 
 
-def load(text):
+def load(text, *flags):
     """The module's functions by name. Each takes arrays and gives one."""
-    binary = compiler.compile_str(text, input_type="stablehlo", target_backends=["llvm-cpu"], extra_args=FLAGS)
+    binary = compiler.compile_str(
+        text, input_type="stablehlo", target_backends=["llvm-cpu"], extra_args=[*FLAGS, *flags]
+    )
     module = runtime.load_vm_flatbuffer(binary, driver="local-sync")
     return lambda name, *arguments: np.array(module[name](*arguments).to_host())

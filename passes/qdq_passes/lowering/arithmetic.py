@@ -3,7 +3,7 @@
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.core.scalars import i64
+from qdq_dialect.core.scalars import Array, i64
 from qdq_dialect.ir import Op, element_of
 from qdq_dialect.quant import QuantizedType
 from qdq_passes.analysis.values import storage_magnitude
@@ -64,6 +64,7 @@ class FixedPointQuotient(QuantizedElementwise):
     """Divide the centered integers, with fractional bits. That is slow, so it is for targets without floats."""
 
     root = hlo.DivideOp
+    wide = i64
     FRACTION = 45  # with 16-bit operands the quotient keeps at least 29 bits
 
     def match(self, op: Op) -> list[QuantizedType] | Declined:
@@ -75,14 +76,19 @@ class FixedPointQuotient(QuantizedElementwise):
 
     def rewrite(self, op: Op, found: list[QuantizedType], build: ConversionBuilder) -> Expr:
         a, b = (Term.of(build, operand) for operand in op.inputs)
-        dividend, divisor, result = a.centered(i64), b.centered(i64), found[2]
+        dividend, divisor, result = a.centered(self.wide), b.centered(self.wide), found[2]
         is_zero = divisor.compare("EQ", 0)
-        quotient = (dividend << self.FRACTION) / build.select(is_zero, 1, divisor)
-        quotient.within(-a.magnitude << self.FRACTION, a.magnitude << self.FRACTION)
-        stored = rescale(build, [Term(quotient, np.divide(a.scale, b.scale) / 2**self.FRACTION)], result)
+        terms = self.quotient(dividend, build.select(is_zero, 1, divisor), np.divide(a.scale, b.scale), result)
+        stored = rescale(build, terms, result)
         # Over zero, an infinity saturates and a NaN becomes the stored 0, as they do in the fallback.
-        over_zero = (dividend * 2**32).clamp(result.storage_min, result.storage_max).to(result.storage)
-        return build.select(is_zero, over_zero, stored)
+        over_zero = build.select(dividend.compare("GT", 0), result.storage_max, stored.like(result.storage_min))
+        of_zero = min(max(0, result.storage_min), result.storage_max)
+        return build.select(is_zero, build.select(dividend.compare("EQ", 0), of_zero, over_zero), stored)
+
+    def quotient(self, dividend: Expr, divisor: Expr, scale: Array, result: QuantizedType) -> list[Term]:
+        """Terms whose sum is `dividend / divisor * scale`, as far as `result` can tell."""
+        bound = dividend.magnitude << self.FRACTION
+        return [Term(((dividend << self.FRACTION) / divisor).within(-bound, bound), scale / 2**self.FRACTION)]
 
 
 PATTERNS: list[AnyLowering] = [SignedSum(), CenteredAbs(), CenteredProduct()]

@@ -3,7 +3,7 @@
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.core.scalars import i64
+from qdq_dialect.core.scalars import Array, i64
 from qdq_dialect.ir import Op, Value, element_of, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_passes.lowering.operands import all_quantized, stored_result_types, unequal_parameters
@@ -66,11 +66,14 @@ class CompareInFixedPoint(Lowering[hlo.CompareOp, list[QuantizedType]]):
 
     def rewrite(self, op: hlo.CompareOp, found: list[QuantizedType], build: ConversionBuilder) -> Expr:
         terms = [Term.of(build, operand) for operand in op.inputs]
-        steps = 2.0 ** (62 - max(term.magnitude for term in terms).bit_length())
-        coarser = np.maximum(terms[0].scale, terms[1].scale)
-        # A side whose scale is too small to show still keeps its sign.
-        lhs, rhs = (t.centered().to(i64) * np.maximum(np.rint(t.scale / coarser * steps), 1) for t in terms)
+        factors = self.factors(terms[0], terms[1], 62 - max(term.magnitude for term in terms).bit_length())
+        lhs, rhs = (term.centered().to(i64) * factor for term, factor in zip(terms, factors, strict=True))
         return lhs.compare(op.comparison_direction.data, rhs)
+
+    @staticmethod
+    def factors(a: Term, b: Term, bits: int) -> list[Array]:
+        """Whole numbers in the ratio of the scales. A side whose scale is too small to show still keeps its sign."""
+        return [np.maximum(np.rint(np.ldexp(x.scale / np.maximum(a.scale, b.scale), bits)), 1) for x in (a, b)]
 
 
 PATTERNS: list[AnyLowering] = [ChooseStored(), CompareStored()]

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import reduce
 from math import inf
-from operator import add
+from operator import add, mul
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from qdq_dialect.builtin.types import Element
-from qdq_dialect.core.scalars import Array, ScalarType, f32, f64, i8, i64
+from qdq_dialect.core.scalars import Array, ScalarType, f32, f64, i8, i32, i64
 from qdq_dialect.ir import Value, quantized
 from qdq_dialect.quant import QuantizedType
 from qdq_passes.lowering.fixed_point import round_in_fixed_point
+from qdq_passes.lowering.multipliers import times
 from qdq_passes.rewriting import ConversionBuilder, Expr, intervals
 from qdq_passes.rewriting.arithmetic_notes import FloatRescale, IntegerRescale, Note
 
@@ -39,7 +40,11 @@ class Term(NamedTuple):
     def of(build: ConversionBuilder, value: Value) -> Term:
         """A quantized or a float operand."""
         stored, element = build.stored(value), quantized(value)
-        return Term(stored) if element is None else Term(stored, *element.parameters(stored.rank))
+        if element is None:
+            return Term(stored)
+        if build.chip is not None and element.bits > 16:  # the type of an exact sum says how few bits it uses
+            stored.within(max(stored.bounds[0], element.storage_min), min(stored.bounds[1], element.storage_max))
+        return Term(stored, *element.parameters(stored.rank))
 
     @staticmethod
     def converted(build: ConversionBuilder, value: Value, element: QuantizedType) -> Term:
@@ -58,7 +63,8 @@ class Term(NamedTuple):
     def centered(self, element: ScalarType | None = None) -> Expr:
         """`values - zero_point`, exactly: in `element`, or else in the narrower of i32 and i64 that holds it."""
         if element is None:
-            element = intervals.accumulator(max(self.magnitude, self.values.magnitude)) or i64
+            is_centered = self.values.element is i32 and not np.any(self.zero_point)
+            element = i32 if is_centered else intervals.accumulator(max(self.magnitude, self.values.magnitude)) or i64
         elif element.is_float and self.values.element.is_integer and self.values.magnitude > _F32_INTEGERS // 2:
             return self.centered().to(element)
         return self.values.to(element) - self.zero_point
@@ -112,11 +118,16 @@ def rescale(
         offset = np.asarray(offset / scale if has_offset else offset)
         limits = _stored_limits(result, scale, zero_point, low, high)
     has_integers = all(term.values.element.is_integer for term in terms)
-    total = _whole_sum(steps, offset, zero_point, build.notes) if has_integers else None
+    total = _whole_sum(steps, offset, zero_point, build) if has_integers else None
     if total is None and has_integers and build.integer_only:
         factors = [(term.centered(), np.asarray(term.scale)) for term in steps]
         limit = max(-result.storage_min, result.storage_max)
-        total = round_in_fixed_point(factors, offset + zero_point, limit, build.notes)
+        if build.chip is None:
+            total = round_in_fixed_point(factors, offset + zero_point, limit, build.notes)
+        else:
+            from qdq_passes.lowering.chip_rescaling import round_on_chip  # other targets need not load it
+
+            total = round_on_chip(factors, offset, np.asarray(zero_point), limit, build)
     if total is None:
         total = _round_in_float(steps, offset + zero_point, limits, real, result.storage, build.notes)
     return _saturate(total, *limits).to(result.storage)
@@ -159,7 +170,8 @@ def _saturate(total: Expr, low: int | Array, high: int | Array) -> Expr:
     """Clamp to limits that may vary by channel."""
     if isinstance(low, int) and isinstance(high, int):
         return total.clamp(low, high)
-    wide = intervals.accumulator(max(total.magnitude, np.abs(low).max(), np.abs(high).max())) or i64
+    least, greatest = intervals.union([total.bounds, intervals.of(np.asarray(low)), intervals.of(np.asarray(high))])
+    wide = i32 if i32.min <= least and greatest <= i32.max else i64
     return total.to(wide).maximum(low).minimum(high)
 
 
@@ -189,7 +201,7 @@ def _magnitude(integers: ArrayLike) -> int:
     return intervals.magnitude(intervals.of(array)) if array.ndim else abs(int(array))
 
 
-def _whole_sum(terms: Sequence[Term], offset: Array, zero_point: Array, notes: list[Note] | None) -> Expr | None:
+def _whole_sum(terms: Sequence[Term], offset: Array, zero_point: Array, build: ConversionBuilder) -> Expr | None:
     """The exact sum, where nothing needs rounding."""
     factors = []
     for term in terms:
@@ -204,20 +216,26 @@ def _whole_sum(terms: Sequence[Term], offset: Array, zero_point: Array, notes: l
     for term, factor in zip(terms, factors, strict=True):
         bound += max(term.values.magnitude + _magnitude(term.zero_point), 1) * max(_magnitude(factor), 1)
     wide = intervals.accumulator(bound)
+    is_copy = len(terms) == 1 and isinstance(factors[0], int) and factors[0] == 1
+    is_too_wide = wide is i64 and build.chip is not None and build.chip.widest_integer < 64
     if wide is None:
         return None
-    if notes is not None:
-        notes += (IntegerRescale(factor, 0) for factor in factors)
     constant = constant + zero_point
     for term, factor in zip(terms, factors, strict=True):
         if _magnitude(term.zero_point):
             constant = constant - np.multiply(factor, term.zero_point)
-    if len(terms) == 1 and isinstance(factors[0], int) and factors[0] == 1 and not _magnitude(constant):
+    is_copy = is_copy and not _magnitude(constant)
+    if is_too_wide and not is_copy:
+        return None
+    if build.notes is not None:
+        build.notes += (IntegerRescale(factor, 0) for factor in factors)
+    if is_copy:
         return terms[0].values
-    total = terms[0].values.to(wide) * factors[0]
+    multiply: Callable[[Expr, ArrayLike], Expr] = times if build.integer_only else mul
+    total = multiply(terms[0].values.to(wide), factors[0])
     for term, factor in zip(terms[1:], factors[1:], strict=True):
         is_negated = isinstance(factor, int) and factor == -1
-        total = total - term.values.to(wide) if is_negated else total + term.values.to(wide) * factor
+        total = total - term.values.to(wide) if is_negated else total + multiply(term.values.to(wide), factor)
     return total + np.asarray(constant)
 
 

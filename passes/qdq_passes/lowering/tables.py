@@ -6,12 +6,14 @@ import numpy as np
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import Array, ScalarType, i32
-from qdq_dialect.ir import Op, Value, producer, quantized, type_of
+from qdq_dialect.ir import Op, Value, block_of, clone, producer, quantized, set_type, type_of, types_of
+from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.attributes import GatherDimensions, GatherDimensionsAttr
 from qdq_passes.analysis import budgets
 from qdq_passes.layers.chains import COSTLY_FUNCTIONS
 from qdq_passes.lowering.operands import all_quantized
 from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Expr, Lowering
+from qdq_passes.rewriting.chip import Unfit
 from qdq_passes.rewriting.expression import ExprBuilder
 from qdq_passes.rewriting.patterns import AnyLowering
 
@@ -78,12 +80,29 @@ class Table(Lowering[Op, list[Value]]):
         return varying
 
     def rewrite(self, op: Op, varying: list[Value], build: ConversionBuilder) -> Expr:
-        from qdq_dialect.interpreter import evaluate  # slow to load, and only tables need it
-
-        inputs = dict(zip(varying, every_input([type_of(x).stored for x in varying]), strict=True))
-        count = len(inputs[varying[0]])
-        (values,) = evaluate(op, [inputs[x] if x in inputs else np.broadcast_to(_splat(x), count) for x in op.inputs])  # type: ignore[arg-type]
+        values = table_values(op, varying)
+        require_room(values, build)
         return lookup(build, table_index([build.stored(x) for x in varying]), values)
+
+
+def table_values(op: Op, varying: Sequence[Value], result: QuantizedType | None = None) -> Array:
+    """What `op` gives for each input, in its own type or in `result`."""
+    from qdq_dialect.interpreter import evaluate  # slow to load, and only tables need it
+
+    inputs = dict(zip(varying, every_input([type_of(x).stored for x in varying]), strict=True))
+    count = len(inputs[varying[0]])
+    operands = [inputs[x] if x in inputs else np.broadcast_to(_splat(x), count) for x in op.inputs]  # type: ignore[arg-type]
+    if result is not None:
+        op = clone(op, dict(zip(op.inputs, block_of(types_of(op.inputs)).args, strict=True)))
+        set_type(op.output, type_of(op.output).with_element(result))
+    values: Array = evaluate(op, operands)[0]
+    return values
+
+
+def require_room(values: Array, build: ConversionBuilder) -> None:
+    """Raise if the table is too large for the chip. One with instructions of its own can read any from memory."""
+    if (chip := build.chip) is not None and not chip.holds_table(values.size) and chip.instructions is None:
+        raise Unfit(f"it would have {values.size:,} entries, and the chip's tables have {chip.table_entries:,}")
 
 
 class SmallTable(Table):

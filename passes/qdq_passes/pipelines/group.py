@@ -15,6 +15,7 @@ from qdq_passes.grouping.catalog import shared_rules
 from qdq_passes.grouping.driver import SiteObserver, group_layers
 from qdq_passes.grouping.preview import grouping_benefits
 from qdq_passes.grouping.rules import GroupingRule
+from qdq_passes.pipelines.chips import fit_to_chip
 from qdq_passes.pipelines.targeted import TargetedPass
 from qdq_passes.rewriting import Benefit, Pass
 from qdq_passes.rewriting.journal import Decision, Journal, Reasons
@@ -67,7 +68,8 @@ class Group(TargetedPass):
             phases.append(Strip(self.strip_bits))
         for phase in (*phases, Fold(), SinkDequantize(), Fold()):
             phase.run(module)  # the journal is of layers, and not of each fold
-        if self.quantized_io:
+        fit_to_chip(module, target)
+        if self.quantized_io or target.translate is not None:
             moved = move_quantization_out(module)
             if journal is not None:
                 journal.moved_parameters += moved

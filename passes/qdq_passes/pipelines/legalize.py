@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, ClassVar
 
 from qdq_dialect.builtin.module import ModuleOp
@@ -22,8 +23,9 @@ from qdq_passes.lowering import (
     structure,
     tables,
 )
-from qdq_passes.lowering.integer_only import NoFallback, float_ops, why_replacement_needs_floats
+from qdq_passes.lowering.integer_only import NoFallback, float_ops
 from qdq_passes.lowering.recording import Recorder
+from qdq_passes.pipelines.chips import fit_to_chip, refuse_wide_integers, why_replacement_is_illegal
 from qdq_passes.pipelines.notes import remove_notes
 from qdq_passes.pipelines.targeted import TargetedPass
 from qdq_passes.rewriting import ConversionBuilder, LoweringError, Target, apply_patterns
@@ -50,8 +52,10 @@ class LegalizeQuantToMath(TargetedPass):
             from qdq_passes.transforms.importer.dialects import import_dialects
 
             import_dialects(module)
+        fit_to_chip(module, self.resolved_target)
         legalize(module, self.resolved_target, journal, own_rules(self.resolved_target))
         fit_to_back_end(module, self.resolved_target, journal)
+        translate(module, self.resolved_target)
 
 
 def lowering_patterns(target: Target) -> list[AnyLowering]:
@@ -62,7 +66,12 @@ def lowering_patterns(target: Target) -> list[AnyLowering]:
     if target.has_float:
         return [*patterns, *blocks.PATTERNS, *fallback.PATTERNS]
     patterns = [pattern for pattern in patterns if pattern.form != "weight-only"]
-    return [*patterns, *arithmetic.INTEGER_ONLY, *ordering.INTEGER_ONLY, *tables.INTEGER_ONLY, NoFallback()]
+    patterns += [*arithmetic.INTEGER_ONLY, *ordering.INTEGER_ONLY, *tables.INTEGER_ONLY, NoFallback()]
+    if target.chip is None:
+        return patterns
+    from qdq_passes.lowering.chip.catalog import for_chip  # other targets need not load it
+
+    return for_chip(patterns, target.chip)
 
 
 def own_rules(target: Target) -> OwnRules | None:
@@ -90,9 +99,9 @@ def convert_remaining(module: ModuleOp, target: Target, journal: Journal | None,
         grouping_reasons, journal.grouping_reasons = journal.grouping_reasons, {}
     reasons = grouping_reasons if own is None else own.with_own_reasons(grouping_reasons)
     faults = [] if target.has_float else float_ops(module, reasons)
-    build = ConversionBuilder(module, integer_only=not target.has_float, channels_last=target.channels_last)
+    build = ConversionBuilder(module, not target.has_float, target.channels_last, target.chip)
     recorder = None if journal is None else Recorder(module, journal, grouping_reasons, build)
-    why_illegal = None if target.has_float else why_replacement_needs_floats
+    why_illegal = None if target.has_float else partial(why_replacement_is_illegal, target)
     if own is None:
         faults += Conversion(RuleSet(lowering_patterns(target)), is_plain, build, recorder, why_illegal).run(module)
     else:
@@ -111,9 +120,15 @@ def fit_to_back_end(module: ModuleOp, target: Target, journal: Journal | None = 
     Raises `LoweringError` for the ops that the target still cannot run.
     """
     changed = bool(target.workarounds) and apply_patterns(module, target.workarounds, journal)
+    refuse_wide_integers(module, target)
     if target.why_illegal is not None:
         reasons = ((op, target.why_illegal(op)) for op in walk(module))
         faults = [(op, f"is not legal for {target.name}: {why}") for op, why in reasons if why]
         if faults:
             raise LoweringError(faults)
     return changed
+
+
+def translate(module: ModuleOp, target: Target) -> None:
+    if target.translate is not None:
+        target.translate(module)

@@ -6,7 +6,7 @@ from typing import ClassVar
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import walk
 from qdq_passes.pipelines.group import Group
-from qdq_passes.pipelines.legalize import fit_to_back_end, legalize, own_rules
+from qdq_passes.pipelines.legalize import fit_to_back_end, legalize, own_rules, translate
 from qdq_passes.rewriting.journal import Journal
 from qdq_passes.transforms.cleanup import merge_equal_ops, remove_dead_ops
 from qdq_passes.transforms.expand_newer_ops import ExpandNewerOps
@@ -37,6 +37,7 @@ class Lower(Group):
         separate_overlapping_updates(module)
         if fit_to_back_end(module, target):
             _clean_up(module)
+        translate(module, target)
 
 
 def _clean_up(module: ModuleOp) -> None:

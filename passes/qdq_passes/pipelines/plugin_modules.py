@@ -19,11 +19,11 @@ from qdq_dialect.core.errors import Error
 from qdq_dialect.interpreter import register_reference
 from qdq_passes.pipelines.registry import PASSES
 from qdq_passes.rewriting import Target
-from qdq_passes.targets.names import TARGET_NAMES
+from qdq_passes.targets.names import BUILT_IN_NAMES
 
 _LIBRARIES = ("qdq", "qdq_dialect", "qdq_passes", "xdsl")
 """A module imports their classes to use them, and not to offer them."""
-_BUILT_IN = {plugins.PASSES: PASSES, plugins.TARGETS: TARGET_NAMES}
+_BUILT_IN = {plugins.PASSES: PASSES, plugins.TARGETS: BUILT_IN_NAMES}
 
 
 def load_plugin(module: str) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from collections.abc import Collection, Mapping
+from collections.abc import Callable, Collection, Mapping
 from dataclasses import MISSING, Field, dataclass, fields
 from enum import Enum, EnumType
 from importlib import import_module
@@ -55,10 +55,12 @@ class Option:
     """The values by their spelling, where there are only a few."""
     is_list: bool = False
     """It takes a tuple of such values, with commas between them."""
+    also: Callable[[str], bool] | None = None
+    """Tells a spelling that stands for itself, beside the choices."""
 
     def read(self, text: str) -> object:
         """The value that `text` spells. Raises `ValueError` with the end of a message."""
-        if self.choices:
+        if self.choices and not (self.also and self.also(text)):
             key = text if text in self.choices else text.lower()
             if key not in self.choices:
                 raise ValueError(suggestion(text, ["true", "false"] if self.type is bool else self.choices))
@@ -126,7 +128,7 @@ def _option(field: Field[Any], annotation: Any) -> Option:
     if is_list:
         annotation = get_args(annotation)[0]
     default = None if field.default is MISSING else field.default
-    return Option(field.name, annotation, default, _choices(field, annotation), is_list)
+    return Option(field.name, annotation, default, _choices(field, annotation), is_list, field.metadata.get("also"))
 
 
 def _choices(field: Field[Any], annotation: Any) -> Mapping[str, object]:

@@ -4,15 +4,15 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from qdq_passes.rewriting import Pass, Target
-from qdq_passes.targets.names import PORTABLE, target_names
-from qdq_passes.targets.registry import resolve_target
+from qdq_passes.targets.names import PORTABLE, is_chip_file, target_names
+from qdq_passes.targets.registry import TargetLike, resolve_target
 
 
 @dataclass(frozen=True)
 class TargetedPass(Pass):
     """A pass that takes a target, by name or as a value. It reads `resolved_target`, and never these options."""
 
-    target: str | Target = field(default=PORTABLE, metadata={"choices": target_names})
+    target: TargetLike = field(default=PORTABLE, metadata={"choices": target_names, "also": is_chip_file})
     integer_only: bool = False
 
     def __post_init__(self) -> None:

@@ -26,6 +26,7 @@ from qdq_dialect.stablehlo import shapes
 from qdq_dialect.stablehlo.attributes import DotDimensions, DotDimensionsAttr
 from qdq_passes.analysis.calls import module_around
 from qdq_passes.rewriting.arithmetic_notes import Accumulator, Note
+from qdq_passes.rewriting.chip import Chip
 from qdq_passes.rewriting.constants import build_constant
 from qdq_passes.rewriting.expression import AnyOp, Cursor, Expr
 
@@ -209,9 +210,11 @@ class Builder:
 class ConversionBuilder(Builder):
     """A builder that knows the stored integers of the quantized values made so far."""
 
-    def __init__(self, before: Op, integer_only: bool = False, channels_last: bool = True) -> None:
+    def __init__(
+        self, before: Op, integer_only: bool = False, channels_last: bool = True, chip: Chip | None = None
+    ) -> None:
         super().__init__(before)
-        self.integer_only, self.channels_last = integer_only, channels_last
+        self.integer_only, self.channels_last, self.chip = integer_only, channels_last, chip
         self._stored: dict[Value, Expr] = {}
         self._symbols: dict[Op, set[str]] = {}
         self.notes: list[Note] | None = None

@@ -21,6 +21,7 @@ from qdq_dialect.fused.contraction import namesake_of
 from qdq_dialect.ir import Op, block_of, blocks_of, erase, ops_of, replace_uses, set_type, type_of
 from qdq_dialect.verifier import as_native
 from qdq_passes.rewriting.builder import ConversionBuilder
+from qdq_passes.rewriting.chip import Unfit
 from qdq_passes.rewriting.expression import Expr
 from qdq_passes.rewriting.journal import Reasons
 from qdq_passes.rewriting.patterns import AnyLowering, RuleSet, as_sequence
@@ -135,7 +136,12 @@ class Conversion:
         if self._observe is not None:
             self._observe(op, pattern, reasons)
         shared_before = len(build.shared)
-        _replace(op, pattern, found, build)
+        try:
+            _replace(op, pattern, found, build)
+        except Unfit as error:
+            self._faults.append((op, "cannot be lowered" + quoted((*reasons, (pattern.name, error.message)))))
+            _stand_in_for(op, build)
+            return []
         self._lowered.append(op)
         why = self._why_illegal and self._why_illegal(op, build.created)
         if why:

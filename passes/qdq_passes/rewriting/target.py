@@ -6,8 +6,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
+from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import Error
 from qdq_dialect.ir import Op
+from qdq_passes.rewriting.chip import Chip
 from qdq_passes.rewriting.patterns import AnyLowering, AnyRule, AnyWorkaround, Lowering, Pattern, Rule, Workaround
 
 
@@ -27,6 +29,14 @@ class Target:
     """Applied to the plain StableHLO that legalization leaves."""
     why_illegal: Callable[[Op], str | None] | None = None
     """Gives the reason for each plain op that the back end cannot run. Such an op in the output is an error."""
+    chip: Chip | None = None
+    """The integer arithmetic to keep to. A target that has one has no floats."""
+    translate: Callable[[ModuleOp], None] | None = None
+    """Turns the plain StableHLO into another dialect, last of all. Its `@main` takes and gives stored integers."""
+
+    def __post_init__(self) -> None:
+        if self.chip is not None:
+            object.__setattr__(self, "has_float", False)
 
     def without_floats(self) -> Self:
         """The integer-only form of this target."""

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.core.scalars import ScalarType, i8, i64
+from qdq_dialect.core.scalars import ScalarType, i64
 from qdq_dialect.fused import ContractOp
 from qdq_dialect.ir import Value, quantized, shape_of, type_of
 from qdq_dialect.stablehlo.constant_values import constant_chain
@@ -128,27 +128,12 @@ def accumulate_by_bytes(way: IntegerProduct, product: Contraction, a: Operand, b
     bound = sum_bound(a, b, product.geometry.depth)
     partial = [
         (way.accumulate(product, a_byte, b_byte), a_weight * b_weight)
-        for a_byte, a_weight in _bytes_of(a)
-        for b_byte, b_weight in _bytes_of(b)
+        for a_byte, a_weight in a.bytes()
+        for b_byte, b_weight in b.bytes()
     ]
     wide = intervals.accumulator(sum(total.magnitude * weight for total, weight in partial)) or i64
     whole: Expr = reduce(add, [total.to(wide) * weight for total, weight in partial])
     return whole.within(-bound, bound)
-
-
-def _bytes_of(operand: Operand) -> list[tuple[Operand, int]]:
-    """The operand as signed bytes, each with its weight.
-
-    Value and zero point are split alike, so the 128 that makes the low byte signed cancels between them.
-    """
-    values, zero_points = operand.values, operand.zero_points
-    low, high = intervals.union([values.bounds, intervals.of(zero_points)])
-    if i8.min <= low and high <= i8.max:
-        return [(operand._replace(values=values.to(i8)), 1)]
-    return [
-        (operand._replace(values=(values >> 8).to(i8), zero_points=np.asarray(zero_points >> 8)), 256),
-        (operand._replace(values=((values & 255) - 128).to(i8), zero_points=np.asarray((zero_points & 255) - 128)), 1),
-    ]
 
 
 class MultiplyAndReduce(WeightOnlyProduct):

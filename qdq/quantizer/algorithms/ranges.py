@@ -8,7 +8,7 @@ from math import ceil, floor, log2
 import numpy as np
 
 from qdq.metrics import power_ratio
-from qdq.quantizer.algorithms.weight_rounding import LEAST_SCALE
+from qdq.quantizer.algorithms.weight_rounding import LEAST_SCALE, up_to_power_of_two
 from qdq_dialect.builtin.types import Shape
 from qdq_dialect.core.scalars import Array, ScalarType, i32
 from qdq_dialect.quant import QuantizedType
@@ -113,6 +113,7 @@ class RangeRule:
     is_symmetric: bool
     keeps_whole_numbers: bool = False
     """Whether they stay exact. They must where masks are quantized: a fill multiplies any error of `1 - mask`."""
+    powers_of_two: bool = False
 
     def type_for(self, histogram: RangeHistogram, bits: int, expressed: ScalarType) -> QuantizedType:
         """The type of `bits` whose range suits the histogram."""
@@ -155,9 +156,12 @@ class RangeRule:
         half = 1 << (bits - 1)
         low, high = (min(low, 0), max(high, 0)) if low or high else (-1, 1)
         if self.is_symmetric or low == -high:
-            return _as_scale(max(-low, high) / (half - 1)), 0
-        scale = _as_scale((high - low) / (2 * half - 1))
+            return self._scale(max(-low, high) / (half - 1)), 0
+        scale = self._scale((high - low) / (2 * half - 1))
         return scale, min(round(-low / scale) - half, half - 1)
+
+    def _scale(self, least: float) -> float:
+        return float(up_to_power_of_two(np.array(_as_scale(least)))) if self.powers_of_two else _as_scale(least)
 
     def rounded(self, values: Array, low: float, high: float, bits: int = 8) -> Array:
         """`values` after a round trip through the type that covers `low` to `high`."""

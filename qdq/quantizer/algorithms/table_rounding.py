@@ -47,14 +47,14 @@ class StoredTable:
         return real if rows is None else np.multiply(real, rows, out=real)
 
 
-def plain_table(reader: Op, bits: int) -> StoredTable:
+def plain_table(reader: Op, bits: int, powers_of_two: bool) -> StoredTable:
     """With one scale and no factors."""
-    return StoredTable(per_channel(_table_of(reader), (), bits))
+    return StoredTable(per_channel(_table_of(reader), (), bits, powers_of_two))
 
 
-def type_for_table(reader: Op, bits: int) -> QuantizedType:
+def type_for_table(reader: Op, bits: int, powers_of_two: bool) -> QuantizedType:
     """The type of `plain_table`. It holds whatever is picked, also the rows that no sample picks."""
-    return per_channel(peaks_along(_table_of(reader), ()), (), bits).element
+    return per_channel(peaks_along(_table_of(reader), ()), (), bits, powers_of_two).element
 
 
 def as_layer_weights(reader: Op, bits: int) -> ChannelWeights:
@@ -64,7 +64,9 @@ def as_layer_weights(reader: Op, bits: int) -> ChannelWeights:
     return replace(table.weights, factor=table.row_factors)
 
 
-def quantize_embedding(reader: Op, bits: int, is_integer_only: bool = False, is_tied: bool = False) -> StoredTable:
+def quantize_embedding(
+    reader: Op, bits: int, is_integer_only: bool = False, is_tied: bool = False, powers_of_two: bool = False
+) -> StoredTable:
     """Round with a factor for each row, and for each column too if a few of them would set the scales for all.
 
     Without floats it is one or the other: a second product would round to a value that the float model does not have.
@@ -80,13 +82,13 @@ def quantize_embedding(reader: Op, bits: int, is_integer_only: bool = False, is_
             table, columns = table / factors, align(factors, [dim], type_of(reader.output).rank)
     storage = ScalarType.integer(bits)
     peaks = peaks_along(table, rows)
-    element, scales = per_channel(peaks, (), bits).element, scales_for(peaks, storage.max)
+    element, scales = per_channel(peaks, (), bits, powers_of_two).element, scales_for(peaks, storage.max)
     stored_factors: Array | ChannelWeights | None
     if (scales == scales.max()).all():
-        stored_factors = None
+        stored_factors, scales = None, np.full_like(scales, element.scale)
     elif is_integer_only:
-        stored_factors = _rounded_up(scales / scales.max())
-        scales = stored_factors.real() * scales.max()
+        stored_factors = _rounded_up(scales / element.scale, powers_of_two)
+        scales = stored_factors.real() * element.scale
     else:
         stored_factors = scales / scales.max()
     return StoredTable(ChannelWeights(nearest_integers(table, scales, storage), element), stored_factors, columns)
@@ -147,8 +149,8 @@ def _column_factors(table: Array, rows: Dims, rows_beside: Dims) -> Array | None
     return min([None, *choices], key=coarseness) if choices else None
 
 
-def _rounded_up(factors: Array) -> ChannelWeights:
+def _rounded_up(factors: Array, powers_of_two: bool) -> ChannelWeights:
     """Up, so that no row is clipped. Rows are rounded after their factors, so this rounding adds no error."""
-    element = per_channel(factors, (), _FACTOR_BITS).element
+    element = per_channel(factors, (), _FACTOR_BITS, powers_of_two).element
     data = np.clip(np.ceil(factors / element.scale), 1, element.storage_max)
     return ChannelWeights(data.astype(element.storage.dtype), element)

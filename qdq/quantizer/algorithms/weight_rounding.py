@@ -52,6 +52,14 @@ class ChannelWeights:
     def with_integers(self, integers: Array) -> ChannelWeights:
         return replace(self, data=integers.astype(self.data.dtype))
 
+    def no_finer_than(self, least: Array, powers_of_two: bool) -> ChannelWeights:
+        """Rounded again in the channels whose steps are less than `least`, which is laid out as the weights."""
+        if (least <= self.steps).all():
+            return self
+        least, old = (up_to_power_of_two(least) if powers_of_two else least).astype(self.steps.dtype), self.steps
+        channels = tuple(dim for dim in range(self.data.ndim) if max(least.shape[dim], old.shape[dim]) > 1)
+        return _at_scales(self.real(), np.maximum(old, least), channels, self.element.storage)
+
     def real(self) -> Array:
         """The weights that the layer computes with."""
         return np.asarray(self.data * self.steps)
@@ -98,16 +106,27 @@ class GroupWeights:
 StoredWeights = ChannelWeights | GroupWeights
 
 
-def round_weights(weights: Array, channels: Dims, bits: int, group_size: int = GROUP_SIZE) -> StoredWeights:
+def round_weights(
+    weights: Array, channels: Dims, bits: int, group_size: int = GROUP_SIZE, powers_of_two: bool = False
+) -> StoredWeights:
     if bits == PACKED_BITS and weights.ndim:
         return in_groups(weights, group_shape(weights.shape, channels, group_size))
-    return per_channel(weights, channels, bits)
+    return per_channel(weights, channels, bits, powers_of_two)
 
 
-def per_channel(weights: Array, channels: Dims, bits: int) -> ChannelWeights:
+def per_channel(weights: Array, channels: Dims, bits: int, powers_of_two: bool = False) -> ChannelWeights:
     """Round to nearest, with a scale for each index along `channels`, or with one if there are none."""
     storage = ScalarType.integer(bits)
     scales = scales_for(peaks_along(weights, channels), storage.max)
+    return _at_scales(weights, up_to_power_of_two(scales) if powers_of_two else scales, channels, storage)
+
+
+def up_to_power_of_two(scales: Array) -> Array:
+    mantissas, exponents = np.frexp(scales)
+    return np.asarray(np.ldexp(np.where(mantissas > 0.5, 1, mantissas), exponents), scales.dtype)
+
+
+def _at_scales(weights: Array, scales: Array, channels: Dims, storage: ScalarType) -> ChannelWeights:
     axis = max(reversed(channels), key=weights.shape.__getitem__, default=None)
     shared = scales.max(tuple(dim for dim in channels if dim != axis), keepdims=True)
     limits = (-storage.max, storage.max)

@@ -42,6 +42,12 @@ def check_rules(rules: Iterable[Rule], options: Options, has_samples: bool) -> N
         scheme = rule.settings.scheme
         if rule.is_for_values and not options.integer_only:
             raise rule.place.error(f"{scheme} is for values between layers, which need --integer-only", "scheme")
+        if (
+            scheme in LAYER_SCHEMES
+            and LAYER_SCHEMES[scheme].activations
+            and (why := options.why_not_for_chip(LAYER_SCHEMES[scheme]))
+        ):
+            raise rule.place.error(why, "scheme")
         if scheme in LAYER_SCHEMES and LAYER_SCHEMES[scheme].activations and not (has_samples or options.dynamic):
             raise rule.place.error(f"{scheme} needs samples: pass --calibration", "scheme")
 

@@ -14,6 +14,8 @@ from qdq.quantizer.plan import Plan, Precisions, Site
 from qdq.quantizer.recipes.site_names import SiteName
 from qdq.quantizer.schemes import IN_FLOAT
 from qdq_dialect.ir import Op
+from qdq_passes.rewriting import Target
+from qdq_passes.targets.names import PORTABLE
 
 
 def recipe_of(options: Options, plan: Plan, chosen: Precisions, names: Mapping[Site, SiteName]) -> dict[str, Any]:
@@ -33,7 +35,9 @@ def recipe_of(options: Options, plan: Plan, chosen: Precisions, names: Mapping[S
             rules.append({"name": name.exact, "scheme": str(precision), **own.given})
         elif is_widened or site in plan.fixed:
             rules.append({"name": name.exact, "scheme": str(precision)})
+    has_name = options.target != PORTABLE and not isinstance(options.target, Target)
     return {
+        **({"target": str(options.target)} if has_name else {}),
         "scheme": options.scheme,
         "symmetric": bool(options.symmetric),
         "integer_only": bool(options.integer_only),

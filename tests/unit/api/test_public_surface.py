@@ -18,7 +18,7 @@ FUNCTIONS = {
     "load": "program",
     "lower": "program * target integer_only strip_bits quantized_io patterns",
     "quantize": "program calibration * params weights scheme symmetric integer_only keep_float min_sqnr ranges"
-    " smoothing bias_correction metric metric_goal recipe dynamic group_size entry save_recipe progress",
+    " smoothing bias_correction metric metric_goal recipe dynamic group_size target entry save_recipe progress",
     "report": "model quantized samples * params weights target integer_only progress entry",
     "run": "program samples * backend timed progress entry",
     "test": "programs * on_outcome",
@@ -36,7 +36,7 @@ FOR_EXTENDING = {
     "qdq_dialect.syntax": "parse parse_attribute parse_type to_text write",
     "qdq_passes.grouping": "Ending GroupingRule Site Worklist",
     "qdq_passes.lowering": "IntegerProduct Term rescale",
-    "qdq_passes.rewriting": "Benefit Builder ConversionBuilder Declined Expr Lowering LoweringError Pass "
+    "qdq_passes.rewriting": "Benefit Builder Chip ConversionBuilder Declined Expr Lowering LoweringError Pass "
     "Pattern Replacement Target apply_patterns convert",
 }
 SHORT_PATHS = {
@@ -49,7 +49,7 @@ SHORT_PATHS = {
 }
 FLAGS = {
     "quantize": "--calibration --weights -o --output --scheme --symmetric --integer-only --keep-float --min-sqnr"
-    " --ranges --no-smoothing --no-bias-correction --recipe --save-recipe --dynamic --group-size --entry"
+    " --ranges --no-smoothing --no-bias-correction --recipe --save-recipe --dynamic --group-size --target --entry"
     " --external-weights",
     "lower": "-o --output --target --integer-only --strip-bits --quantized-io --explain --external-weights",
     "run": "--input -o --output --backend --time --float --entry",

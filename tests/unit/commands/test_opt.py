@@ -82,7 +82,7 @@ def test_progress_goes_to_standard_error(opt):
 def test_list_passes(command):
     lines = command("qdq-opt", "--list-passes").out.splitlines()
     assert [line for line in lines if not line.startswith(" ")] == list(PASSES)
-    assert "    target=portable|xla-cpu|xla-native|iree-cpu (default portable)" in lines
+    assert "    target=portable|xla-cpu|xla-native|iree-cpu|int32|tosa (default portable)" in lines
 
 
 def test_verify_each_catches_a_pass_that_breaks_the_program(opt, monkeypatch):

@@ -29,7 +29,7 @@ def test_the_multiplier_and_the_shift_are_those_of_the_output(storage, accumulat
     lowered = lower(storage, integer_only=True)
     found = re.search(rf"  accumulator: {accumulator}\n  rescale: multiplier (\d+), shift (\d+)$", lowered.explanation)
     multiplier, shift = map(int, found.groups())
-    assert multiplier / 2**shift == pytest.approx(0.125 / 3, rel=2**-24)
+    assert multiplier / 2**shift == pytest.approx(0.125 / 3, rel=2**-22) and multiplier < 2**22
     assert f"dense<{multiplier}>" in str(lowered)
     assert lowered.summary.endswith("Nothing fell back to float.")
 

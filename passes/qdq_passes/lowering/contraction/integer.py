@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.core.scalars import Array, ScalarType, i16, i32, i64
+from qdq_dialect.core.scalars import Array, ScalarType, i8, i16, i32, i64
 from qdq_dialect.fused import ContractOp
 from qdq_dialect.ir import Value, quantized, type_of
 from qdq_dialect.quant import QuantizedType
@@ -78,6 +78,20 @@ class Operand(NamedTuple):
     def centered_in_halves(self) -> Operand:
         """An operand of 8 bits less its zero points, in 16 bits."""
         return self._replace(values=self.values.to(i16) - self.zero_points, zero_points=np.array(0))
+
+    def bytes(self) -> list[tuple[Operand, int]]:
+        """An operand of up to 16 bits as signed bytes, each with its weight.
+
+        Value and zero point are split alike, so the 128 that makes the low byte signed cancels between them.
+        """
+        values, zero_points = self.values, self.zero_points
+        low, high = intervals.union([values.bounds, intervals.of(zero_points)])
+        if i8.min <= low and high <= i8.max:
+            return [(self._replace(values=values.to(i8)), 1)]
+        return [
+            (self._replace(values=(values >> 8).to(i8), zero_points=np.asarray(zero_points >> 8)), 256),
+            (self._replace(values=((values & 255) - 128).to(i8), zero_points=np.asarray((zero_points & 255) - 128)), 1),
+        ]
 
     def sums(self, wide: ScalarType, columns: int, is_centered: bool = False) -> Expr:
         """The sums over the contracted dimensions: of the values, or of the values less their zero points.
@@ -155,10 +169,10 @@ class IntegerProduct(Lowering[ContractOp, Contraction]):
         return self.multiply(product, lhs, ones, padding, total.element).broadcast_like(total, range(total.rank))
 
 
-def sum_bound(a: Operand, b: Operand, terms: int) -> int:
-    """A bound on the accumulator and on each partial sum of it."""
+def sum_bound(a: Operand, b: Operand, terms: int, enough: int = i32.max // 2) -> int:
+    """A bound on the accumulator and on each partial sum of it. Only one over `enough` is made tighter."""
     bound = terms * a.magnitude * b.magnitude
-    if bound > i32.max // 2 and b.values.known is not None and b.values.known.size == b.values.type.size > 0:
+    if bound > enough and b.values.known is not None and b.values.known.size == b.values.type.size > 0:
         # Real weights are mostly small, which often keeps 16-bit activations within i32.
         sums = np.abs(b.values.known.astype(np.int64)).sum(b.side.summed)
         zero_point = intervals.magnitude(intervals.of(b.zero_points))
@@ -166,6 +180,6 @@ def sum_bound(a: Operand, b: Operand, terms: int) -> int:
     return bound
 
 
-def finish_product(op: ContractOp, product: Term, build: ConversionBuilder) -> Expr:
+def finish_product(op: ContractOp, product: Term | list[Term], build: ConversionBuilder) -> Expr:
     """The epilogue of `op`, whose terms are `product` and any residual."""
     return finish(op, [product, *(Term.of(build, residual) for residual in op.inputs[2:])], build)

@@ -11,11 +11,12 @@ from qdq_dialect.core.limits import MAX_RANK
 from qdq_dialect.core.scalars import Array, f64
 from qdq_dialect.fused import ChainOp
 from qdq_dialect.ir import Op, Value, block_of, clone, set_type, type_of
+from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.analysis import budgets
 from qdq_passes.analysis.evaluation import evaluate_ops
 from qdq_passes.layers.chains import is_elementwise
-from qdq_passes.lowering.tables import every_input, lookup, table_index
+from qdq_passes.lowering.tables import every_input, lookup, require_room, table_index
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
 
 _STEPS = (hlo.FloorOp, hlo.CeilOp, hlo.RoundNearestAfzOp, hlo.RoundNearestEvenOp, hlo.SignOp, hlo.RemainderOp)
@@ -37,22 +38,22 @@ class ChainTable(Lowering[ChainOp, None]):
         return None
 
     def rewrite(self, op: ChainOp, found: None, build: ConversionBuilder) -> Expr:
-        inputs, rank = [build.stored(x) for x in op.inputs if x.type.has_quantized], type_of(op.output).rank
-        entries = every_input([x.element for x in inputs])
-        values = _evaluate(op, [entry.reshape(-1, *(1,) * rank) for entry in entries])
+        inputs, values = [build.stored(x) for x in op.inputs if x.type.has_quantized], chain_values(op)
+        require_room(values, build)
         channels, index = values.shape[1:], table_index(inputs)
         if prod(channels) > 1:
             index = index * prod(channels) + np.arange(prod(channels)).reshape(channels)
         return lookup(build, index, values.ravel(), type_of(op.output).stored)
 
 
-def _evaluate(chain: ChainOp, arguments: list[Array]) -> Array:
-    """The result for `arguments`, which broadcast against the constants as they are.
+def chain_values(chain: ChainOp, result: QuantizedType | None = None) -> Array:
+    """The result for each input, in its own type or in `result`. The other dimensions are those of the constants.
 
     It is computed in f64, so that the region's own rounding errors stay out of the table. But where a function leaps,
     the last bit picks the side, so those ops read values that are computed in the region's own types.
     """
-    block = chain.body.block
+    entries = every_input([type_of(x).stored for x in chain.inputs if x.type.has_quantized])
+    block, arguments = chain.body.block, [entry.reshape(-1, *(1,) * type_of(chain.output).rank) for entry in entries]
     inputs = block_of(map(type_of, block.args)).args  # so that the copies are no users of the region's values
     narrow: dict[Value, Value] = dict(zip(block.args, inputs, strict=True))
     wide, ops = dict(narrow), list[Op]()
@@ -71,6 +72,8 @@ def _evaluate(chain: ChainOp, arguments: list[Array]) -> Array:
             narrow[op.output] = wide[op.output]
         elif not _rounds_on_purpose(op):
             set_type(wide[op.output], type_of(op.output).with_element(f64))
+    if result is not None:
+        set_type(wide[chain.returned], type_of(chain.output).with_element(result))
     values = evaluate_ops(ops, given)[wide[chain.returned]]
     return np.broadcast_to(values, np.broadcast_shapes(values.shape, arguments[0].shape))
 

@@ -11,14 +11,15 @@ from qdq_passes.lowering.rescaling import Term, real_type, rescale
 from qdq_passes.rewriting import ConversionBuilder, Expr
 
 
-def finish(op: EpilogueOp, terms: Sequence[Term], build: ConversionBuilder) -> Expr:
-    """Apply the factors, the bias and the clamp of `op` to its `terms`, and round once."""
+def finish(op: EpilogueOp, terms: Sequence[Term | list[Term]], build: ConversionBuilder) -> Expr:
+    """Apply the factors, the bias and the clamp of `op` to its `terms`, and round once. A list is a term in parts."""
+    parts = [[term] if isinstance(term, Term) else term for term in terms]
     result = element_of(op.output)
     real = real_type([result, *map(element_of, op.inputs)])
     if "epilogue" not in op.properties:
-        return rescale(build, terms, result, real=real)
+        return rescale(build, [part for term in parts for part in term], result, real=real)
     factors, bias, low, high = op.epilogue
-    scaled = [term.times(factor) for term, factor in zip(terms, factors, strict=True)]
+    scaled = [part.times(factor) for term, factor in zip(parts, factors, strict=True) for part in term]
     total = rescale(build, scaled, result, bias, float(low.min()), float(high.max()), real)
     if not low.ndim and not high.ndim:
         return total

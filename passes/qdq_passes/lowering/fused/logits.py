@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from qdq_dialect.core.scalars import Array, i32, i64
+from qdq_dialect.core.scalars import Array, ScalarType, i32, i64
 from qdq_dialect.fused import Condition, Mask, SoftmaxOp
 from qdq_dialect.ir import quantized
 from qdq_passes.analysis import budgets
@@ -24,11 +24,12 @@ from qdq_passes.rewriting import Builder, Declined, Expr
 
 _MIXED_UNIT = 2.0**-20  # of logits that mix several scales
 _CONSTANT_UNIT = 2.0**-24
+_MASK_BITS = {i32: 26, i64: 32}  # that an integer mask is taken to have, by the type of the logits
 _INFINITE = 2.0**200  # stands for infinity: no sum of finite f32 terms comes near
-_ABSORBING = 2.0**24  # f32 loses a term that is this much smaller than the one it is added to
+ABSORBING = 2.0**24  # f32 loses a term that is this much smaller than the one it is added to
 
 
-class _Part(NamedTuple):
+class Part(NamedTuple):
     values: Expr
     weight: float
 
@@ -42,11 +43,30 @@ class Logits(NamedTuple):
     """One where a mask of minus infinity holds, and zero elsewhere; `None` without such a mask."""
 
 
+class Levels(NamedTuple):
+    """The logits as a sum with one part for each weight. The weights are positive, and rise."""
+
+    parts: list[Part]
+    dominates: list[bool]
+    """For each part but the first, whether one unit of it outweighs all those before it by `gap`."""
+    gap: float
+    is_minus_infinity: Expr | None
+
+
 def integer_logits(op: SoftmaxOp, operands: Sequence[Expr], build: Builder) -> Logits | Declined:
     """`operands` are the stored integers of those of `op`."""
-    parts = [part for part in _parts(op, operands) if part.weight]
+    if isinstance(levels := levels_of(op, operands, i64), Declined):
+        return levels
+    found = _compressed(levels, build)
+    return found if isinstance(found, Declined) else Logits(*found, levels.is_minus_infinity)
+
+
+def levels_of(op: SoftmaxOp, operands: Sequence[Expr], wide: ScalarType) -> Levels | Declined:
+    parts = [part for part in _parts(op, operands, wide) if part.weight]
     if not parts:
         return Declined("the scale of the scores is zero")
+    if sum(part.values.magnitude for part in parts) > wide.max // 2:
+        return Declined(f"the scores and their masks do not fit {wide}")
     levels: dict[float, list[Expr]] = {}
     for values, weight in parts:
         levels.setdefault(abs(weight), []).append(values if weight > 0 else -values)
@@ -54,44 +74,45 @@ def integer_logits(op: SoftmaxOp, operands: Sequence[Expr], build: Builder) -> L
     assert result is not None
     # A log-softmax shows the gap itself, until its type saturates.
     gap = VANISHING if op.log is None else max(VANISHING, float(result.scales.max()) * range_magnitude(result))
-    found = _compressed([_Part(reduce(add, levels[weight]), weight) for weight in sorted(levels)], gap, build)
-    if isinstance(found, Declined):
-        return found
+    rising = [Part(reduce(add, levels[weight]), weight) for weight in sorted(levels)]
+    spreads = np.cumsum([weight * width(values) for values, weight in rising])
+    dominates = [level.weight > spread + gap for level, spread in zip(rising[1:], spreads, strict=False)]
     infinite = [values for values, weight in parts if weight == -_INFINITE]
-    return Logits(*found, reduce(Expr.maximum, infinite) if infinite else None)
+    return Levels(rising, dominates, gap, reduce(Expr.maximum, infinite) if infinite else None)
 
 
-def _parts(op: SoftmaxOp, operands: Sequence[Expr]) -> Iterator[_Part]:
-    """The scores and each mask, as i64 tensors of the result's shape, with their weights."""
-    model = operands[0].to(i64)
+def _parts(op: SoftmaxOp, operands: Sequence[Expr], wide: ScalarType) -> Iterator[Part]:
+    """The scores and each mask, as tensors of the result's shape, with their weights."""
+    model = operands[0].to(wide)
 
     def where(condition: Condition, values: Expr) -> Expr:
         for index in condition.where + condition.unless:
-            holds = operands[index].to(i64).within(0, 1)
+            holds = operands[index].to(wide).within(0, 1)
             holds = holds.broadcast_like(model, []) if holds.rank < model.rank else holds
             values = values * (holds if index in condition.where else 1 - holds)
         return values * 0 if set(condition.where) & set(condition.unless) else values
 
     for mask in (Mask(np.array(op.scale.data), 0, op.condition), *op.masks):
         if mask.operand is None:
-            for array, weight in _constant_parts(mask.value):
-                yield _Part(where(mask.condition, model.like(array)), weight)
+            for array, weight in _constant_parts(mask.value, wide):
+                yield Part(where(mask.condition, model.like(array)), weight)
             continue
         stored, element = operands[mask.operand], quantized(op.inputs[mask.operand])
         if element is None:
-            yield _Part(where(mask.condition, _widened(stored)), float(mask.value))
+            yield Part(where(mask.condition, _widened(stored, wide)), float(mask.value))
         else:
-            centered = stored.within(element.storage_min, element.storage_max).to(i64) - element.zero_point
-            yield _Part(where(mask.condition, centered), float(mask.value) * element.scale)
+            centered = stored.within(element.storage_min, element.storage_max).to(wide) - element.zero_point
+            yield Part(where(mask.condition, centered), float(mask.value) * element.scale)
 
 
-def _widened(integers: Expr) -> Expr:
+def _widened(integers: Expr, wide: ScalarType) -> Expr:
     if integers.element.is_bool:
-        return integers.to(i64).within(0, 1)
-    return integers.clamp(i32.min, i32.max).to(i64)
+        return integers.to(wide).within(0, 1)
+    bits = _MASK_BITS[wide] - 1
+    return integers.clamp(-(2**bits), 2**bits - 1).to(wide)
 
 
-def _constant_parts(array: Array) -> Iterator[tuple[Array, float]]:
+def _constant_parts(array: Array, wide: ScalarType) -> Iterator[tuple[Array, float]]:
     """Integer arrays and weights that add up to `array`: one for each penalty in it, and one for its other numbers.
 
     A penalty is a value whose magnitude stands more than `VANISHING` above all the smaller ones.
@@ -108,26 +129,30 @@ def _constant_parts(array: Array) -> Iterator[tuple[Array, float]]:
         for penalty in np.unique(array[np.abs(array) == greatest]).tolist():
             yield np.asarray(array == penalty, np.int64), penalty
             array = np.where(array == penalty, 0, array)
-    rest = np.rint(array / _CONSTANT_UNIT)
+    unit = (
+        max(_CONSTANT_UNIT, ldexp(1, frexp(np.abs(array).max())[1] - _MASK_BITS[wide]))
+        if wide is i32
+        else _CONSTANT_UNIT
+    )
+    rest = np.rint(array / unit)
     if rest.any():
-        yield np.clip(rest, -(2.0**62), 2.0**62).astype(np.int64), _CONSTANT_UNIT
+        yield np.clip(rest, -(2.0**62), 2.0**62).astype(np.int64), unit
 
 
-def _compressed(levels: list[_Part], gap: float, build: Builder) -> tuple[Expr, float] | Declined:
-    """The sum of `levels`, whose weights are positive and rise, and its unit."""
-    spreads = np.cumsum([weight * _width(values) for values, weight in levels])
-    dominates = [level.weight > spread + gap for level, spread in zip(levels[1:], spreads, strict=False)]
-    unit = levels[0].weight if all(dominates) else _MIXED_UNIT
+def _compressed(levels: Levels, build: Builder) -> tuple[Expr, float] | Declined:
+    """The sum in i64, and its unit."""
+    parts, dominates, gap, _ = levels
+    unit = parts[0].weight if all(dominates) else _MIXED_UNIT
     total: Expr | None = None
     magnitude = 0.0
-    for (values, weight), is_penalty in zip(levels, (False, *dominates), strict=True):
+    for (values, weight), is_penalty in zip(parts, (False, *dominates), strict=True):
         steps = weight / unit
         if total is not None and is_penalty:
-            steps = _width(total) + ceil(gap / unit)
+            steps = width(total) + ceil(gap / unit)
         if steps * values.magnitude + (0 if total is None else total.magnitude) >= 2**61:
             return Declined("the scores and their masks do not fit i64")
         term = _scaled(values, steps)
-        if total is not None and is_penalty and weight > _ABSORBING * magnitude:
+        if total is not None and is_penalty and weight > ABSORBING * magnitude:
             total = build.select(values.compare("EQ", 0), total, term)
         else:
             total = term if total is None else total + term
@@ -136,7 +161,7 @@ def _compressed(levels: list[_Part], gap: float, build: Builder) -> tuple[Expr, 
     return total, unit
 
 
-def _width(values: Expr) -> int:
+def width(values: Expr) -> int:
     return values.bounds[1] - values.bounds[0]
 
 

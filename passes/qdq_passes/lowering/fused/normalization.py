@@ -46,7 +46,7 @@ class IntegerNorm(Lowering[NormOp, _Sizes]):
         source, result, centered = quantized(op.inputs[0]), quantized(op.output), op.centered.data
         assert source is not None and result is not None
         count = op.count
-        low, high = _stored_range(source)
+        low, high = stored_range(source)
         origin = (low + high + 1) // 2 if centered else source.zero_point
         bound = max(high - origin, origin - low)
         weight = count**2 if centered else count
@@ -64,7 +64,7 @@ class IntegerNorm(Lowering[NormOp, _Sizes]):
     def rewrite(self, op: NormOp, sizes: _Sizes, build: ConversionBuilder) -> Expr:
         source, dims = quantized(op.inputs[0]), op.dimensions.data
         assert source is not None
-        x = build.stored(op.inputs[0]).to(i64).within(*_stored_range(source)) - sizes.origin
+        x = build.stored(op.inputs[0]).to(i64).within(*stored_range(source)) - sizes.origin
         kept = [dim for dim in range(x.rank) if dim not in dims]
         if op.centered.data:
             total = x.sum(dims)
@@ -83,7 +83,7 @@ class IntegerNorm(Lowering[NormOp, _Sizes]):
         return finish(op, [Term(quotients, ldexp(sizes.factor, sizes.whole_bits - _BITS))], build)
 
 
-def _stored_range(element: QuantizedType) -> tuple[int, int]:
+def stored_range(element: QuantizedType) -> tuple[int, int]:
     """Bounds on the stored integers. The exact sums of a pooling take 32 bits, and their type says how few they use."""
     if element.bits > 16:
         return element.storage_min, element.storage_max

@@ -34,7 +34,7 @@ from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.analysis.movement import reducer_of
 from qdq_passes.lowering.integer_only import REPLACED, RESCALING
 from qdq_passes.lowering.recording import computes_in_float
-from qdq_passes.rewriting import ConversionBuilder, Expr, Lowering
+from qdq_passes.rewriting import Chip, ConversionBuilder, Expr, Lowering
 from qdq_passes.rewriting.arithmetic_notes import Accumulator, FloatRescale, Note, OtherFloats
 from qdq_passes.rewriting.conversion import is_plain, results_of, storage_type
 from qdq_passes.rewriting.expression import AnyOp, Cursor
@@ -115,8 +115,8 @@ class PutInPlace(Lowering[ReplacedOp, None]):
 class AsideBuilder(ConversionBuilder):
     """Builds in a region of its own, and leaves the program as it is."""
 
-    def __init__(self, root: Op, integer_only: bool, channels_last: bool) -> None:
-        super().__init__(root, integer_only, channels_last)
+    def __init__(self, root: Op, integer_only: bool, channels_last: bool, chip: Chip | None) -> None:
+        super().__init__(root, integer_only, channels_last, chip)
         self.body = region_of()
         self.cursor = Cursor(self.body.block, None, root.location)
         self.notes = []

@@ -210,7 +210,7 @@ class OwnRules:
         return Declined(f"its replacement {why}") if why else match
 
     def _builder(self, op: Op) -> AsideBuilder:
-        return AsideBuilder(op, not self.target.has_float, self.target.channels_last)
+        return AsideBuilder(op, not self.target.has_float, self.target.channels_last, self.target.chip)
 
 
 def _never_asked(rule: AnyRule) -> str:

@@ -1,0 +1,26 @@
+"""A chip's target from a TOML file. `docs/chips.md` has the format."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+
+from qdq_dialect.core.errors import Error
+from qdq_dialect.core.settings import TEXT, Place, check_table, one_of, read_toml
+from qdq_passes.rewriting import Target
+from qdq_passes.rewriting.chip import CHIP_KEYS
+from qdq_passes.targets.names import CHIP_NAMES, INT32
+
+_KEYS = {"name": TEXT, "base": one_of(CHIP_NAMES), **CHIP_KEYS}
+
+
+def read_chip(path: str, named: Callable[[str], Target]) -> Target:
+    """`named` gives the built-in target that the file starts from."""
+    try:
+        with open(path, "rb") as file:
+            table, source = read_toml(file, path, "chip description")
+    except OSError as error:
+        raise Error(f"cannot read '{path}': {error.strerror}") from None
+    check_table(table, _KEYS, Place("chip description", source, (0, len(source.text))))
+    name, base = table.pop("name", Path(path).stem), named(table.pop("base", INT32))
+    assert base.chip is not None
+    return replace(base, name=name, chip=replace(base.chip, **table))

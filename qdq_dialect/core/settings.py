@@ -1,0 +1,82 @@
+"""Tables of settings, as recipes and chip descriptions are: reading TOML, and refusing a wrong key with its place."""
+
+from __future__ import annotations
+
+import re
+import tomllib
+from collections.abc import Callable, Collection, Mapping
+from typing import Any, BinaryIO, NamedTuple
+
+from qdq_dialect.core.errors import Error, QdqWarning
+from qdq_dialect.core.limits import MAX_SETTINGS_BYTES
+from qdq_dialect.core.location import Location, Source
+from qdq_dialect.core.suggestions import suggestion
+
+Check = Callable[[object], str | None]
+"""Says what is wrong with a value, if anything."""
+
+
+class Place(NamedTuple):
+    """One table: the top level of a file, or a rule in it."""
+
+    title: str
+    source: Source | None = None
+    span: tuple[int, int] | None = None
+    """Its text in `source`, if that was found."""
+
+    def error(self, message: str, key: str = "") -> Error:
+        return Error(*self._describe(message, key))
+
+    def warning(self, message: str, key: str = "") -> QdqWarning:
+        return QdqWarning(*self._describe(message, key))
+
+    def _describe(self, message: str, key: str) -> tuple[str, Location | None]:
+        if self.source is None:
+            return f"{self.title}: {message}", None
+        if self.span is None:
+            return f"{self.source.name}: {self.title}: {message}", None
+        line = re.compile(rf"^[ \t]*(\[*[\"']?{re.escape(key)}[\"']?[ \t]*[=.\]])", re.MULTILINE)
+        found = line.search(self.source.text, *self.span) if key else None
+        return f"{self.title}: {message}", Location(self.source, found.start(1) if found else self.span[0])
+
+
+def read_toml(file: BinaryIO, name: str, what: str) -> tuple[dict[str, Any], Source]:
+    data = file.read(MAX_SETTINGS_BYTES + 1)
+    if len(data) > MAX_SETTINGS_BYTES:
+        raise Error(f"{name}: a {what} may have at most {MAX_SETTINGS_BYTES:,} bytes")
+    try:
+        source = Source(data.decode("utf-8-sig"), name)
+    except UnicodeDecodeError:
+        raise Error(f"{name}: a {what} must be text in UTF-8") from None
+    try:
+        return tomllib.loads(source.text), source
+    except (ValueError, RecursionError) as error:
+        message, offset = str(error), len(source.text.rstrip())
+        if found := re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", message, re.DOTALL):
+            lines_before = source.text.split("\n")[: int(found[2]) - 1]
+            message, offset = found[1], sum(len(line) + 1 for line in lines_before) + int(found[3]) - 1
+        raise Error(f"the {what} is not valid TOML: {message}", Location(source, offset)) from None
+
+
+def check_table(table: Mapping[str, object], checks: Mapping[str, Check], place: Place) -> None:
+    for key, value in table.items():
+        if key not in checks:
+            raise place.error(f"unknown key '{key}'{suggestion(str(key), checks)}", str(key))
+        if fault := checks[key](value):
+            raise place.error(f"'{key}' {fault}", key)
+
+
+def must_be(what: str, test: Callable[[Any], object]) -> Check:
+    return lambda value: None if test(value) else f"must be {what}, not {value!r:.60}"
+
+
+def one_of(choices: Collection[str]) -> Check:
+    return must_be(f"one of {', '.join(choices)}", lambda value: isinstance(value, str) and value in choices)
+
+
+def is_list_of(kind: type, value: object) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(element, kind) for element in value)
+
+
+FLAG = must_be("true or false", lambda value: isinstance(value, bool))
+TEXT = must_be("some text", lambda value: isinstance(value, str) and value.strip())
