@@ -9,6 +9,7 @@ from networks import NETWORKS, with_samples
 
 import qdq
 from support import arm, iree
+from support.chips import stored
 
 ON_IREE, ON_REFERENCE_MODEL = 64, 4
 
@@ -16,13 +17,7 @@ ON_IREE, ON_REFERENCE_MODEL = 64, 4
 def _as_tosa(quantized: qdq.Program, samples: list, folder: Path) -> list[str]:
     lowered = qdq.lower(quantized, target="tosa")
     types = dict(lowered.journal.moved_parameters)
-
-    def stored(index: int, x: np.ndarray) -> np.ndarray:
-        if (type := types.get(f"arg{index}")) is None:
-            return x
-        return np.rint(x / type.scale + type.zero_point).clip(type.storage_min, type.storage_max)
-
-    arguments = ([stored(*each) for each in enumerate(sample)] for sample in samples)
+    arguments = ([stored(x, types.get(f"arg{i}")) for i, x in enumerate(sample)] for sample in samples)
     got = np.array([arm.on_reference_model(lowered, each, folder)[0] for each in arguments], np.float64)
     real = (got - types["result0"].zero_point) * types["result0"].scale
     return [f"{decibels(qdq.run(quantized, samples)['result0'], real):.1f} dB", f"{arm.percent_on_npu(folder):.0f}%"]

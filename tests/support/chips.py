@@ -5,7 +5,8 @@ from dataclasses import replace
 import numpy as np
 
 import qdq
-from qdq_dialect.interpreter import Interpreter
+from qdq_dialect.builtin.types import TensorType
+from qdq_dialect.interpreter import Interpreter, quantize
 from qdq_dialect.ir import walk
 from qdq_passes.rewriting import Chip, Target
 from qdq_passes.targets.registry import named_target
@@ -23,6 +24,11 @@ CHIPS = {
 
 def interpreted(program, arguments):
     return Interpreter(qdq.load(str(program))).run("main", arguments)
+
+
+def stored(real, element):
+    """An argument for a program that takes stored integers. Without a quantized type it stays as it is."""
+    return real if element is None else quantize(real, TensorType(real.shape, element))
 
 
 def elements_of(program):

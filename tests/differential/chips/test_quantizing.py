@@ -9,11 +9,10 @@ import pytest
 from jax import numpy as jnp
 
 import qdq
-from qdq_dialect.interpreter import quantize
 from qdq_dialect.ir import quantized, walk
 from qdq_passes.rewriting import Chip, LoweringError, Target
 from support import arm, float_models, iree
-from support.chips import CHIPS, elements_of, interpreted
+from support.chips import CHIPS, elements_of, interpreted, stored
 from support.trials import PRODUCTS, attention, decibels, draws, export, layer_norm, ops, weights
 
 SEED, COUNT = int(os.environ.get("QDQ_TEST_SEED", "0")), int(os.environ.get("QDQ_TEST_COUNT", "12"))
@@ -137,6 +136,6 @@ def test_the_way_through_litert(examples, tmp_path):
     samples = [(x,) for x in np.load(examples / "tiny_cnn.npz")["arg0"]]
     model = qdq.quantize(examples / "tiny_cnn.float.mlir", samples, target="tosa")
     taken, given = (type for _, type in qdq.lower(model, target="tosa").journal.moved_parameters)
-    got = arm.on_litert(str(model), quantize(samples[0][0], taken), tmp_path) * given.scale
+    got = arm.on_litert(str(model), stored(samples[0][0], taken), tmp_path) * given.scale
     assert decibels(qdq.run(model, samples[:1])["result0"][0], got) > 35
     assert arm.percent_on_npu(tmp_path, "model.tflite", "ethos-u55-128") == 100

@@ -11,7 +11,7 @@ from jax import numpy as jnp
 import qdq
 from qdq_passes.rewriting import LoweringError
 from support import arm, integer_graphs
-from support.chips import interpreted
+from support.chips import interpreted, stored
 from support.native import text_of
 from support.trials import attention, convolve, decibels, draws, export, layer_norm, weights
 
@@ -112,8 +112,8 @@ def quantized_and_stored(network, **options):
     quantized = qdq.quantize(export(network, *samples[0]), samples, target="tosa", **options)
     lowered = qdq.lower(quantized, target="tosa")
     taken, given = (type for _, type in lowered.journal.moved_parameters)
-    stored = np.rint(samples[0][0] / taken.scale + taken.zero_point).clip(taken.storage_min, taken.storage_max)
-    return lowered, [stored], qdq.run(quantized, samples[:1])["result0"][0] / given.scale + given.zero_point
+    want = qdq.run(quantized, samples[:1])["result0"][0] / given.scale + given.zero_point
+    return lowered, [stored(samples[0][0], taken)], want
 
 
 @pytest.mark.parametrize("scheme", ["w8a8", "w8a16"])
