@@ -31,7 +31,7 @@ class BetweenLayers:
             if not is_float_contraction(edge.op):
                 self._bits[edge] = bits._replace(most=min(bits.most, most_bits))
             elif works_on_indices(FloatContraction(edge.op)):  # any other gets its bits from its precision
-                self._bits[edge] = BitRange(16, 16)
+                self._bits[edge] = BitRange(16, min(16, most_bits))
         self._sites = {edge: _calibrated_value(edge) for edge in self._bits}
         self.quotients = {op.output for op, side in self._bits if isinstance(op, hlo.DivideOp) and side == 1}
         """They need a type without a zero point. Rounding takes the epsilon out of a divisor, so a row of zeros gives

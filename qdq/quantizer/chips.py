@@ -21,7 +21,6 @@ from qdq_passes.rewriting import Chip
 from qdq_passes.transforms.importer.calls import import_foreign_ops
 from qdq_passes.transforms.specializing import specialize
 
-MOST_VALUE_BITS = 16
 _GREATEST_BIAS = 2.0**30
 """In units of the accumulator, which leaves the other half of i32 to the sum."""
 
@@ -31,7 +30,7 @@ def takes(chip: Chip | None, precision: LayerPrecision, op: Op | None = None) ->
     weights, activations = precision
     if chip is None or (op is not None and not is_float_contraction(op)):
         return True
-    if weights is None or activations is None:
+    if weights is None or activations is None or activations > chip.activation_bits:
         return False
     other = activations if op is not None and FloatContraction(op).weight_side is None else weights
     return any(first.bits >= activations and second.bits >= other for first, second in chip.operand_types)

@@ -52,7 +52,8 @@ class Options:
     def why_not_for_chip(self, precision: LayerPrecision) -> str | None:
         if self.chip is None or takes(self.chip, precision):
             return None
-        return f"{self.resolved_target.name} has no product for {precision}, only {', '.join(self.chip.products)}"
+        products = f"{', '.join(self.chip.products)}, with activations of up to {self.chip.activation_bits} bits"
+        return f"{self.resolved_target.name} has no product for {precision}, only {products}"
 
     @property
     def precision(self) -> LayerPrecision:

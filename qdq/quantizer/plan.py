@@ -16,7 +16,7 @@ from qdq.quantizer.algorithms.weight_rounding import StoredWeights
 from qdq.quantizer.attention_division import bound_of
 from qdq.quantizer.between_layers import BetweenLayers
 from qdq.quantizer.calibration import Calibrator, Watcher
-from qdq.quantizer.chips import MOST_VALUE_BITS, takes
+from qdq.quantizer.chips import takes
 from qdq.quantizer.options import Settings, shared_rule
 from qdq.quantizer.placement import Reads, SharedType, extend_through_movement, layer_reads
 from qdq.quantizer.rounding import Gptq, Rounder
@@ -123,7 +123,7 @@ class Plan:
             gptq.round(self.rounder, calibrator.run("weights", watchers).reached)
 
     def measure_ranges(self, calibrator: Calibrator) -> None:
-        most_bits = 32 if self.chip is None else MOST_VALUE_BITS
+        most_bits = 32 if self.chip is None else self.chip.activation_bits
         between = self._between_layers = (
             BetweenLayers(self.module, self.rule, most_bits) if self.is_integer_only else None
         )

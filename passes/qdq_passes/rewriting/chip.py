@@ -58,6 +58,8 @@ class Chip:
     rounding: str = EVEN
     table_entries: int | None = None
     power_of_two_scales: bool = False
+    activation_bits: int = 16
+    """The most that the quantizer gives a value."""
     instructions: Instructions | None = field(default=None, repr=False, compare=False)
     """By default they are spelled in plain StableHLO."""
 
@@ -87,8 +89,12 @@ def _whole_number(least: int, most: int) -> Check:
     return must_be(f"a whole number from {least} to {most:,}", lambda n: type(n) is int and least <= n <= most)
 
 
+def _either(first: int, second: int) -> Check:
+    return must_be(f"{first} or {second}", lambda bits: type(bits) is int and bits in (first, second))
+
+
 CHIP_KEYS: dict[str, Check] = {
-    "widest_integer": must_be("32 or 64", lambda bits: type(bits) is int and bits in (32, 64)),
+    "widest_integer": _either(32, 64),
     "products": must_be(
         'a list of one or more such as "i16*i8", over i4, i8, ui8 and i16',
         lambda names: is_list_of(str, names) and names and all(map(_PRODUCT.fullmatch, names)),
@@ -97,5 +103,6 @@ CHIP_KEYS: dict[str, Check] = {
     "rounding": one_of(ROUNDINGS),
     "table_entries": _whole_number(256, 2**20),
     "power_of_two_scales": FLAG,
+    "activation_bits": _either(8, 16),
 }
 _OPTIONAL = ("multiplier_bits", "table_entries")

@@ -134,8 +134,11 @@ def test_a_wrong_chip_in_python():
 @arm.needs_tools
 def test_the_way_through_litert(examples, tmp_path):
     samples = [(x,) for x in np.load(examples / "tiny_cnn.npz")["arg0"]]
-    model = qdq.quantize(examples / "tiny_cnn.float.mlir", samples, target="tosa")
+    model = qdq.quantize(
+        examples / "tiny_cnn.float.mlir", samples, target=Target("bytes", chip=Chip(activation_bits=8))
+    )
+    assert {type.bits for type in types_of(model)} == {8}
     taken, given = (type for _, type in qdq.lower(model, target="tosa").journal.moved_parameters)
-    got = arm.on_litert(str(model), stored(samples[0][0], taken), tmp_path) * given.scale
-    assert decibels(qdq.run(model, samples[:1])["result0"][0], got) > 35
+    got = arm.on_litert(str(model), stored(samples[0][0], taken), tmp_path).astype(int)
+    assert decibels(qdq.run(model, samples[:1])["result0"][0], (got - given.zero_point) * given.scale) > 35
     assert arm.percent_on_npu(tmp_path, "model.tflite", "ethos-u55-128") == 100
