@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from qdq.backend_names import CHECKED_BACKENDS
-from qdq.checker.chips import chip_for, stated_steps_in, with_signature_of
+from qdq.checker.chips import allowance_in, with_signature_of
 from qdq.checker.contract import ContractCheck, Side
 from qdq.checker.depth import keeps_order, rounds_once
 from qdq.checker.dynamic_sizes import observed_examples, working_example
@@ -175,7 +175,7 @@ def _check_functions(
         try:
             if rounds_once(source.function) and keeps_order(source.function, other.function):
                 alike = (x for x in given or () if [a.shape for a in x] == [a.shape for a in example])
-                chip, steps = chip_for(source.function, target), stated_steps_in(program.module, target)
+                chip, steps = allowance_in(program.module, source.function, target)
                 contract = ContractCheck(source, other, example, lenient=True, steps=steps, chip=chip)
                 verdict = Verdict(title, location, *contract.run(rng, alike))
             else:

@@ -2,12 +2,15 @@
 
 import warnings
 from dataclasses import replace
+from math import inf, prod
+from typing import NamedTuple
 
 import numpy as np
 
 from qdq.checker.units import units_of
 from qdq.io.program import Program
 from qdq.io.samples import Samples, SamplesLike
+from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import TensorType
@@ -15,7 +18,9 @@ from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.elements import store
-from qdq_dialect.ir import Op, clone, quantized, terminator, type_of
+from qdq_dialect.ir import Op, Value, clone, quantized, terminator, type_of, walk
+from qdq_dialect.stablehlo.traits import Contraction
+from qdq_dialect.stablehlo.views import dequantized
 from qdq_passes.lowering.chip.stated_errors import Approximation
 from qdq_passes.pipelines.chips import fit_to_chip
 from qdq_passes.pipelines.group import Group
@@ -50,20 +55,32 @@ def with_signature_of(source: Program, lowered: ModuleOp, samples: SamplesLike, 
     return given and [tuple(map(stored, sample, types)) for sample in given]
 
 
-def stated_steps_in(module: ModuleOp, target: Target) -> int:
-    """The most of any layer."""
-    if target.chip is None:
-        return 0
+class Allowance(NamedTuple):
+    chip: Chip | None = None
+    """Whose rounding and stated error apply."""
+    steps: int = 0
+    """How far off the rounded result the pattern says that it may be."""
+
+
+def allowance_for(op: Op, target: Target) -> Allowance:
+    """A table with an entry for each input is filled at compile time, so it keeps the usual contract."""
+    if chip_for(op, target) is None:
+        return Allowance()
+    pattern, result = RuleSet(lowering_patterns(target)).choose(op)[0], quantized(op.outputs[0])
+    if isinstance(pattern, Approximation) and result is not None:
+        return Allowance(target.chip, pattern.steps_off(result))
+    return Allowance(None if pattern is not None and pattern.form == "table" else target.chip)
+
+
+def allowance_in(module: ModuleOp, function: FuncOp, target: Target) -> Allowance:
+    """For a function that rounds once."""
+    if chip_for(function, target) is None:
+        return Allowance()
     grouped = clone(module)
     assert isinstance(grouped, ModuleOp)
     Group(replace(target, translate=None)).prepare(grouped)
-    return max((stated_steps(op, target) for op in units_of(grouped)), default=0)
-
-
-def stated_steps(op: Op, target: Target) -> int:
-    """How far off the pattern that takes `op` says that it may be."""
-    pattern, result = RuleSet(lowering_patterns(target)).choose(op)[0], quantized(op.outputs[0])
-    return pattern.steps_off(result) if isinstance(pattern, Approximation) and result is not None else 0
+    found = [allowance_for(op, target) for op in units_of(grouped)]
+    return Allowance(target.chip if all(x.chip for x in found) else None, max((x.steps for x in found), default=0))
 
 
 def multiplier_error(chip: Chip) -> float:
@@ -76,9 +93,26 @@ def error_before_rounding(chip: Chip) -> float:
     return RESCALE_ERROR + (_FIRST_ROUNDING if chip.rounding == TWICE else 0)
 
 
-def tie_results(ties: Array, zero_points: Array, chip: Chip) -> tuple[Array, Array]:
+def may_scale_up(function: FuncOp) -> bool:
+    """Whether a factor of its rescale may be a half or more. `twice` then rounds only once, and so half up."""
+    ops = list(walk(function))
+    if any(isinstance(op, hlo.MultiplyOp | hlo.DivideOp) for op in ops):
+        return True
+    products = [op.inputs for op in ops if isinstance(op, Contraction)]
+    terms = products or [(argument,) for argument in function.block.args]
+    results = list(filter(None, map(quantized, terminator(function.block).inputs)))
+    greatest = max((prod(map(_greatest_scale, factors)) for factors in terms), default=inf)
+    return not results or greatest >= min(result.scales.min() for result in results) / 2
+
+
+def _greatest_scale(value: Value) -> float:
+    element = quantized(dequantized(value) or value)
+    return inf if element is None else float(element.scales.max())
+
+
+def tie_results(ties: Array, zero_points: Array, chip: Chip, scales_up: bool) -> tuple[Array, Array]:
     """The least and the greatest result for steps that lie just between two integers."""
     if chip.rounding == EVEN:
         return ties, ties
-    may_go_down = (chip.rounding == TWICE) & (ties < zero_points)
-    return np.where(may_go_down, ties - 0.5, ties + 0.5), ties + 0.5
+    goes_down = (chip.rounding == TWICE) & (ties < zero_points)
+    return np.where(goes_down, ties - 0.5, ties + 0.5), np.where(goes_down & (not scales_up), ties - 0.5, ties + 0.5)

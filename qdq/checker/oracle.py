@@ -60,6 +60,7 @@ class Oracle:
     ) -> None:
         self._block, self._lenient, self._leeway, self._chip = function.block, lenient, leeway, chip
         self._is_dyadic = leeway is Leeway.NONE and op_kinds.is_dyadic(function)
+        self._scales_up = chip is not None and chips.may_scale_up(function)
         self._copies_in_f64: dict[Op, Op] = {}
         self._on_constants = _ops_on_constants(function)
         self._constants: dict[Op, list[Bounds]] = {}
@@ -252,7 +253,9 @@ class Oracle:
             high += chips.error_before_rounding(self._chip)
         if is_tie is not None:
             least, greatest = (
-                (exact, exact) if self._chip is None else chips.tie_results(exact, zero_points, self._chip)
+                (exact, exact)
+                if self._chip is None
+                else chips.tie_results(exact, zero_points, self._chip, self._scales_up)
             )
             low, high = np.where(is_tie, least, low), np.where(is_tie, greatest, high)
         for steps in (exact, low, high):

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from qdq.checker import inputs
-from qdq.checker.chips import chip_for, stated_steps
+from qdq.checker.chips import allowance_for
 from qdq.checker.comparing import differences
 from qdq.checker.contract import ContractCheck, Side
 from qdq.checker.depth import is_bounded, keeps_order
@@ -62,8 +62,8 @@ class UnitChecker:
     ) -> Verdict:
         """Lower `lowered`, which stands for `unit`, and hold it to the contract."""
         steps = max(steps, 0 if self.target.has_float else getattr(unit.op, "SLACK_STEPS", 0))
-        chip = chip_for(unit.op, self.target)
-        steps = max(steps, stated_steps(unit.op, self.target) if chip else 0)
+        chip, stated_steps = allowance_for(unit.op, self.target)
+        steps = max(steps, stated_steps)
 
         def judge(source: Side, other: Side, example: Sequence[Array], rng: np.random.Generator) -> Verdict:
             if not keeps_order(source.function, other.function):

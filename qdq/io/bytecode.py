@@ -17,6 +17,7 @@ from jax.interpreters.mlir import make_ir_context
 from qdq_dialect import syntax
 from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.module import ModuleOp
+from qdq_dialect.ir import walk
 from qdq_dialect.syntax.weights import CONSTANT_OPS, constant_values, large_constants
 
 
@@ -61,6 +62,8 @@ def to_artifact(module: ModuleOp) -> bytes:
 @contextmanager
 def _as_mlir(module: ModuleOp) -> Iterator[Any]:
     """MLIR parses the text without the weights, and is then handed their buffers."""
+    if any(op.name.startswith("tosa.") for op in walk(module)):
+        raise Unreadable("it is TOSA, which only the interpreter and Arm's tools take, as text")
     spellings = {id(value): f"dense_resource<weights> : {value.type}" for value in large_constants(module)}
     # Constants are paired by their order, as MLIR's bindings cannot read a complex one.
     values = iter(constant_values(module))

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import tomllib
+import warnings
 from collections.abc import Callable, Collection, Mapping
 from typing import Any, BinaryIO, NamedTuple
 
@@ -49,13 +50,16 @@ def read_toml(file: BinaryIO, name: str, what: str) -> tuple[dict[str, Any], Sou
     except UnicodeDecodeError:
         raise Error(f"{name}: a {what} must be text in UTF-8") from None
     try:
-        return tomllib.loads(source.text), source
+        table = tomllib.loads(source.text)
     except (ValueError, RecursionError) as error:
         message, offset = str(error), len(source.text.rstrip())
         if found := re.fullmatch(r"(.*) \(at line (\d+), column (\d+)\)", message, re.DOTALL):
             lines_before = source.text.split("\n")[: int(found[2]) - 1]
             message, offset = found[1], sum(len(line) + 1 for line in lines_before) + int(found[3]) - 1
         raise Error(f"the {what} is not valid TOML: {message}", Location(source, offset)) from None
+    if not table:
+        warnings.warn(QdqWarning(f"{name}: the {what} is empty, so all is at its default"), stacklevel=2)
+    return table, source
 
 
 def check_table(table: Mapping[str, object], checks: Mapping[str, Check], place: Place) -> None:

@@ -15,7 +15,7 @@ from qdq_dialect.builtin.dense import squeezed
 from qdq_dialect.core.scalars import Array, i32
 from qdq_passes.lowering.fixed_point import Product, bound_of, cut_down
 from qdq_passes.lowering.instructions import chip_of, instructions_of, reduced
-from qdq_passes.lowering.multipliers import bit_length, fraction_bits, rounded_to_bits, with_fewest_bits
+from qdq_passes.lowering.multipliers import bit_length, fraction_bits, rounded_to_bits
 from qdq_passes.rewriting import ConversionBuilder, Expr, intervals
 from qdq_passes.rewriting.arithmetic_notes import IntegerRescale
 from qdq_passes.rewriting.chip import HALF_UP, RESCALE_ERROR, Multiplier, Unfit
@@ -33,16 +33,16 @@ def round_on_chip(
     products: Sequence[Product], offset: Array, zero_point: Array, limit: int, build: ConversionBuilder
 ) -> Expr:
     """`sum(values * factor) + offset`, rounded, plus `zero_point`. A result of magnitude over `limit` stays over it."""
-    products = [(_in_32_bits(x), factor) for x, factor in products]
+    products = [product._replace(values=_in_32_bits(product.values)) for product in products]
     limit += intervals.magnitude(intervals.of(zero_point))
-    (x, factor), *others = products
+    (x, factor, reach), *others = products
     bias = _bias_for(x, factor, offset, _NEGLIGIBLE if others else RESCALE_ERROR - _NEGLIGIBLE)
     if bias is not None:
-        products, offset = [(x + bias, factor), *others], np.zeros(())
+        products, offset = [Product(x + bias, factor, reach + np.abs(bias)), *others], np.zeros(())
     if others or bias is None:
         return _round_sum(products, offset, zero_point, limit, build)
-    ((x, factor),), _ = cut_down(products, offset, limit, 2.0**SCALED_BITS)
-    return _scale(x, factor, _NEGLIGIBLE, chip_of(build).rounding, zero_point, build)
+    (product,), _ = cut_down(products, offset, limit, 2.0**SCALED_BITS)
+    return _scale(product, 0, chip_of(build).rounding, zero_point, build)
 
 
 def _round_sum(
@@ -50,7 +50,7 @@ def _round_sum(
 ) -> Expr:
     products, offset = cut_down(products, offset, limit, _HARMLESS_BOUND)
     bound = float((bound_of(products) + np.abs(offset)).max())
-    exact_bits = max(int(fraction_bits(number).max()) for number in (offset, *(factor for _, factor in products)))
+    exact_bits = max(int(fraction_bits(number).max()) for number in (offset, *(each.factor for each in products)))
     largest = max(bound_of([product]).max() for product in products)
     room = min(SCALED_BITS - int(bit_length(max(largest, 1))), _SUM_BITS - int(bit_length(bound)))
     needed = max(exact_bits, _SUM_BITS - SCALED_BITS) if exact_bits else 0
@@ -58,8 +58,7 @@ def _round_sum(
     error = (len(products) + 1) * (_NEGLIGIBLE + 2.0 ** -(bits + 1))
     if bits < needed and error > RESCALE_ERROR:
         raise Unfit(f"its terms reach {bound:.3g} steps of the result, which 32 bits cannot sum precisely enough")
-    tolerance = np.ldexp(_NEGLIGIBLE, bits)
-    scaled = [_scale(x, np.ldexp(factor, bits), tolerance, HALF_UP, np.array(0), build, bits) for x, factor in products]
+    scaled = [_scale(product, bits, HALF_UP, np.array(0), build) for product in products]
     total: Expr = reduce(add, scaled) + np.rint(np.ldexp(offset, bits)).astype(np.int64)
     if not bits:
         return total + zero_point
@@ -84,24 +83,21 @@ def _multiplier(factor: Array) -> Multiplier:
     return Multiplier(mantissa, np.where(vanishes, _GREATEST_SHIFT, shift))
 
 
-def _scale(
-    x: Expr, factor: Array, tolerance: float, rounding: str, zero_point: Array, build: ConversionBuilder, bits: int = 0
-) -> Expr:
+def _scale(product: Product, bits: int, rounding: str, zero_point: Array, build: ConversionBuilder) -> Expr:
     """With the chip's multiplier, which has no sign. The result has `bits` fractional bits."""
-    if not x.magnitude:
-        factor = np.zeros(())
-    if bound_of([(x, factor)]).max() > 2**SCALED_BITS:
+    if np.ldexp(bound_of([product]).max(), bits) > 2**SCALED_BITS:
         raise Unfit(f"its result may pass 2^{SCALED_BITS}, which is more than a rescale in 32 bits gives")
+    x, multiplier_bits = product.values, chip_of(build).multiplier_bits
+    if multiplier_bits is None:
+        factor = product.shortened(_NEGLIGIBLE).factor
+    else:
+        factor = rounded_to_bits(product.factor, multiplier_bits - 1)
+    factor = np.asarray(squeezed(np.where(product.reach > 0, factor, 0)))
     if (factor < 0).any():
         x = x.clamp(-i32.max, i32.max) * np.asarray(squeezed(np.where(factor < 0, -1, 1)))
-    multiplier_bits = chip_of(build).multiplier_bits
-    if multiplier_bits is None:
-        factor = with_fewest_bits(np.abs(factor), tolerance / max(x.magnitude, 1))
-    else:
-        factor = rounded_to_bits(np.abs(factor), multiplier_bits - 1)
     if build.notes is not None:
-        build.notes.append(IntegerRescale(*reduced(_multiplier(np.ldexp(factor, -bits)))))
-    return scale_exactly(x, factor, build, rounding, zero_point)
+        build.notes.append(IntegerRescale(*reduced(_multiplier(np.abs(factor)))))
+    return scale_exactly(x, np.ldexp(np.abs(factor), bits), build, rounding, zero_point)
 
 
 def _bias_for(x: Expr, factor: Array, offset: Array, tolerance: float) -> Array | None:

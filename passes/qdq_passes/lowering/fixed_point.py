@@ -13,11 +13,15 @@ storage range needs only its sign. So the offset, and then the largest product, 
 outweigh all the rest.
 """
 
+from __future__ import annotations
+
 from collections.abc import Sequence
 from functools import reduce
 from operator import add
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qdq_dialect.builtin.dense import squeezed
 from qdq_dialect.core.scalars import Array, i32, i64
@@ -25,8 +29,23 @@ from qdq_passes.lowering.multipliers import bit_length, fraction_bits, shift_to_
 from qdq_passes.rewriting import Expr
 from qdq_passes.rewriting.arithmetic_notes import IntegerRescale, Note
 
-Product = tuple[Expr, Array]
-"""An integer tensor, and its real factor for each channel."""
+
+class Product(NamedTuple):
+    """An integer tensor times a real factor. The arrays have an entry for each channel."""
+
+    values: Expr
+    factor: Array
+    reach: Array
+    """A bound on the values."""
+
+    @staticmethod
+    def of(values: Expr, factor: ArrayLike) -> Product:
+        return Product(values, np.asarray(factor), np.array(float(values.magnitude)))
+
+    def shortened(self, tolerance: float) -> Product:
+        """With the fewest bits in its factor, where an error of `tolerance` in the product does no harm."""
+        return self._replace(factor=with_fewest_bits(self.factor, tolerance / np.maximum(self.reach, 1)))
+
 
 _SUM_BITS = 61  # leaves room for the sign and for the half that rounds
 _NEGLIGIBLE = 2.0**-25
@@ -51,10 +70,10 @@ def round_in_fixed_point(
 ) -> Expr:
     """`sum(values * factor) + offset`, rounded to even. A result of magnitude over `limit` only stays over it."""
     products, offset = cut_down(products, offset, limit, _HARMLESS_BOUND)
-    products = [(x, with_fewest_bits(factor, _NEGLIGIBLE / max(x.magnitude, _LEAST_DIVISOR))) for x, factor in products]
+    products = [product.shortened(_NEGLIGIBLE) for product in products]
     bound = bound_of(products) + np.abs(offset)
     # An inexact offset takes one bit more, which tells it from a tie.
-    needed = reduce(np.maximum, [fraction_bits(factor) for _, factor in products])
+    needed = reduce(np.maximum, [fraction_bits(product.factor) for product in products])
     needed = np.maximum(np.where(fraction_bits(offset) > needed, needed + 1, needed), _LEAST_SHIFT)
     shift = np.minimum(np.minimum(_SUM_BITS - bit_length(bound), _SUM_BITS), needed)
     # With several huge products the shift may be too small still. Every sum but an exact cancellation then saturates,
@@ -64,9 +83,9 @@ def round_in_fixed_point(
     is_huge = np.abs(offset) * shrink > _PAST_ANY_STORAGE
     offset = np.where(is_huge, offset * shrink, np.clip(offset, -_PAST_ANY_STORAGE, _PAST_ANY_STORAGE))
 
-    greatest = max(np.ldexp(bound + 2, shift).max(), *(x.magnitude for x, _ in products))
+    greatest = max(np.ldexp(bound + 2, shift).max(), *(product.values.magnitude for product in products))
     wide = i32 if greatest <= i32.max else i64
-    total: Expr = reduce(add, [_multiply(x.to(wide), factor * shrink, shift, notes) for x, factor in products])
+    total: Expr = reduce(add, [_multiply(x.to(wide), factor * shrink, shift, notes) for x, factor, _ in products])
     return shift_to_even(total + _round_to_odd(np.ldexp(offset, shift)), shift)
 
 
@@ -79,7 +98,7 @@ def _round_to_odd(exact: Array) -> Array:
 
 def bound_of(products: Sequence[Product]) -> Array:
     """A bound on the sum of the products, for each channel."""
-    return np.asarray(sum(float(x.magnitude) * np.abs(factor) for x, factor in products))
+    return np.asarray(sum(reach * np.abs(factor) for _, factor, reach in products))
 
 
 def cut_down(products: Sequence[Product], offset: Array, limit: int, harmless: float) -> tuple[list[Product], Array]:
@@ -89,19 +108,20 @@ def cut_down(products: Sequence[Product], offset: Array, limit: int, harmless: f
     be clipped to `rest`, and the value to `rest / factor + 1`, which leaves at most twice `rest`.
     A product that stays below `harmless` is spared that clamp.
     """
-    products = [(x, np.clip(factor, -_GREATEST_FACTOR, _GREATEST_FACTOR)) for x, factor in products]
+    products = [each._replace(factor=np.clip(each.factor, -_GREATEST_FACTOR, _GREATEST_FACTOR)) for each in products]
     saturating_offset = (limit + 1 + bound_of(products)) * _MARGIN
     offset = np.clip(offset, -saturating_offset, saturating_offset)
     largest = max(reversed(range(len(products))), key=lambda index: float(bound_of([products[index]]).max()))
-    before, (x, factor), after = products[:largest], products[largest], products[largest + 1 :]
+    before, (x, factor, reach), after = products[:largest], products[largest], products[largest + 1 :]
     rest = (limit + 1 + np.abs(offset) + bound_of(before + after)) * _MARGIN
     factor = np.clip(factor, -rest, rest)
-    if (bound_of([(x, factor)]) > np.maximum(rest + np.abs(factor), harmless)).any():
+    if (reach * np.abs(factor) > np.maximum(rest + np.abs(factor), harmless)).any():
         saturating = rest / np.maximum(np.abs(factor), _LEAST_DIVISOR) + 1
         greatest = np.minimum(saturating, _GREATEST_I64_IN_F64).astype(np.int64)
         greatest = np.minimum(greatest, x.element.max)
         x = x.maximum(-greatest).minimum(greatest) if greatest.ndim else x.clamp(-int(greatest), int(greatest))
-    return [*before, (x, factor), *after], offset
+        reach = np.minimum(reach, greatest)
+    return [*before, Product(x, factor, reach), *after], offset
 
 
 def _multiply(x: Expr, factor: Array, shift: Array, notes: list[Note] | None) -> Expr:

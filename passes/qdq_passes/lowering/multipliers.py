@@ -23,6 +23,7 @@ def rounded_to_bits(factor: Array, bits: ArrayLike) -> Array:
 
 def with_fewest_bits(factor: Array, tolerance: ArrayLike) -> Array:
     """For each channel, the shortest number that has `GOOD_BITS` of `factor`, or is within `tolerance` of it."""
+    factor, tolerance = np.broadcast_arrays(factor, tolerance)
     allowed = np.maximum(np.abs(factor) * 2.0**-GOOD_BITS, tolerance)
     candidates = rounded_to_bits(factor[..., None], np.arange(1, GOOD_BITS + 1))
     first = (np.abs(candidates - factor[..., None]) <= allowed[..., None]).argmax(-1)

@@ -15,7 +15,7 @@ from qdq_dialect.builtin.types import Element
 from qdq_dialect.core.scalars import Array, ScalarType, f32, f64, i8, i32, i64
 from qdq_dialect.ir import Value, quantized
 from qdq_dialect.quant import QuantizedType
-from qdq_passes.lowering.fixed_point import round_in_fixed_point
+from qdq_passes.lowering.fixed_point import Product, round_in_fixed_point
 from qdq_passes.lowering.multipliers import times
 from qdq_passes.rewriting import ConversionBuilder, Expr, intervals
 from qdq_passes.rewriting.arithmetic_notes import FloatRescale, IntegerRescale, Note
@@ -120,7 +120,7 @@ def rescale(
     has_integers = all(term.values.element.is_integer for term in terms)
     total = _whole_sum(steps, offset, zero_point, build) if has_integers else None
     if total is None and has_integers and build.integer_only:
-        factors = [(term.centered(), np.asarray(term.scale)) for term in steps]
+        factors = [Product.of(term.centered(), term.scale) for term in steps]
         limit = max(-result.storage_min, result.storage_max)
         if build.chip is None:
             total = round_in_fixed_point(factors, offset + zero_point, limit, build.notes)

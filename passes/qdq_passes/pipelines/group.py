@@ -69,7 +69,8 @@ class Group(TargetedPass):
         for phase in (*phases, Fold(), SinkDequantize(), Fold()):
             phase.run(module)  # the journal is of layers, and not of each fold
         fit_to_chip(module, target)
-        if self.quantized_io or target.translate is not None:
+        has_one_entry = sum(function.is_public for function in module.functions.values()) == 1
+        if self.quantized_io or (target.translate is not None and has_one_entry):
             moved = move_quantization_out(module)
             if journal is not None:
                 journal.moved_parameters += moved

@@ -20,7 +20,7 @@ _NEED_ALL_BITS = (
     *(hlo.ShiftLeftOp, hlo.ShiftRightLogicalOp, hlo.BitcastConvertOp, hlo.PopcntOp, hlo.CountLeadingZerosOp),
     *(hlo.RngBitGeneratorOp, hlo.CustomCallOp, hlo.DotGeneralOp, hlo.DotOp, hlo.ConvolutionOp, hlo.TupleOp, UnknownOp),
 )
-_GROW = (hlo.AddOp, hlo.SubtractOp, hlo.MultiplyOp, hlo.PowerOp)
+_GROW = (hlo.AddOp, hlo.SubtractOp, hlo.MultiplyOp, hlo.PowerOp, hlo.AbsOp, hlo.NegateOp, hlo.DivideOp)
 
 
 def narrow_integers(module: ModuleOp) -> None:
@@ -29,9 +29,7 @@ def narrow_integers(module: ModuleOp) -> None:
     if faults := [(op, f"{why}, and the chip's widest integer has 32 bits") for op in ops if (why := _why_wide(op))]:
         raise LoweringError(faults)
     shapes = ShapeAnalysis(module) if ops else None
-    doubtful = (
-        op for op in ops if _takes_wide(op) or (isinstance(op, _GROW) and shapes and not shapes.is_shape_op(op))
-    )
+    doubtful = (op for op in ops if _takes_wide(op) or (_may_grow(op) and shapes and not shapes.is_shape_op(op)))
     if (first := next(doubtful, None)) is not None:
         message = "64-bit integers become 32-bit ones for this chip, in the signature too; their values must fit"
         warnings.warn(QdqWarning(message, first.location), stacklevel=2)
@@ -57,6 +55,13 @@ def _defined_by(op: Op) -> list[Value]:
 
 def _takes_wide(op: Op) -> bool:
     return isinstance(op, FuncOp) and op.is_public
+
+
+def _may_grow(op: Op) -> bool:
+    if isinstance(op, hlo.ConvertOp) and _is_wide(op.result):
+        source, narrow = type_of(op.operand).stored, _NARROW[type_of(op.result).stored]
+        return source.is_float or not (narrow.min <= source.min and source.max <= narrow.max)
+    return isinstance(op, _GROW)
 
 
 def _why_wide(op: Op) -> str | None:

@@ -150,6 +150,14 @@ def test_products_of_16_bits_at_their_largest(weight_bits, depth, chip):
     )
 
 
+@pytest.mark.parametrize("chip", ["tosa", "tflite"])
+def test_a_table_rounds_to_even_on_any_chip(chip):
+    layer = Layer(lambda x: jnp.maximum(x, x * 0.5), [every(quant("i8", 0.25))], quant("i8", 0.25))
+    assert layer.layers(target=CHIPS[chip]) == ["chain"]
+    for lowered in (None, qdq.lower(layer.text, target=CHIPS[chip])):
+        assert qdq.check(layer.text, lowered, target=CHIPS[chip]).passed
+
+
 def test_a_masked_mean_divides_in_32_bits():
     x, count = Operand.random((3, 12), quant("i16", 1e-3, 9)), Operand(KEPT.data * 700 + 3, quant("i16", 1e-3))
     for result in (quant("i16", 2e-3), quant("i16", 1e-6), quant("i8", 0.4)):

@@ -67,6 +67,36 @@ def test_a_bias_fits_32_bits_beside_weights_that_have_died():
     assert "tosa.add" not in str(qdq.lower(model, target="tosa")) and model.sqnr > 35
 
 
+@pytest.mark.parametrize("target", ["int32", "tosa"])
+@pytest.mark.parametrize("gain", [1e-5, 1e-7, 1e-12])
+def test_a_channel_that_is_all_bias_does_not_spoil_the_bounds_of_others(gain, target):
+    kernel, samples = weights(0, 16, 4) * np.float32([1, gain, 1, 1]), draws(8, 16)
+    model = qdq.quantize(export(lambda x: jax.nn.hard_swish(x @ kernel + 0.5), *samples[0]), samples, target=target)
+    assert qdq.check(model, target=target).passed
+
+
+def test_a_conversion_that_may_not_fit_gets_the_warning():
+    with jax.enable_x64():
+        source = export(lambda x: x.astype(np.int64) > 10, np.zeros(2, np.uint32))
+    with pytest.warns(qdq.QdqWarning, match="their values must fit"):
+        qdq.lower(source, target="int32")
+
+
+def test_what_does_not_take_tosa_says_so(examples, tmp_path):
+    lowered = qdq.lower(examples / "tiny_cnn.mlir", target="tosa")
+    for use in (qdq.to_jax, lambda program: program.save(tmp_path / "model.mlirbc")):
+        with pytest.raises(qdq.Error, match="it is TOSA"):
+            use(lowered)
+    with pytest.raises(qdq.Error, match="has one function"):
+        qdq.lower(dict.fromkeys("ab", export(jnp.negative, np.int32([1]))), target="tosa")
+
+
+def test_an_empty_description_gets_a_warning(examples, tmp_path):
+    (tmp_path / "npu.toml").write_text("")
+    with pytest.warns(qdq.QdqWarning, match="is empty"):
+        qdq.lower(examples / "tiny_cnn.mlir", target=tmp_path / "npu.toml")
+
+
 def test_int32_survives_the_demotion_of_64_bits():
     model = qdq.quantize(export(encoder, *IDS[0]), IDS, target="int32")
     lowered = qdq.lower(model, target="int32", quantized_io=True)
@@ -116,6 +146,7 @@ def test_a_file_serves_every_command_and_a_recipe_keeps_it(examples, tmp_path, c
         ('products = ["i8xi8"]', 'such as "i16\\*i8"'),
         ("table_entries = ", "not valid TOML"),
         ('base = "tosa"\nrounding = "even"', "TOSA rounds half up or twice"),
+        ('base = "tosa"\ntable_entries = 256', "npu.toml:2:1: .*'table_entries' is fixed by TOSA"),
         (None, "cannot read"),
     ],
 )

@@ -125,5 +125,4 @@ class Rounding:
 @pytest.mark.parametrize("done", ["even", "half-up", "twice"])
 def test_the_check_holds_a_chip_to_its_rounding(stated, done):
     target = Target("chip", chip=replace(chip(stated).chip, instructions=Rounding(done)))
-    is_within = stated == done or (stated, done) == ("twice", "half-up")
-    assert qdq.check(CASES[0][0], target=target).passed == is_within
+    assert qdq.check(CASES[0][0], target=target).passed == (stated == done)

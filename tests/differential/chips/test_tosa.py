@@ -50,6 +50,7 @@ def window(kind, initial, sizes, strides, padding, **options):
     return lambda x, i: lax.reduce_window(x, x.dtype.type(initial), kind, sizes, strides, padding, **options)
 
 
+BINS = np.array([[1, 2], [3, 4], [5, 7]])
 EDGES = [(0, 0), (1, 2), (2, 0), (0, 0)]
 FORMS = {
     "max pool": window(lax.max, 0, (1, 3, 2, 1), (1, 2, 3, 1), "SAME"),
@@ -64,6 +65,8 @@ FORMS = {
     "two indices": lambda x, i: x[i, :, i[::-1]],
     "along an axis": lambda x, i: jnp.take_along_axis(x, i[:, :, None, None], 1, mode="clip"),
     "booleans": lambda x, i: jnp.pad((x > 3)[:, i[0]] ^ (x < 90).all(1, keepdims=True), 1, constant_values=True),
+    "bins": lambda x, i: x[None][:, :, BINS[:, :, None, None], BINS[None, None] - 1, 0][..., None].max(-1),
+    "shifts": lambda x, i: x >> 2,
     "a table": lambda x, i: jnp.asarray(np.arange(0, 60000, 230).astype(np.uint16))[x.astype(np.uint8)],
     "strides": lambda x, i: lax.pad(
         x.transpose(3, 1, 0, 2)[:, ::4, 1::2], x.dtype.type(7), [(1, 0, 2), (-1, 2, 1), (0, 0, 0), (0, -2, 0)]

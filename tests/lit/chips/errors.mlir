@@ -9,7 +9,7 @@ func.func @softmax(%x: !x) -> !y {
   %1 = stablehlo.exponential %0 : !f
   %2 = stablehlo.reduce(%1 init: %zero) applies stablehlo.add across dimensions = [0] : (!f, tensor<f32>) -> tensor<f32>
   %3 = stablehlo.broadcast_in_dim %2, dims = [] : (tensor<f32>) -> !f
-  // expected-error @+1 {{chip-softmax: a row may have more than 32,767 elements}}
+  // expected-error @+1 {{chip-softmax: a row has a dynamic size, or more than 32,767 elements}}
   %4 = stablehlo.divide %1, %3 : !f
   %5 = stablehlo.uniform_quantize %4 : (!f) -> !y
   return %5 : !y

@@ -93,3 +93,16 @@ func.func @calls_that_stay(%x: !f) -> (!f, !f, !f, !f, !f, !f) {
 }
 func.func private @made() -> !f
 func.func private @f(!f) -> !f
+
+// -----
+
+!rows = tensor<2x2x!quant.uniform<i4:f32:0, {0.5, 0.25}>>
+
+// CHECK-LABEL: @rows_of_a_dynamic_type
+// CHECK: stablehlo.uniform_dequantize
+func.func @rows_of_a_dynamic_type() -> tensor<4xf32> {
+  %q = stablehlo.constant() <{value = dense<[[1, 2], [3, 4]]> : tensor<2x2xi4>}> : () -> !rows
+  %0 = stablehlo.uniform_dequantize %q : (!rows) -> tensor<2x?xf32>
+  %1 = stablehlo.reshape %0 : (tensor<2x?xf32>) -> tensor<4xf32>
+  return %1 : tensor<4xf32>
+}

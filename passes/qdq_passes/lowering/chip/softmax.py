@@ -40,7 +40,7 @@ class ChipSoftmax(Approximation[SoftmaxOp, None]):
         if result.bits > 16 or result.scales.min() < (_LEAST_STEP if op.log is None else _LEAST_LOG_STEP):
             return Declined("the steps of the result are too fine")
         if DYNAMIC in sizes or prod(sizes) > MOST_TERMS:
-            return Declined(f"a row may have more than {MOST_TERMS:,} elements")
+            return Declined(f"a row has a dynamic size, or more than {MOST_TERMS:,} elements")
         return None
 
     def rewrite(self, op: SoftmaxOp, found: None, build: ConversionBuilder) -> Expr:

@@ -15,7 +15,7 @@ from qdq_dialect.builtin.dense import without_repeats
 from qdq_dialect.core.scalars import Array, ScalarType, i1, i8, i16, i32
 from qdq_dialect.ir import Value, shape_of, type_of
 from qdq_passes.rewriting.chip import Unfit
-from qdq_passes.targets.tosa.graph import Graph, array_of, made_by
+from qdq_passes.targets.tosa.graph import MOST_DIMENSIONS, Graph, array_of, made_by
 from qdq_passes.targets.tosa.tensors import Operand, Tensor, bounds_of, holds, inverse
 
 PROPAGATE = OpaqueAttr("#tosa.nan_mode<PROPAGATE>")
@@ -37,7 +37,9 @@ def as_tensor(graph: Graph, x: Operand) -> Tensor:
     if isinstance(x, Tensor):
         return x
     element = i1 if x.dtype == bool else next(type for type in (i8, i16, i32) if holds(type, bounds_of(x)))
-    return replace(Tensor.of(graph, graph.constant(without_repeats(x), element)), shape=x.shape)
+    least = without_repeats(x)
+    stored = Tensor.of(graph, graph.constant(least.ravel() if least.ndim > MOST_DIMENSIONS else least, element))
+    return replace(stored.reshape(least.shape), shape=x.shape)
 
 
 def settled(x: Tensor, element: ScalarType) -> Tensor:

@@ -85,9 +85,8 @@ def _arithmetic(graph: Graph, kind: type[Op], operands: list[Operand], element: 
     if kind in _COMPOSED:
         return _COMPOSED[kind](graph, *operands)
     name = _ON_INTEGERS.get(kind)
-    reads_sign_bit = name in ("clz", "logical_right_shift") or (
-        name == "arithmetic_right_shift" and element.is_unsigned
-    )
+    extends_otherwise = name == ("arithmetic_right_shift" if element.is_unsigned else "logical_right_shift")
+    reads_sign_bit = name == "clz" or extends_otherwise
     if name is None or (reads_sign_bit and element is not i32):
         raise Unfit(f"TOSA has no such op on {element}")
     if "shift" in name and not isinstance(b, Tensor) and not (bounds_of(b)[0] >= 0 and bounds_of(b)[1] < 32):

@@ -17,7 +17,7 @@ from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.ir import Value, shape_of, type_of
 from qdq_passes.rewriting import intervals
 from qdq_passes.rewriting.intervals import Interval
-from qdq_passes.targets.tosa.graph import Graph
+from qdq_passes.targets.tosa.graph import MOST_DIMENSIONS, Graph
 
 
 @dataclass(frozen=True)
@@ -96,14 +96,20 @@ class Tensor:
         """With its transpose done."""
         kept = [dim for dim in self.order if self.split[dim] != 1]
         value = self.value
-        if kept != sorted(kept):
-            value = self.graph.transpose(self.graph.reshape(value, self.split), self.order)
+        if kept != sorted(kept) and len(self.split) <= MOST_DIMENSIONS:
+            value = self.graph.transpose(self.in_memory(), self.order)
+        elif kept != sorted(kept):
+            dims = sorted(kept)
+            value = self.graph.reshape(value, [self.split[dim] for dim in dims])
+            value = self.graph.transpose(value, [dims.index(dim) for dim in kept])
         return replace(self, value=value, split=self.own_shape, order=tuple(range(len(self.shape))))
 
     def whole(self) -> Tensor:
         """With its broadcast done."""
         if self.own_shape == self.shape:
             return self
+        if len(self.shape) > MOST_DIMENSIONS and 1 in self.shape:
+            return self.reshape([size for size in self.shape if size != 1]).whole().reshape(self.shape)
         full = tuple(self.shape[dim] for dim in self.inverse_order)
         multiples = self.graph.sizes([size // own for size, own in zip(full, self.split, strict=True)])
         tiled = self.graph.like("tile", self.graph.reshape(self.value, self.split), multiples, shape=full)

@@ -22,9 +22,10 @@ Faults = list[tuple[Op, str]]
 
 
 def translate(module: ModuleOp) -> None:
-    """Raises `LoweringError` with each op that TOSA cannot say. Only public functions stay."""
-    faults: Faults = []
-    functions = [_translated(function, faults) for function in module.functions.values() if function.is_public]
+    """Raises `LoweringError` with each op that TOSA cannot say. Only the public function stays."""
+    public = [function for function in module.functions.values() if function.is_public]
+    faults: Faults = [(other, "a TOSA program has one function; export each by itself") for other in public[1:]]
+    functions = [] if faults else [_translated(function, faults) for function in public]
     if faults:
         raise LoweringError([(op, f"cannot be written as TOSA: {why}") for op, why in faults])
     for op in ops_of(module.block):

@@ -52,7 +52,7 @@ class ImportGroupRows(Pattern[hlo.ReshapeOp, tuple[Array, QuantizedType]]):
         if stored is None or element is None or element.axis is None or element.bits > PACKED_BITS:
             return NOT_QUANTIZATION
         integers = constant_array(stored) if follow_axis(op, element.axis) is None else None
-        return NOT_QUANTIZATION if integers is None or not integers.size else (integers, element)
+        return NOT_QUANTIZATION if integers is None or type_of(op.operand).size <= 0 else (integers, element)
 
     def rewrite(self, op: hlo.ReshapeOp, found: tuple[Array, QuantizedType], build: Builder) -> Value:
         (integers, element), type = found, type_of(op.operand)
