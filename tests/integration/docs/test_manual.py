@@ -23,6 +23,16 @@ def test_the_examples_run_in_order(page, tmp_path, monkeypatch, capfd):
         assert re.search(r"(?s:.*?)".join(lines), printed), listing
 
 
+def test_the_readme_shows_the_smallest_case_as_it_is(command, monkeypatch):
+    monkeypatch.chdir(ROOT)
+    printed = command("qdq", "lower", "examples/smallest.mlir", "--explain").err
+    readme = (ROOT / "README.md").read_text()
+    assert (
+        f"```mlir\n{(ROOT / 'examples' / 'smallest.mlir').read_text()}```" in readme
+        and f"```text\n{printed}```" in readme
+    )
+
+
 def anchors(page):
     headings = re.findall(r"^#+ (.*)", page.read_text(), re.MULTILINE)
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
