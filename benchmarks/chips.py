@@ -31,7 +31,7 @@ def measure() -> Figures:
         want = qdq.run(model, samples, backend="xla")["result0"]
         in_64_bits = qdq.lower(qdq.quantize(model, calibration, integer_only=True), integer_only=True)
         quantized = qdq.quantize(model, calibration, target="int32")
-        run = iree.load(str(qdq.lower(quantized, target="int32")), "--iree-input-demote-i64-to-i32")
+        run = iree.load(str(qdq.lower(quantized, target="int32")), iree.WITHOUT_64_BITS)
         results = qdq.run(in_64_bits, samples, backend="xla")["result0"], np.array([run("main", *x) for x in samples])
         with TemporaryDirectory() as folder:
             as_tosa = _as_tosa(quantized, samples[:ON_REFERENCE_MODEL], Path(folder))

@@ -101,7 +101,7 @@ def test_int32_survives_the_demotion_of_64_bits():
     model = qdq.quantize(export(encoder, *IDS[0]), IDS, target="int32")
     lowered = qdq.lower(model, target="int32", quantized_io=True)
     assert elements_of(lowered) <= {"i1", "i8", "i16", "i32"}
-    run = iree.load(str(lowered), "--iree-input-demote-i64-to-i32")
+    run = iree.load(str(lowered), iree.WITHOUT_64_BITS)
     np.testing.assert_array_equal(run("main", *IDS[0]), interpreted(lowered, IDS[0])[0])
 
 
