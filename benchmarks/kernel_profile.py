@@ -46,16 +46,20 @@ def _seconds(call: Callable[[], object]) -> float:
 
 
 def peak() -> float:
-    """Products a second, of a loop that does nothing else."""
-    emit, turns, count = Emitter(ir.Module(), compiling.new_name("peak"), VOID, POINTER), 10**6, 10
+    """Products a second, of a loop over a whole tile. With fewer sums it would wait for loads, or for each add."""
+    emit, turns = Emitter(ir.Module(), compiling.new_name("peak"), VOID, POINTER), 10**6
+    rows, vectors = PROCESSOR.tiles[0]
+    count = rows * vectors
     register, (memory,) = vector_of(i32, PROCESSOR.lanes), emit.function.args
     add = PROCESSOR.add_bytes if PROCESSOR.multiplies_bytes else PROCESSOR.add_halves
     with emit.loop(turns, [register(None)] * count) as loop:
-        left, *right = (
-            emit.read(emit.at(memory, (emit.and_(loop.index, I64(1)), 64), plus=64 * i), register)
-            for i in range(count + 1)
-        )
-        loop.carried = [add(emit, total, left, each) for total, each in zip(loop.carried, right, strict=True)]
+        start = emit.at(memory, (emit.and_(loop.index, I64(1)), 64))
+        right = [emit.read(emit.at(start, plus=64 * vector), register) for vector in range(vectors)]
+        totals = []
+        for row in range(rows):
+            left = emit.read(emit.at(start, plus=64 * (vectors + row)), register)
+            totals += [add(emit, loop.carried[row * vectors + i], left, each) for i, each in enumerate(right)]
+        loop.carried = totals
     for index, total in enumerate(loop.carried):
         emit.write(total, emit.at(memory, plus=64 * index))
     bytes_ = _aligned(64 * (count + 2))

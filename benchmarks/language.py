@@ -26,6 +26,12 @@ def _bytes_of(path: Path) -> int:
     return sum(file.stat().st_size for file in path.parent.glob(f"{path.name}*"))
 
 
+def save_samples(path: Path, ids: np.ndarray, layers: int = smollm2.LAYERS) -> None:
+    """Each text starts at position 0, with an empty cache."""
+    caches = (np.zeros((len(ids), *x.shape), np.float32) for x in jax.tree.leaves(smollm2.empty_cache(ROOM, layers)))
+    np.savez(path, ids, np.zeros(len(ids), np.int32), *caches)
+
+
 def _perplexity(step: Callable, texts: np.ndarray) -> float:
     def loss(ids: np.ndarray) -> np.ndarray:
         logits = step(ids, np.int32(0), smollm2.empty_cache(ROOM))[0]
@@ -61,8 +67,7 @@ def measure() -> Figures:
         folder = Path(name)
         source, samples = folder / "float.mlir", folder / "samples.npz"
         qdq.Program(qdq.load(smollm2.export(ROOM))).save(source, external_weights=True)
-        caches = [np.zeros((CALIBRATION, *x.shape), np.float32) for x in jax.tree.leaves(smollm2.empty_cache(ROOM))]
-        np.savez(samples, calibration, np.zeros(CALIBRATION, np.int32), *caches)
+        save_samples(samples, calibration)
         whole, base = _bytes_of(source), _perplexity(in_float, evaluation)
         rows = {"f32 on XLA": ["1", "1", "", ""]}
         runners = {"f32 on XLA": _runner(in_float)}

@@ -8,8 +8,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 SECTIONS = (
-    *("correctness", "layers", "networks", "pytorch_speed", "kernel_profile", "language", "chips"),
-    *("options", "pytorch_networks", "quantize_time", "compile_time"),
+    *("correctness", "layers", "networks", "pytorch_speed", "kernel_profile", "language", "large_model"),
+    *("chips", "options", "pytorch_networks", "quantize_time", "compile_time"),
 )
 
 

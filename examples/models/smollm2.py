@@ -25,8 +25,11 @@ def load_weights() -> dict[str, np.ndarray]:
 
 
 def load() -> Model:
+    return with_weights({name: jnp.asarray(array) for name, array in load_weights().items()})
+
+
+def with_weights(weights: dict[str, jax.Array]) -> Model:
     """From token ids, the position of the first and the cache, to logits and the cache with these tokens in it."""
-    weights = {name: jnp.asarray(array) for name, array in load_weights().items()}
 
     def dense(x: jax.Array, name: str) -> jax.Array:
         return jnp.einsum("ti,oi->to", x, weights[name])
@@ -63,14 +66,18 @@ def load() -> Model:
     return smollm2
 
 
-def empty_cache(room: int) -> Cache:
-    return [tuple(jnp.zeros((room, SHARED_HEADS, HEAD_WIDTH), np.float32) for _ in "kv") for _ in range(LAYERS)]
+def empty_cache(room: int, layers: int = LAYERS) -> Cache:
+    return [tuple(jnp.zeros((room, SHARED_HEADS, HEAD_WIDTH), np.float32) for _ in "kv") for _ in range(layers)]
+
+
+def arguments(room: int, layers: int = LAYERS) -> tuple[jax.ShapeDtypeStruct, np.int32, Cache]:
+    """For any number of tokens that the cache has room for, so that one program reads a prompt and decodes."""
+    ids = jax.ShapeDtypeStruct(jax.export.symbolic_shape("tokens", constraints=[f"tokens <= {room}"]), np.int32)
+    return ids, np.int32(0), empty_cache(room, layers)
 
 
 def export(room: int) -> jax.export.Exported:
-    """For any number of tokens that the cache has room for, so that one program reads a prompt and decodes."""
-    ids = jax.ShapeDtypeStruct(jax.export.symbolic_shape("tokens", constraints=[f"tokens <= {room}"]), np.int32)
-    return jax.export.export(jax.jit(load()))(ids, np.int32(0), empty_cache(room))
+    return jax.export.export(jax.jit(load()))(*arguments(room))
 
 
 def samples(calibration: int, evaluation: int) -> tuple[np.ndarray, np.ndarray]:
