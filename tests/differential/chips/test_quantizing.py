@@ -36,8 +36,8 @@ def test_a_generated_model_keeps_its_values(seed):
         warnings.simplefilter("always")
         model = qdq.quantize(jax.export.export(float_models.model(seed))(*samples[0]), samples, target=target)
     if any("will refuse" in str(warning.message) for warning in caught):
-        assert target.name != "int32"
-        with pytest.raises(LoweringError):
+        # Of these models, int32 refuses only a product of many values.
+        with pytest.raises(LoweringError, match="it multiplies" if target.name == "int32" else None):
             qdq.lower(model, target=target)
     else:
         assert qdq.check(model, qdq.lower(model, target=target), target=target, samples=samples, min_sqnr=25).passed
