@@ -1,6 +1,6 @@
 """SmolLM2 in each scheme: perplexity, size and speed beside llama.cpp; and the memory that quantizing takes."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -30,6 +30,13 @@ def save_samples(path: Path, ids: np.ndarray, layers: int = smollm2.LAYERS) -> N
     """Each text starts at position 0, with an empty cache."""
     caches = (np.zeros((len(ids), *x.shape), np.float32) for x in jax.tree.leaves(smollm2.empty_cache(ROOM, layers)))
     np.savez(path, ids, np.zeros(len(ids), np.int32), *caches)
+
+
+def quantize_with_cost(source: Path, options: Sequence[str | Path], output: Path, weight_bytes: int) -> list[str]:
+    """Run `qdq quantize` with external weights. Returns its time, and its peak memory over `weight_bytes`."""
+    command = [program("qdq"), "quantize", source, *options, "-o", output, "--external-weights"]
+    seconds, megabytes = seconds_and_megabytes(command)
+    return [f"{seconds:.0f} s", f"{megabytes * 2**20 / weight_bytes:.2f}"]
 
 
 def _perplexity(step: Callable, texts: np.ndarray) -> float:
@@ -73,11 +80,10 @@ def measure() -> Figures:
         runners = {"f32 on XLA": _runner(in_float)}
         for number, (way, (options, has_samples)) in enumerate(WAYS.items()):
             output, given = folder / f"quantized{number}.mlir", ("--calibration", samples) * has_samples
-            command = [program("qdq"), "quantize", source, *options, *given, "-o", output, "--external-weights"]
-            seconds, megabytes = seconds_and_megabytes(command)
+            cost = quantize_with_cost(source, [*options, *given], output, whole)
             step = _step_of(output)
             quality = [f"{_perplexity(step, evaluation) / base:.3f}", f"{_bytes_of(output) / whole:.3f}"]
-            rows[way], runners[way] = [*quality, f"{seconds:.0f} s", f"{megabytes * 2**20 / whole:.2f}"], _runner(step)
+            rows[way], runners[way] = [*quality, *cost], _runner(step)
         peer = "llama.cpp, Q4_0"
         runners[peer] = llama_peer.load(folder, ROOM)
         rows[peer] = ["", f"{_bytes_of(folder / 'model.gguf') / whole:.3f}", "", ""]

@@ -5,8 +5,8 @@ from tempfile import TemporaryDirectory
 
 import jax
 import numpy as np
-from language import CALIBRATION, ROOM, save_samples
-from measuring import Figures, program, seconds_and_megabytes, table
+from language import CALIBRATION, ROOM, quantize_with_cost, save_samples
+from measuring import Figures, table
 from models import smollm2
 from safetensors.numpy import save_file
 
@@ -37,8 +37,7 @@ def measure() -> Figures:
         _save_model(source, checkpoint)
         save_samples(samples, smollm2.samples(CALIBRATION, 0)[0], LAYERS)
         options = ["--scheme", "w4a8", "--dynamic", "--weights", checkpoint, "--calibration", samples]
-        output = ["-o", folder / "quantized.mlir", "--external-weights"]
-        seconds, megabytes = seconds_and_megabytes([program("qdq"), "quantize", source, *options, *output])
         whole = checkpoint.stat().st_size
-    row = ["`w4a8 --dynamic`", f"{whole / 1e9:.2f} GB", f"{seconds:.0f} s", f"{megabytes * 2**20 / whole:.2f}"]
+        cost = quantize_with_cost(source, options, folder / "quantized.mlir", whole)
+    row = ["`w4a8 --dynamic`", f"{whole / 1e9:.2f} GB", *cost]
     return Figures(table(["", "f32 weights", "Quantizing", "Its memory"], [row]))
