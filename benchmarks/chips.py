@@ -4,7 +4,8 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 import numpy as np
-from measuring import Figures, decibels, table
+from accuracy import decibels
+from measuring import Figures, table
 from networks import NETWORKS, with_samples
 
 import qdq

@@ -11,6 +11,7 @@ from support.programs import Tensor
 
 # Layers and width. A layer is six ops, and the first program holds as many weights as BERT-base.
 PROGRAMS = {"88 MB of weights": (84, 1024), "600 ops": (100, 16), "6,000 ops": (1000, 16), "60,000 ops": (10000, 16)}
+HEADLINES = ("88 MB of weights", "60,000 ops")
 
 
 def _text(layers: int, width: int) -> str:
@@ -26,7 +27,7 @@ def measure() -> Figures:
         [sys.executable, Path(__file__).with_name("upstream_pass.py")],
         [program("qdq-opt"), "-p", "stablehlo-legalize-quant-to-math"],
     ]
-    rows = []
+    rows, headlines = [], {}
     with TemporaryDirectory() as folder:
         path = Path(folder, "program.mlir")
         for name, size in PROGRAMS.items():
@@ -35,4 +36,6 @@ def measure() -> Figures:
             theirs, ours = ([min(figure) for figure in zip(*side, strict=True)] for side in zip(*runs, strict=True))
             cells = [f"{seconds:.2f} s, {megabytes:.0f} MB" for seconds, megabytes in (theirs, ours)]
             rows.append([name, *cells, *(f"{own / peer:.2f}x" for own, peer in zip(ours, theirs, strict=True))])
-    return Figures(table(["Program", "Upstream", "qdq", "Time", "Memory"], rows))
+            if name in HEADLINES:
+                headlines[f"Time to lower {name}"] = f"{ours[0]:.1f} s", f"{theirs[0]:.1f} s, upstream's C++ pass"
+    return Figures(table(["Program", "Upstream", "qdq", "Time", "Memory"], rows), headlines)

@@ -104,8 +104,8 @@ def _described(kernel: Kernel) -> tuple[str, int]:
     return ", ".join([f"{'x'.join(map(str, sizes))} in {bits} bits", *extras]), prod(sizes)
 
 
-def profile(program: str, listed: int | None = None) -> tuple[float, list[list[str]]]:
-    """The seconds that making the kernels takes, and a row for each kind of them, the costliest first."""
+def profile(program: str, most: float, listed: int | None = None) -> tuple[float, list[list[str]]]:
+    """The seconds that making the kernels takes, and a row for each kind, the costliest first. `most` is the peak."""
     module = qdq.load(program)
     open_kernel_layers(module)
     with mock.patch.object(swapping, "target_for", wraps=swapping.target_for) as registered:
@@ -114,7 +114,7 @@ def profile(program: str, listed: int | None = None) -> tuple[float, list[list[s
     kinds: dict[tuple[str, int], list[float]] = {}
     for kernel, seconds in (pair for schedule in schedules for pair in _times(schedule)):
         kinds.setdefault(_described(kernel), []).append(seconds)
-    most, rows = peak(), []
+    rows = []
     for (name, products), times in sorted(kinds.items(), key=lambda kind: -sum(kind[1]))[:listed]:
         share = f"{products * len(times) / sum(times) / most:.0%}" if products else ""
         rows.append([name, str(len(times)), f"{1e3 * sum(times):.2f}", share])
@@ -130,17 +130,17 @@ HEADER = ["Kernel", "Count", "ms", "Of the peak"]
 def measure() -> Figures:
     import networks
 
-    rows, making = [], []
+    rows, making, most = [], [], peak()
     for title in networks.NETWORKS:
         text = str(qdq.lower(networks.quantized(title), target="xla-native"))
         with multiprocessing.get_context("spawn").Pool(1) as fresh:  # this process may have the kernels already
-            seconds, found = fresh.apply(profile, (text, LISTED))
+            seconds, found = fresh.apply(profile, (text, most, LISTED))
         rows += [[title, *row] for row in found]
         making.append(f"{seconds:.1f} s for {title}")
-    text = f"The peak is {peak() / 1e9:.0f} billion products a second. Making the kernels takes {' and '.join(making)}."
+    text = f"The peak is {most / 1e9:.0f} billion products a second. Making the kernels takes {' and '.join(making)}."
     return Figures(f"{table(['Network', *HEADER], rows)}\n\n{text}")
 
 
 if __name__ == "__main__":
-    seconds, rows = profile(sys.argv[1])
+    seconds, rows = profile(sys.argv[1], peak())
     print(table(HEADER, rows), f"Made in {seconds:.1f} s.", sep="\n\n")

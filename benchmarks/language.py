@@ -94,4 +94,6 @@ def measure() -> Figures:
         [way, *row, *(text for ms in (steps, prompts) for text in (f"{ms[way]:.1f}", f"{ms[peer] / ms[way]:.2f}x"))]
         for way, row in rows.items()
     )
-    return Figures(table([*header, f"{smollm2.TOKENS} tokens at once, ms", "Over llama.cpp"], lines))
+    headline = f"{steps['`w4a8 --dynamic`']:.1f} ms", f"{steps[peer]:.1f} ms, llama.cpp"
+    markdown = table([*header, f"{smollm2.TOKENS} tokens at once, ms", "Over llama.cpp"], lines)
+    return Figures(markdown, {"SmolLM2-135M in `w4a8`, a decoding step": headline})

@@ -40,11 +40,14 @@ def _times(backend: str, name: str) -> dict[str, float]:
 
 
 def measure() -> Figures:
-    rows = []
+    rows, headlines = [], {}
     for backend in TARGETS:
         times = {name: _times(backend, name) for name in WORKLOADS}
         over_f32 = [ms["f32"] / ms["qdq"] for ms in times.values()]
         over_upstream = [ms.get("upstream", ms["f32"]) / ms["qdq"] for ms in times.values()]
+        ours = geometric_mean(ms["qdq"] for ms in times.values())
+        peer = f"{ours * geometric_mean(over_upstream):.2f} ms, upstream's C++ pass"
+        headlines[f"Six lowered workloads on {backend}, geometric mean"] = f"{ours:.2f} ms", peer
         for (name, ms), f32, upstream in zip(times.items(), over_f32, over_upstream, strict=True):
             theirs = f"{ms['upstream']:.2f}" if "upstream" in ms else "wrong values"
             rows.append(
@@ -53,4 +56,4 @@ def measure() -> Figures:
         means = [f"**{geometric_mean(ratios):.1f}x**" for ratios in (over_f32, over_upstream)]
         rows.append([backend, "**geometric mean**", "", "", "", *means])
     header = ["Back end", "Workload", "f32, ms", "Upstream, ms", "qdq, ms", "Over f32", "Over upstream"]
-    return Figures(table(header, rows))
+    return Figures(table(header, rows), headlines)

@@ -21,10 +21,11 @@ IREE_STACK = "--iree-llvmcpu-stack-allocation-limit=131072"
 
 @dataclass
 class Figures:
-    """What a benchmark found: Markdown for the docs, and for the chart each speed-up over f32 by network and tool."""
+    """What a benchmark found."""
 
     markdown: str
-    speedups: dict[str, dict[str, float]] = field(default_factory=dict)
+    headlines: dict[str, tuple[str, str]] = field(default_factory=dict)  # README rows: ours, and the strongest peer's
+    speedups: dict[str, dict[str, float]] = field(default_factory=dict)  # for the chart: over f32, by network and tool
 
 
 def load(backend: str, text: str, data_tiling: bool = True) -> Model:
@@ -51,10 +52,6 @@ def under_jit(program: object) -> Model:
 
     function = jax.jit(qdq.to_jax(program).call)
     return lambda *arguments: np.asarray(function(*arguments))
-
-
-def decibels(want: np.ndarray, got: np.ndarray) -> float:
-    return 20 * np.log10(np.linalg.norm(want) / np.linalg.norm(want - got))
 
 
 def least_times(models: Mapping[str, Callable[[], object]], rounds: int = 12, repeats: int = 5) -> dict[str, float]:

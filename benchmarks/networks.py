@@ -1,24 +1,27 @@
 """Pretrained networks: accuracy and speed after `qdq quantize` and `qdq lower`, beside f32 and two peers."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import cache, partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
-from types import ModuleType
 from typing import Any
 
 import jax
 import numpy as np
 import onnx_peer
 import openvino_peer
-from measuring import TARGETS, Figures, Model, decibels, least_times, load, table, under_jit
+from accuracy import decibels, mean_cosine, top_1_agreement
+from measuring import TARGETS, Figures, Model, least_times, load, table, under_jit
 from models import minilm, resnet18
 
 import qdq
 
 CALIBRATION, EVALUATION = 32, 128
 NETWORKS = {"ResNet-18": resnet18, "MiniLM": minilm}
+# How each network is judged beside its SQNR: the measure's name, its function and its format.
+MEASURES = {"ResNet-18": ("top-1 agreement", top_1_agreement, ".1%"), "MiniLM": ("cosine", mean_cosine, ".4f")}
 NATIVE = "qdq, `xla-native`"
+PEERS = ("OpenVINO", "ONNX Runtime")
 
 Samples = Sequence[Sequence[np.ndarray]]
 
@@ -27,12 +30,8 @@ def _results(model: Model, samples: Samples) -> np.ndarray:
     return np.concatenate([np.array(model(*sample)) for sample in samples]).astype(np.float64)
 
 
-def _accuracy(network: ModuleType, want: np.ndarray, got: np.ndarray) -> str:
-    sqnr = decibels(want, got)
-    if network is resnet18:
-        return f"{sqnr:.1f} dB, top-1 agreement {np.mean(want.argmax(1) == got.argmax(1)):.1%}"
-    cosines = (want * got).sum(1) / np.linalg.norm(want, axis=1) / np.linalg.norm(got, axis=1)
-    return f"{sqnr:.1f} dB, cosine {cosines.mean():.4f}"
+def _best_of_peers(by_way: dict[str, float], best: Callable[..., float]) -> dict[str, float]:
+    return {peer: best(figure for way, figure in by_way.items() if way.startswith(peer)) for peer in PEERS}
 
 
 @cache
@@ -65,12 +64,21 @@ def _measure(title: str, folder: Path, figures: Figures) -> list[list[str]]:
     models["OpenVINO"] = _openvino(name, calibration, folder)
     models |= {f"ONNX Runtime, {way}": model for way, model in onnx_peer.quantized(name, calibration, folder)}
     ms = least_times({way: partial(model, *evaluation[0]) for way, model in models.items()})
-    peers = {peer: min(ms[way] for way in ms if way.startswith(peer)) for peer in ("OpenVINO", "ONNX Runtime")}
+    peers = _best_of_peers(ms, min)
+    fastest = min(peers, key=peers.get)
+    figures.headlines[f"{title} in int8"] = f"{ms[NATIVE]:.1f} ms", f"{peers[fastest]:.1f} ms, {fastest}"
     figures.speedups[title] = {who: ms["f32 on XLA"] / time for who, time in ({"qdq": ms[NATIVE]} | peers).items()}
 
-    want, rows = _results(models["f32 on XLA"], evaluation), []
-    for way, model in models.items():
-        accuracy = "" if way.startswith("f32") else _accuracy(network, want, _results(model, evaluation))
+    want, (measure, judge, form) = _results(models["f32 on XLA"], evaluation), MEASURES[title]
+    results = {way: _results(model, evaluation) for way, model in models.items() if not way.startswith("f32")}
+    scores = {way: judge(want, got) for way, got in results.items()}
+    nearest, score = max(_best_of_peers(scores, max).items(), key=lambda peer: peer[1])
+    headline = f"{scores[NATIVE]:{form}}", f"{score:{form}}, {nearest}"
+    figures.headlines[f"{title}: {measure} with the float model"] = headline
+
+    rows = []
+    for way in models:
+        accuracy = f"{decibels(want, results[way]):.1f} dB, {measure} {scores[way]:{form}}" if way in results else ""
         others = (ms["f32 on IREE" if "iree" in way else "f32 on XLA"], *peers.values())
         ratios = [f"{other / ms[way]:.2f}x" if way.startswith("qdq") else "" for other in others]
         rows.append([title, way, accuracy, f"{ms[way]:.1f}", *ratios])

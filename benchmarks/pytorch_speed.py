@@ -7,7 +7,8 @@ import numpy as np
 import openvino_peer
 import pytorch_models
 import torch
-from measuring import Figures, decibels, least_times, table, under_jit
+from accuracy import decibels
+from measuring import Figures, least_times, table, under_jit
 
 import qdq
 
@@ -48,6 +49,11 @@ def _measure(name: str, figures: Figures) -> list[list[str]]:
         ratios = [f"{ms[way] / ms['qdq']:.2f}x" for way in ("f32", "OpenVINO")]
         accuracy = [f"{decibels(want, got):.1f} dB" for got in others]
         rows.append([MODELS[name], str(size), *(f"{time:.1f}" for time in ms.values()), *ratios, *accuracy])
+        if (name, size) == ("vit", 8):
+            figures.headlines["ViT-B/16 in int8, 8 images"] = (
+                f"{ms['qdq']:.0f} ms",
+                f"{ms['OpenVINO']:.0f} ms, OpenVINO",
+            )
         if size == 1:
             figures.speedups[MODELS[name]] = {way: ms["f32"] / ms[way] for way in ("qdq", "OpenVINO")}
     return rows

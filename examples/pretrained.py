@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 
 import jax
 import numpy as np
+from accuracy import mean_cosine, top_1_agreement
 from models import distilgpt2, minilm, resnet18
 
 import qdq
@@ -23,8 +24,8 @@ def measures(name: str, want: np.ndarray, got: np.ndarray, sample: Sample) -> di
     """For one sample. The figure of a model is the mean over its samples."""
     found = {"signal": np.square(want).sum(), "noise": np.square(want - got).sum()}
     if name == "minilm":
-        return found | {"cosine": np.vdot(want, got) / np.linalg.norm(want) / np.linalg.norm(got)}
-    found["top-1 agreement"] = np.mean(want.argmax(-1) == got.argmax(-1))
+        return found | {"cosine": mean_cosine(want, got)}
+    found["top-1 agreement"] = top_1_agreement(want, got)
     if name == "distilgpt2":
         following = sample[0][:, 1:, None]
         for title, logits in (("float loss", want), ("loss", got)):

@@ -1,6 +1,7 @@
 """Quantize a Hugging Face model with default options, and compare it with PyTorch on samples that it has not seen.
 
 example:
+  pip install '.[examples,torch]' transformers
   python examples/pytorch_models.py distilbert
 """
 
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 import torch
 import transformers
+from accuracy import decibels, mean_cosine
 from models import mobilenet, resnet18
 from models.prose import paragraphs
 from scipy.signal import resample_poly
@@ -79,9 +81,8 @@ def main() -> None:
 
     with torch.no_grad():
         want = np.stack([model(**sample)[0].flatten() for sample in evaluation]).astype(np.float64)
-    sqnr = 20 * np.log10(np.linalg.norm(want) / np.linalg.norm(want - got))
-    cosines = (want * got).sum(1) / np.linalg.norm(want, axis=1) / np.linalg.norm(got, axis=1)
-    print(quantized.summary, lowered.summary, f"SQNR {sqnr:.1f} dB, cosine {cosines.mean():.4f}", sep="\n")
+    print(quantized.summary, lowered.summary, sep="\n")
+    print(f"SQNR {decibels(want, got):.1f} dB, cosine {mean_cosine(want, got):.4f}")
 
 
 if __name__ == "__main__":
