@@ -36,11 +36,16 @@ def round_to(doubles: Array, type: ScalarType) -> Array:
     with np.errstate(all="ignore"):
         if str(type) in ("f16", "f32", "f64"):
             return doubles.astype(type.dtype)
-        # ml_dtypes rounds through f32. Rounding to odd on the way keeps the second rounding exact.
-        singles = doubles.astype(np.float32)
-        is_even_and_inexact = (singles != doubles) & (bits_of(singles) % 2 == 0)
-        other = np.nextafter(singles, np.where(doubles > singles, np.inf, -np.inf).astype(np.float32))
-        return np.where(is_even_and_inexact, other, singles).astype(type.dtype)
+        return round_to_odd(doubles).astype(type.dtype)  # ml_dtypes would round to even twice, first to f32
+
+
+def round_to_odd(doubles: Array) -> Array:
+    """Round to `f32`, keeping in the last bit whether any were lost, so that a second rounding is right."""
+    nearest = np.asarray(doubles.astype(np.float32))
+    is_inexact = np.isfinite(nearest) & (nearest != doubles)
+    went_away_from_zero = is_inexact & (np.abs(nearest) > np.abs(doubles))
+    truncated = bits_of(nearest) - went_away_from_zero
+    return np.asarray(truncated | is_inexact).view(np.float32)
 
 
 def bits_of(values: Array) -> Array:

@@ -141,7 +141,7 @@ for _name in NAMES:
 
 
 def _why_no_constant(op: Op) -> str | None:
-    value = (op.properties | op.attributes).get("value")
+    value = op.get_attr_or_prop("value")
     if len(op.outputs) == 1 and isinstance(op.output.type, ScalarType):
         return None if isinstance(op.get("value"), int | float) else "its value is no number"
     if not isinstance(value, DenseAttr):
@@ -151,5 +151,5 @@ def _why_no_constant(op: Op) -> str | None:
 
 @structural("arith.constant", _why_no_constant)
 def constant(scope: RegionRunner, op: Op, operands: Sequence[Array]) -> list[Array]:
-    value = (op.properties | op.attributes)["value"]
+    value: Any = op.get_attr_or_prop("value")
     return [value.array if isinstance(value, DenseAttr) else convert(np.asarray(value.data), _element(op.output))]

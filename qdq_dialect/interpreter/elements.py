@@ -7,6 +7,7 @@ from numpy.typing import ArrayLike
 
 from qdq_dialect.builtin.dense import compact
 from qdq_dialect.builtin.types import Shape, TensorType
+from qdq_dialect.core.floats import bits_of, round_to_odd
 from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.quant import QuantizedType
 
@@ -35,6 +36,11 @@ def widen(array: Array) -> Array:
     return expand(compact(array).astype(wide), array.shape)
 
 
+def as_double(array: Array) -> Array:
+    """The same values in `f64`, or in complex numbers of it."""
+    return array.astype(np.promote_types(array.dtype, np.float64), copy=False)
+
+
 def convert(array: Array, element: ScalarType) -> Array:
     """Integers wrap, floats round to even, and a float becomes an integer by truncating and saturating."""
     if array.dtype == element.dtype and (element.bits == 8 * array.itemsize or not element.is_integer):
@@ -45,7 +51,7 @@ def convert(array: Array, element: ScalarType) -> Array:
     if element.is_integer:
         source = _saturate(source, element) if source.dtype.kind == "f" else _wrap(source, element)
     elif element.is_float and element.bits <= 16 and source.itemsize >= 4 and source.dtype != np.float32:
-        source = _round_to_odd(source.astype(np.float64))
+        source = round_to_odd(source.astype(np.float64))
     elif element.is_float and element.bits <= 16:
         source = source.astype(np.float32, copy=False)
     return expand(np.asarray(source.astype(element.dtype, copy=False)), array.shape)
@@ -64,14 +70,6 @@ def _saturate(array: Array, element: ScalarType) -> Array:
     inside = np.where(over | np.isnan(array), 0, np.maximum(array, float(element.min)))
     wide = np.uint64 if element.is_unsigned else np.int64
     return np.where(over, wide(element.max), inside.astype(wide))
-
-
-def _round_to_odd(array: Array) -> Array:
-    """To `f32`, keeping in the last bit whether any were lost, so that a second rounding is right."""
-    nearest = np.asarray(array.astype(np.float32))
-    is_inexact = np.isfinite(nearest) & (nearest != array)
-    truncated = nearest.view(np.uint32) - (is_inexact & (np.abs(nearest) > np.abs(array)))
-    return np.asarray(truncated | is_inexact).view(np.float32)
 
 
 def dequantize(stored: ArrayLike, type: TensorType) -> Array:
@@ -138,7 +136,7 @@ def recast(array: Array, source: TensorType, destination: TensorType) -> Array:
 
 def to_bits(array: Array, bits: int) -> Array:
     """The bit pattern of each element, as an unsigned integer of the same size."""
-    patterns = np.asarray(array).view(f"u{array.itemsize}")
+    patterns = bits_of(np.asarray(array))
     return patterns if bits == 8 * array.itemsize else np.asarray(patterns & ((1 << bits) - 1))
 
 

@@ -5,20 +5,22 @@ from typing import Any
 
 import numpy as np
 
+from qdq_dialect.core.floats import bits_of
 from qdq_dialect.core.scalars import Array, f32
-from qdq_dialect.interpreter.elements import dequantize_to_f32, from_bits, recast, to_bits, total_order
+from qdq_dialect.interpreter.elements import as_double, dequantize_to_f32, from_bits, recast, to_bits, total_order
 from qdq_dialect.interpreter.kernels import Kernel, RegionRunner, pointwise, register
 from qdq_dialect.ir import Op, type_of
 
 Function = Callable[..., Any]
 _MANY = 1024
+"""From so many elements on, masking bits is quicker than `np.where`."""
 _LARGE = 1 << 16
 """More elements than any table has."""
 
 
 def in_double(function: Function) -> Function:
     """NumPy's `f32` functions are a few units off, and differ between machines. Its `f64` ones, rounded, are not."""
-    return lambda *operands: function(*[x.astype(np.promote_types(x.dtype, np.float64), copy=False) for x in operands])
+    return lambda *operands: function(*map(as_double, operands))
 
 
 def _in_double_unless_large(function: Function) -> Function:
@@ -27,11 +29,13 @@ def _in_double_unless_large(function: Function) -> Function:
     return lambda x: function(x) if x.size > _LARGE and x.dtype.kind == "f" else accurate(x)
 
 
+def without_op(function: Function) -> Function:
+    """`function`, with the op as a further first argument that it ignores."""
+    return lambda op, *operands: function(*operands)
+
+
 def define(functions: dict[str, Function]) -> None:
     """Register elementwise ops that depend on nothing but their operands."""
-
-    def without_op(function: Function) -> Function:
-        return lambda op, *operands: function(*operands)
 
     for names, function in functions.items():
         pointwise(names)(without_op(function))
@@ -43,7 +47,7 @@ def _with_signed_zeros(choose: np.ufunc, merge: np.ufunc) -> Function:
     def function(lhs: Array, rhs: Array) -> Array:
         result = np.asarray(choose(lhs, rhs))
         if result.dtype.kind == "f":
-            bits = result.view(f"u{result.itemsize}")
+            bits = bits_of(result)
             merge(bits, np.asarray(choose(rhs, lhs)).view(bits.dtype), out=bits)
         return result
 
@@ -113,7 +117,7 @@ def select(pred: Array, on_true: Array, on_false: Array) -> Array:
     """`np.where` branches on each element, which takes several times as long as masking the bits."""
     if pred.size < _MANY or on_true.dtype != on_false.dtype or on_true.dtype.kind == "c":
         return np.where(pred, on_true, on_false)
-    true_bits, false_bits = (x.view(f"u{x.itemsize}") for x in (on_true, on_false))
+    true_bits, false_bits = bits_of(on_true), bits_of(on_false)
     bits: Array = (true_bits ^ false_bits) * pred
     bits ^= false_bits
     return bits.view(on_true.dtype)

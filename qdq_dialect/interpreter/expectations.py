@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.interpreter.elements import load, to_bits, widen
 from qdq_dialect.interpreter.errors import ExpectationError
@@ -18,8 +19,8 @@ _ULPS, _CALL_ULPS = 1, 3
 
 
 def _expect(op: Op, operands: Sequence[Array], agree: Callable[[Array, Array], Any], within: str = "") -> list[Array]:
-    constant = (op.properties | op.attributes).get("value")
-    arrays = [*operands, *([constant.array] if hasattr(constant, "array") else [])]  # type: ignore[union-attr]
+    constant = op.get_attr_or_prop("value")
+    arrays = [*operands, *([constant.array] if isinstance(constant, DenseAttr) else [])]
     if len(arrays) != 2 or not all(isinstance(x, np.ndarray) for x in arrays):
         raise ExpectationError("expected two tensors to compare")
     if op.inputs[-1].type.has_quantized and len(operands) == 2:

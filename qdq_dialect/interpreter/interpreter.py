@@ -188,7 +188,7 @@ def _refusal(op: Op) -> str | None:
             except Error as error:
                 return error.message
     is_dense = op.name in ("stablehlo.constant", "chlo.constant")
-    if is_dense and not isinstance(op.properties.get("value", op.attributes.get("value")), DenseAttr):
+    if is_dense and not isinstance(op.get_attr_or_prop("value"), DenseAttr):
         return "its data is not in the file"
     if any(len(region.blocks) != 1 for region in op.regions):
         return "a region is not a single block"

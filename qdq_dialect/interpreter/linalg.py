@@ -6,22 +6,18 @@ from typing import Any
 import numpy as np
 
 from qdq_dialect.core.scalars import Array
-from qdq_dialect.interpreter.elements import from_bits, to_bits
+from qdq_dialect.interpreter.elements import as_double, from_bits, to_bits
 from qdq_dialect.interpreter.errors import RunError
 from qdq_dialect.interpreter.kernels import arithmetic, checked_shape, integers, structural
 from qdq_dialect.interpreter.scope import Scope
 from qdq_dialect.ir import Op, type_of
 
 
-def _double(array: Array) -> Array:
-    return array.astype(np.promote_types(array.dtype, np.float64), copy=False)
-
-
 @arithmetic("cholesky")
 def cholesky(op: Op, a: Array) -> Array:
     """Only one triangle of `a` is read. A matrix that is not positive definite gives NaN."""
     is_lower = op.get("lower", False)
-    a = _double(a if is_lower else a.mT.conj())
+    a = as_double(a if is_lower else a.mT.conj())
     factor = np.zeros(a.shape, a.dtype)
     for j in range(a.shape[-1]):
         column = a[..., j:, j] - (factor[..., j:, :j] @ factor[..., j, :j, None].conj())[..., 0]
@@ -32,7 +28,7 @@ def cholesky(op: Op, a: Array) -> Array:
 @arithmetic("triangular_solve")
 def triangular_solve(op: Op, a: Array, b: Array) -> Array:
     is_lower, is_left, transpose = op.get("lower"), op.get("left_side"), op.get("transpose_a")
-    a = _double(a.conj() if transpose == "ADJOINT" else a)
+    a = as_double(a.conj() if transpose == "ADJOINT" else a)
     # x a = b is the transpose of a' x' = b'.
     if (transpose != "NO_TRANSPOSE") == is_left:
         a, is_lower = a.mT, not is_lower
@@ -58,7 +54,7 @@ def fft(op: Op, operand: Array) -> Any:
         "RFFT": np.fft.rfftn,
         "IRFFT": np.fft.irfftn,
     }
-    return transforms[kind](_double(operand), length if kind == "IRFFT" else None, range(-len(length), 0))
+    return transforms[kind](as_double(operand), length if kind == "IRFFT" else None, range(-len(length), 0))
 
 
 def _per_feature(op: Op, operand: Array, *vectors: Array) -> list[Array]:
@@ -77,7 +73,7 @@ def batch_norm_inference(op: Op, operand: Array, scale: Array, offset: Array, me
 
 @arithmetic("batch_norm_training")
 def batch_norm_training(op: Op, operand: Array, scale: Array, offset: Array) -> tuple[Array, ...]:
-    operand, axes = _double(operand), _other_dimensions(op, operand)
+    operand, axes = as_double(operand), _other_dimensions(op, operand)
     count = np.float64(operand.size) / len(scale)
     mean = operand.sum(axes) / count
     variance = np.square(operand - _per_feature(op, operand, mean)[0]).sum(axes) / count
@@ -88,9 +84,9 @@ def batch_norm_training(op: Op, operand: Array, scale: Array, offset: Array) -> 
 def batch_norm_grad(
     op: Op, operand: Array, scale: Array, mean: Array, variance: Array, grad_output: Array
 ) -> tuple[Array, ...]:
-    operand, grad_output, axes = _double(operand), _double(grad_output), _other_dimensions(op, operand)
+    operand, grad_output, axes = as_double(operand), as_double(grad_output), _other_dimensions(op, operand)
     count = np.float64(operand.size) / len(scale)
-    scale, mean, variance = _per_feature(op, operand, scale, mean, _double(variance))
+    scale, mean, variance = _per_feature(op, operand, scale, mean, as_double(variance))
     stddev = np.sqrt(variance + op.get("epsilon"))
     normalized = (operand - mean) / stddev
     grad_scale, grad_offset = (grad_output * normalized).sum(axes), grad_output.sum(axes)

@@ -18,7 +18,8 @@ from qdq_dialect.ir import Op, shape_of, type_of
 
 @structural("constant chlo.constant")
 def constant(scope: Scope, op: Op, operands: Sequence[Array]) -> list[Array]:
-    data, stored = (op.properties | op.attributes)["value"], type_of(op.output).stored
+    data: Any = op.get_attr_or_prop("value")
+    stored = type_of(op.output).stored
     return [data.array if data.type.stored is stored else data.array.view(stored.dtype)]
 
 

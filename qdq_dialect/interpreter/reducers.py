@@ -23,7 +23,7 @@ _UFUNCS = {
     "or": np.bitwise_or,
     "xor": np.bitwise_xor,
 }
-SHORT = 64
+_SHORT = 64
 """Up to this many elements are folded from left to right: NumPy is slow over short axes."""
 
 
@@ -58,7 +58,7 @@ def known_reducer(body: Region) -> Reducer | None:
 def fold_known(reducer: Reducer, operand: Array, initial: Array, axes: Sequence[int]) -> Array:
     """Fold numbers over `axes`, starting from `initial`."""
     sizes = [operand.shape[axis] for axis in axes]
-    if prod(sizes) > SHORT:
+    if prod(sizes) > _SHORT:
         return np.asarray(reducer.combine(initial, reducer.ufunc.reduce(operand, tuple(axes), operand.dtype)))
     slices = np.moveaxis(operand, axes, range(len(axes)))
     result = expand(initial, slices.shape[len(axes) :])
@@ -77,7 +77,7 @@ def fold(scope: Scope, body: Region, inputs: Sequence[Array], initial: Sequence[
     rows = [np.moveaxis(x, axes, range(len(axes))) for x in inputs]
     shape = rows[0].shape[len(axes) :]
     rows = [x.reshape(count, *shape) for x in rows]
-    in_pairs = count > SHORT
+    in_pairs = count > _SHORT
     while in_pairs and count > 1:
         even = count - count % 2
         pairs = scope.apply(body, [x[0:even:2] for x in rows] + [x[1:even:2] for x in rows])

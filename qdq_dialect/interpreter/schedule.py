@@ -10,7 +10,7 @@ from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.interpreter.kernels import Kernel, kernel_of
 from qdq_dialect.ir import Op, Value, ops_of, producer, quantized, type_of, walk
 
-_REPEATS = frozenset(
+_BROADCASTS_AND_RESHAPE = frozenset(
     f"stablehlo.{name}" for name in ("broadcast", "broadcast_in_dim", "dynamic_broadcast_in_dim", "reshape")
 )
 
@@ -44,8 +44,8 @@ def _uses(op: Op) -> Iterator[Value]:
         yield from inner.inputs
 
 
-def is_repeat(op: Op) -> bool:
-    return op.name in _REPEATS
+def is_broadcast_or_reshape(op: Op) -> bool:
+    return op.name in _BROADCASTS_AND_RESHAPE
 
 
 def elementwise_ops(block: Block, results: Sequence[Value]) -> list[Op] | None:
@@ -62,7 +62,7 @@ def elementwise_ops(block: Block, results: Sequence[Value]) -> list[Op] | None:
         kernel = kernel_of(op)
         if not ((kernel and kernel.is_elementwise) or _is_uniform(op.outputs[0])):
             return None
-        needed.update(op.inputs[:1] if is_repeat(op) else op.inputs)
+        needed.update(op.inputs[:1] if is_broadcast_or_reshape(op) else op.inputs)
         ops.append(op)
     return ops[::-1]
 
@@ -73,10 +73,10 @@ def _is_uniform(value: Value) -> bool:
         if op.name == "stablehlo.constant":
             data = op.properties["value"]
             return isinstance(data, DenseAttr) and data.is_splat
-        if is_repeat(op) and type_of(op.inputs[0]).size == 1:
+        if is_broadcast_or_reshape(op) and type_of(op.inputs[0]).size == 1:
             return True
         kernel = kernel_of(op) if len(op.inputs) == 1 else None
-        if not (is_repeat(op) or (kernel and kernel.is_elementwise)):
+        if not (is_broadcast_or_reshape(op) or (kernel and kernel.is_elementwise)):
             return False
         value = op.inputs[0]
     return False

@@ -10,14 +10,15 @@ import numpy as np
 from xdsl.ir import Block, Region
 
 from qdq_dialect.builtin.dense import compact
-from qdq_dialect.builtin.types import DYNAMIC, TensorType
+from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.core.location import Location
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.elements import expand, recast
 from qdq_dialect.interpreter.errors import RunError
 from qdq_dialect.interpreter.kernels import Kernel, kernel_of
-from qdq_dialect.interpreter.schedule import Step, elementwise_ops, is_repeat, schedule
+from qdq_dialect.interpreter.schedule import Step, elementwise_ops, is_broadcast_or_reshape, schedule
 from qdq_dialect.ir import Op, Value, terminator, type_of
+from qdq_dialect.stablehlo.checks import shapes_agree
 
 Observer = Callable[[Value, Array], Array | None]
 """Sees each tensor as it is made. An array that it returns takes the tensor's place."""
@@ -99,7 +100,7 @@ class Scope:
             return inner[value] if value in inner else self.values[value]
 
         for op in ops:
-            if is_repeat(op):
+            if is_broadcast_or_reshape(op):
                 inner[op.output] = recast(find(op.inputs[0]), type_of(op.inputs[0]), type_of(op.output))
                 continue
             kernel = kernel_of(op)
@@ -119,10 +120,8 @@ class Scope:
 
 
 def check_shape(array: Any, type: object, what: str, location: Location | None = None) -> None:
-    if isinstance(type, TensorType) and array.shape != type.shape:
-        sizes = zip(type.shape, array.shape, strict=False)
-        if array.ndim != type.rank or any(declared not in (DYNAMIC, size) for declared, size in sizes):
-            raise RunError(f"{what} has shape {list(array.shape)}, which is not that of {type}", location)
+    if isinstance(type, TensorType) and not shapes_agree(array.shape, type.shape):
+        raise RunError(f"{what} has shape {list(array.shape)}, which is not that of {type}", location)
 
 
 def _title(op: Op) -> str:

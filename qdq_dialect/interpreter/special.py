@@ -13,7 +13,7 @@ _GRID_STEP, _GRID_END = 2.0**-11, 10.25
 """Past the end, `erfc` is zero in `f32`."""
 
 
-def each(function: Callable[[float], float], at_fault: float = math.nan) -> Callable[[Array], Array]:
+def _each(function: Callable[[float], float], at_fault: float = math.nan) -> Callable[[Array], Array]:
     """A function of the standard library, over an array."""
 
     def guarded(x: float) -> float:
@@ -30,13 +30,13 @@ def _grid(function: Callable[[float], float]) -> tuple[Array, Array]:
     """`erf` or `erfc`, and its derivative."""
     count = round(_GRID_END / _GRID_STEP)
     points = np.arange(-count, count + 1) * _GRID_STEP
-    return each(function)(points), (2 if function is math.erf else -2) / math.sqrt(math.pi) * np.exp(-points * points)
+    return _each(function)(points), (2 if function is math.erf else -2) / math.sqrt(math.pi) * np.exp(-points * points)
 
 
 def _error_function(function: Callable[[float], float], x: Array) -> Array:
     """For `f32`, two terms of the series about the nearest point of a grid are right to the last place."""
     if x.dtype != np.float32:
-        return each(function)(x)
+        return _each(function)(x)
     values, slopes = _grid(function)
     x = np.clip(x, -_GRID_END, _GRID_END)
     steps = np.rint(x / _GRID_STEP)
@@ -66,8 +66,8 @@ def _erf_inv(y: float) -> float:
     return x - (math.erf(x) - y) * math.sqrt(math.pi) / 2 * math.exp(x * x)
 
 
-erf_inv = each(_erf_inv)
-lgamma = each(math.lgamma, at_fault=math.inf)
+erf_inv = _each(_erf_inv)
+lgamma = _each(math.lgamma, at_fault=math.inf)
 
 
 def digamma(x: Array) -> Any:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from qdq_dialect.core.scalars import Array, ScalarType, i16, i32
+from qdq_dialect.interpreter.elementwise import without_op
 from qdq_dialect.interpreter.errors import RunError
 from qdq_dialect.interpreter.kernels import Kernel, RegionRunner, integers, register
 from qdq_dialect.interpreter.products import contract, matmul
@@ -114,10 +115,6 @@ def _reduction(function: np.ufunc) -> Callable[[Op, Array], Array]:
     return lambda op, x: function.reduce(x, op.get("axis"), keepdims=True)
 
 
-def _elementwise(function: Callable[..., Any]) -> Callable[..., Array]:
-    return lambda op, *operands: function(*operands)
-
-
 _ELEMENTWISE: dict[str, Callable[..., Any]] = {
     **{name: getattr(np, name) for name in "add abs maximum minimum equal greater greater_equal".split()},  # noqa: SIM905
     **{
@@ -132,7 +129,7 @@ _ELEMENTWISE: dict[str, Callable[..., Any]] = {
 }
 _REDUCTIONS = {"sum": np.add, "max": np.maximum, "min": np.minimum, "all": np.logical_and, "any": np.logical_or}
 _OPS: dict[str, Callable[..., Any]] = {
-    **{name: _elementwise(function) for name, function in _ELEMENTWISE.items()},
+    **{name: without_op(function) for name, function in _ELEMENTWISE.items()},
     **{f"reduce_{name}": _reduction(function) for name, function in _REDUCTIONS.items()},
     **dict.fromkeys(("conv2d", "conv3d", "transpose_conv2d"), _convolve),
     "arithmetic_right_shift": _shift_right,

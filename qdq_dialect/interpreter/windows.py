@@ -6,6 +6,7 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
 from qdq_dialect.builtin.types import Shape
+from qdq_dialect.core.floats import bits_of
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter.movement import padded
 from qdq_dialect.stablehlo.attributes import Window
@@ -37,5 +38,5 @@ def windows(operand: Array, padding_value: Any, sizes: Shape, window: Window, fi
     shape = (*base.shape[:first], *counts, *sizes, *base.shape[end:])
     strides = (*base.strides[:first], *moves, *offsets, *base.strides[end:])
     # Unsigned integers stand in for the element type, which `as_strided` may not know.
-    plain = base if base.dtype.kind in "biufc" and base.dtype.isbuiltin == 1 else base.view(f"u{base.itemsize}")
+    plain = base if base.dtype.kind in "biufc" and base.dtype.isbuiltin == 1 else bits_of(base)
     return np.asarray(as_strided(plain, shape, strides, writeable=False)).view(base.dtype)

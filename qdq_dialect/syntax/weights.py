@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter
 
 from qdq_dialect.builtin.dense import DenseAttr
-from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.literals import MOST_LISTED, has_portable_bytes
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.limits import MAX_ALIAS_GROWTH
@@ -15,7 +14,7 @@ CONSTANT_OPS = ("stablehlo.constant", "arith.constant")
 
 
 def constant_values(root: Op) -> list[object]:
-    return [op.properties.get("value", op.attributes.get("value")) for op in walk(root) if op.name in CONSTANT_OPS]
+    return [op.get_attr_or_prop("value") for op in walk(root) if op.name in CONSTANT_OPS]
 
 
 def large_constants(root: Op) -> list[DenseAttr]:
@@ -26,8 +25,8 @@ def large_constants(root: Op) -> list[DenseAttr]:
 
 def shared_weights(module: ModuleOp) -> list[list[DenseAttr]]:
     """For each alias to write, the equal constants of several public functions that it stands for."""
-    functions = [op for op in module.functions.values() if isinstance(op, FuncOp) and op.is_public]
-    constants = [large_constants(function) for function in functions] if functions[1:] else []
+    functions = [op for op in module.functions.values() if op.is_public]
+    constants = [large_constants(function) for function in functions] if len(functions) > 1 else []
     holders = Counter(value for values in constants for value in set(values))
     uses: dict[DenseAttr, list[DenseAttr]] = {}
     for value in (value for values in constants for value in values if holders[value] > 1):
