@@ -40,11 +40,17 @@ class DenseAttr(Attr[bytes | memoryview]):
         if not type.size:
             return DenseAttr(b"", type)
         array = compact(array).astype(type.stored.dtype, copy=False)
-        data = array.tobytes()
-        first = data[: array.itemsize]
-        if data.endswith(first) and data.startswith(memoryview(data)[array.itemsize :]):
-            return DenseAttr(first, type)
-        return DenseAttr(data if array.size == type.size else np.broadcast_to(array, type.shape).tobytes(), type)
+        found = DenseAttr.of_bytes(array.tobytes(), type)
+        if found.is_splat or array.size == type.size:
+            return found
+        return DenseAttr(np.broadcast_to(array, type.shape).tobytes(), type)
+
+    @staticmethod
+    def of_bytes(data: bytes, type: TensorType) -> DenseAttr:
+        """`data`, or its first element if all are the same. Bits are compared, so that 0.0 and -0.0 stay apart."""
+        first = data[: type.stored.dtype.itemsize]
+        is_splat = data.endswith(first) and data.startswith(memoryview(data)[len(first) :])
+        return DenseAttr(first if is_splat else data, type)
 
     @property
     def is_splat(self) -> bool:

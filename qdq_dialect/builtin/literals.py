@@ -35,7 +35,7 @@ def dense_chunks(data: bytes | memoryview, type: TensorType) -> Iterator[str]:
 
 def has_portable_bytes(element: ScalarType) -> bool:
     """Whether our bytes are MLIR's. Its versions differ on booleans, and it pads odd widths otherwise."""
-    return element.bits == 8 * element.dtype.itemsize or is_sub_byte(element)
+    return element.fills_dtype or is_sub_byte(element)
 
 
 def is_sub_byte(element: ScalarType) -> bool:

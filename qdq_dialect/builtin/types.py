@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from math import prod
 from typing import Any, Self
 
@@ -88,8 +88,7 @@ class TensorType(Type):
             raise VerifyError(f"quantized type (C13): {count} scales for a dimension of size {self.shape[axis]}")
 
     def _spell(self) -> str:
-        sizes = "".join("?x" if size == DYNAMIC else f"{size}x" for size in self.shape)
-        return f"tensor<{sizes}{self.element}{'' if self.encoding is None else f', {self.encoding}'}>"
+        return f"tensor<{spell_sizes(self.shape)}{self.element}{'' if self.encoding is None else f', {self.encoding}'}>"
 
 
 class TupleType(Type):
@@ -118,9 +117,7 @@ class FunctionType(Type):
         self.has_quantized = any(t.has_quantized for t in self.inputs + self.outputs)
 
     def _spell(self) -> str:
-        outputs = ", ".join(map(str, self.outputs))
-        is_bare = len(self.outputs) == 1 and not isinstance(self.outputs[0], FunctionType)
-        return f"({', '.join(map(str, self.inputs))}) -> {outputs if is_bare else f'({outputs})'}"
+        return spell_function_type(self.inputs, self.outputs)
 
 
 class OpaqueType(Type):
@@ -165,6 +162,16 @@ TOKEN = TokenType()
 
 def spell_types(types: Iterable[Type]) -> str:
     return f"({', '.join(map(str, types))})"
+
+
+def spell_function_type(inputs: Sequence[Type], outputs: Sequence[Type]) -> str:
+    is_bare = len(outputs) == 1 and not isinstance(outputs[0], FunctionType)
+    return f"{spell_types(inputs)} -> {outputs[0] if is_bare else spell_types(outputs)}"
+
+
+def spell_sizes(shape: Shape | None) -> str:
+    """What precedes the element type: `2x?x`, or `*x` without a rank."""
+    return "*x" if shape is None else "".join("?x" if size == DYNAMIC else f"{size}x" for size in shape)
 
 
 def leaves(*types: Type) -> list[Type]:

@@ -116,6 +116,13 @@ class Location:
         line, column = self.source.line_and_column(self.offset)
         return f"{self.source.name}:{line}:{column}"
 
+    def place_as_origin(self) -> Origin | None:
+        """The place in the text that was read, as a `loc("file":line:column)`."""
+        if self.source is None:
+            return None
+        line, column = self.source.line_and_column(self.offset)
+        return Origin("file", self.source.name, f":{line}:{column}")
+
     def __str__(self) -> str:
         origin = str(self.origin or "")
         return f"{self.place} ({origin})" if origin else self.place

@@ -90,6 +90,11 @@ class ScalarType(Type):
         dtype: np.dtype[Any] = np.dtype(getattr(ml_dtypes, name))
         return dtype
 
+    @property
+    def fills_dtype(self) -> bool:
+        """Whether an array has no spare bits for it, as it has for `i1` and `i4`."""
+        return self.bits == 8 * self.dtype.itemsize
+
     @staticmethod
     @cache
     def integer(bits: int, unsigned: bool = False) -> ScalarType:

@@ -24,7 +24,7 @@ from qdq_dialect.core.stand_in import StandIn
 from qdq_dialect.interop.attributes import native_attribute, native_type, stock_attribute
 from qdq_dialect.interop.foreign_ops import ForeignOp, native_class
 from qdq_dialect.interop.locations import native_location, stock_location
-from qdq_dialect.syntax.properties import settle
+from qdq_dialect.syntax.properties import move_to_properties, upgrade_arrays
 
 _STOCK_CLASSES: dict[type[Op], type[Operation]] = {
     ModuleOp: stock.ModuleOp,
@@ -113,10 +113,9 @@ def _native_class_of(op: Operation) -> type[Op]:
 
 def settle_properties(op: Any) -> None:
     """Make each property one of our attributes, taking those that stand among the discardable ones."""
-    for name in op.get_irdl_definition().properties.keys() & op.attributes.keys():
-        op.properties[name] = op.attributes.pop(name)
+    move_to_properties(type(op), op.properties, op.attributes)
     op.properties = {name: native_attribute(value) for name, value in op.properties.items()}
-    settle(type(op), op.properties, {})
+    upgrade_arrays(type(op), op.properties)
 
 
 def settle_new_op(op: Any) -> None:

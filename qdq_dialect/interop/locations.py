@@ -45,10 +45,9 @@ def stock_location(location: object) -> stock.LocationAttr:
         return location  # type: ignore[return-value]
     origin = location.origin
     if origin is None or origin.kind == "unknown":
-        if location.source is None:
-            return stock.UNKNOWN_LOC
-        line, column = location.source.line_and_column(location.offset)
-        origin = Origin("file", location.source.name, f":{line}:{column}")
+        origin = location.place_as_origin()
+    if origin is None:
+        return stock.UNKNOWN_LOC
     made = _stock(origin, [MAX_LOCATION_NODES])
     object.__setattr__(made, _NATIVE, location)
     return made

@@ -7,7 +7,7 @@ from xdsl.irdl import irdl_op_definition, operand_def, result_def
 
 from qdq_dialect.builtin.constraints import Kind
 from qdq_dialect.builtin.sub_channel import SubChannelTensorType, SubChannelType
-from qdq_dialect.builtin.types import OpaqueType, TensorType
+from qdq_dialect.builtin.types import OpaqueType, TensorType, spell_sizes
 from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.core.errors import VerifyError
 from qdq_dialect.core.scalars import FLOATS
@@ -15,8 +15,6 @@ from qdq_dialect.ir import Op
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.conversion import BitcastConvertOp, UniformDequantizeOp, UniformQuantizeOp
 from qdq_dialect.stablehlo.kinds import ANY_TENSOR
-
-__all__ = ["OPS", "CastOp", "DequantizeCastOp", "QuantizeCastOp", "StorageCastOp"]
 
 # Unranked tensors, and `!quant.any` and `!quant.calibrated`, are opaque types, so their parts are read from their text.
 _TENSOR = re.compile(r"tensor<((?:[*?\d]+x)*)(.*)>")
@@ -32,7 +30,7 @@ class _Parts(NamedTuple):
 
 def _parts(type: Type) -> _Parts:
     if isinstance(type, TensorType):
-        return _Parts("".join(f"{size}x" for size in type.shape).replace("-1", "?"), str(type.element))
+        return _Parts(spell_sizes(type.shape), str(type.element))
     found = _TENSOR.fullmatch(str(type)) if isinstance(type, OpaqueType) else None
     return _Parts(found[1], found[2]) if found else _Parts(None, str(type))
 
@@ -128,6 +126,3 @@ class StorageCastOp(CastOp):
         storage, element = _parameter(quantized, "storage"), _parts(plain).element
         if f"i{storage.removeprefix('u').removeprefix('i')}" != element:
             raise self.fault("", f"the quantized type is stored in {storage}, not in {element}")
-
-
-OPS: tuple[type[Op], ...] = (QuantizeCastOp, DequantizeCastOp, StorageCastOp)

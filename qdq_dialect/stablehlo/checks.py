@@ -7,8 +7,7 @@ from qdq_dialect.builtin.types import DYNAMIC, Element, Shape, TensorType, spell
 from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.ir import Op, Value, element_of, producer, type_of
 from qdq_dialect.quant import QuantizedType
-
-Ints = Sequence[int]
+from qdq_dialect.stablehlo.shapes import Ints as Ints
 
 _MOST_SIZES = 1 << 16  # a longer constant holds no shape, and may be a splat that is too large to list
 

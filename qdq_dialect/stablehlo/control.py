@@ -17,7 +17,7 @@ from xdsl.irdl import (
 from qdq_dialect.builtin.types import TensorType, TupleType, spell_types
 from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.core.scalars import i32
-from qdq_dialect.ir import Op, Value, shape_of
+from qdq_dialect.ir import Op, shape_of, types_of
 from qdq_dialect.stablehlo import checks, kinds, regions
 from qdq_dialect.stablehlo.kinds import (
     A_TOKEN,
@@ -30,10 +30,6 @@ from qdq_dialect.stablehlo.kinds import (
 _BARRED = kinds.one_of("a token, or a tensor that is not quantized per axis", TENSOR.accepts, A_TOKEN.accepts)
 
 
-def _types(values: Sequence[Value]) -> list[Type]:
-    return [value.type for value in values]
-
-
 def _check_branches(op: Op, first: int) -> None:
     """Three constraints, numbered from `first`."""
     checks.check_shape(op, "I1", "the operand", shape_of(op.inputs[0]), ())
@@ -43,7 +39,7 @@ def _check_branches(op: Op, first: int) -> None:
             raise op.fault(f"C{first}", f"a branch takes {spell_types(signature.inputs)}, and must take nothing")
         checks.check_types(op, f"C{first + 1}", "the results of a branch", signature.outputs, signatures[0].outputs)
     common = [_common_type(types) for types in zip(*(signature.outputs for signature in signatures), strict=True)]
-    checks.check_types(op, f"C{first + 2}", "the results", _types(op.outputs), common)
+    checks.check_types(op, f"C{first + 2}", "the results", types_of(op.outputs), common)
 
 
 def _common_type(types: Sequence[Type]) -> Type:
@@ -100,12 +96,12 @@ class WhileOp(Op):
     body = region_def()
 
     def check(self) -> None:
-        carried, cond, body = _types(self.inputs), *(regions.signature_of(self, region) for region in self.regions)
+        carried, cond, body = types_of(self.inputs), *(regions.signature_of(self, region) for region in self.regions)
         checks.check_types(self, "C1", "the arguments of cond", cond.inputs, carried)
         regions.check_predicate(self, "C1", cond)
         checks.check_types(self, "C2", "the arguments of body", body.inputs, carried)
         checks.check_types(self, "C2", "the results of body", body.outputs, carried)
-        checks.check_types(self, "C3", "the results", _types(self.outputs), carried)
+        checks.check_types(self, "C3", "the results", types_of(self.outputs), carried)
 
 
 @irdl_op_definition
@@ -116,8 +112,8 @@ class OptimizationBarrierOp(Op):
     result = var_result_def(_BARRED)
 
     def check(self) -> None:
-        results = _types(self.outputs)
-        operands = _types(self.inputs)
+        results = types_of(self.outputs)
+        operands = types_of(self.inputs)
         if results != operands:
             raise self.fault("C1", f"the results are {spell_types(results)}, not {spell_types(operands)}")
 
@@ -130,7 +126,7 @@ class TupleOp(Op):
     result = result_def(kinds.TUPLE)
 
     def check(self) -> None:
-        checks.check_types(self, "C1", "the results", _types(self.outputs), [TupleType(_types(self.inputs))])
+        checks.check_types(self, "C1", "the results", types_of(self.outputs), [TupleType(types_of(self.inputs))])
 
 
 @irdl_op_definition
@@ -144,4 +140,4 @@ class GetTupleElementOp(Op):
     def check(self) -> None:
         types = self.inputs[0].type.types
         checks.check_dimension(self, "C1", "index", self.index.data, len(types))
-        checks.check_types(self, "C2", "the results", _types(self.outputs), [types[self.index.data]])
+        checks.check_types(self, "C2", "the results", types_of(self.outputs), [types[self.index.data]])

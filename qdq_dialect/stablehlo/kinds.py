@@ -28,8 +28,8 @@ def _check_quantized(type: TensorType, element: QuantizedType) -> None:
     """What StableHLO asks of a quantized type, beyond its being well formed."""
     if str(element.storage) not in _INTEGERS or element.bits == 1:
         raise VerifyError(f"quantized type (C1): {element.storage} is not an integer type of 2, 4, 8, 16 or 32 bits")
-    low, high, zero_points = element.storage_min, element.storage_max, element.zero_points.tolist()
-    for zero_point in (min(zero_points), max(zero_points)):
+    low, high = element.storage_min, element.storage_max
+    for zero_point in element.zero_point_range:
         if not low <= zero_point <= high:
             label = "C7" if zero_point < low else "C8"
             raise VerifyError(f"quantized type ({label}): the zero point {zero_point} is outside {low}:{high}")

@@ -23,11 +23,10 @@ from qdq_dialect.core.attribute_base import Attr
 from qdq_dialect.core.scalars import ScalarType, f64, i1, i64
 from qdq_dialect.ir import Attributes
 from qdq_dialect.syntax.constant_parser import ConstantParser
-from qdq_dialect.syntax.numbers import NUMBER, read_numbers, read_typed_integer
+from qdq_dialect.syntax.numbers import NUMBER, NUMBER_TOKEN, read_numbers, read_typed_integer
 from qdq_dialect.syntax.scanner import PLAIN_INTEGERS, WORD, token
 from qdq_dialect.syntax.stablehlo_attributes import read_stablehlo_attribute
 
-_NUMBER = token(f"({NUMBER})")
 _ELEMENT = token(f"({NUMBER}|true|false)")
 _KEY_AND_EQUALS = token(f"({WORD}) =")
 _PLAIN_I64_ARRAY = token(f"array<i64: ({PLAIN_INTEGERS})>")
@@ -91,7 +90,7 @@ class AttributeParser(ConstantParser):
 
     def _number(self) -> Attr[Any]:
         start = self.position
-        literal = self.require(_NUMBER, "an attribute")[1]
+        literal = self.require(NUMBER_TOKEN, "an attribute")[1]
         type = self.type() if self.accept(":") else f64 if "." in literal else i64
         if not isinstance(type, ScalarType) or type.is_complex:
             self.fail(f"a number cannot have type {type}", start)

@@ -46,13 +46,14 @@ def from_bytes(data: bytes, type: TensorType) -> DenseAttr:
         data = np.unpackbits(np.frombuffer(data, np.uint8), count=size, bitorder="little").tobytes()
     if len(data) not in (width, width * size):
         raise ParseError(f"{len(data)} bytes of data do not fit {type}, which holds {width * size}")
-    return _collapsed(data if element.bits == 8 * element.dtype.itemsize else _widened(data, element), type)
+    return DenseAttr.of_bytes(data if element.fills_dtype else _widened(data, element), type)
 
 
 def from_mapped(data: memoryview, type: TensorType) -> DenseAttr:
     """As `from_bytes`. Large data whose elements fill their bytes stays where it is, unread."""
-    is_whole = type.stored.bits == 8 * type.stored.dtype.itemsize
-    return DenseAttr(data, type) if is_whole and len(data) > MAPPED_BYTES else from_bytes(bytes(data), type)
+    if type.stored.fills_dtype and len(data) > MAPPED_BYTES:
+        return DenseAttr(data, type)
+    return from_bytes(bytes(data), type)
 
 
 def _widened(data: bytes, element: ScalarType) -> bytes:
@@ -70,13 +71,6 @@ def _widened(data: bytes, element: ScalarType) -> bytes:
     return extended.tobytes()
 
 
-def _collapsed(data: bytes, type: TensorType) -> DenseAttr:
-    """A splat is found by its bits, so that 0.0 and -0.0 stay apart."""
-    first = data[: type.stored.dtype.itemsize]
-    is_splat = data.endswith(first) and data.startswith(memoryview(data)[len(first) :])
-    return DenseAttr(first if is_splat else data, type)
-
-
 def from_literal(literal: str, type: TensorType) -> DenseAttr:
     """The constant that one element, or nested lists of them, spell."""
     element = type.stored
@@ -87,7 +81,7 @@ def from_literal(literal: str, type: TensorType) -> DenseAttr:
     if skeleton != leaf and (skeleton or type.size) and not _is_nest(skeleton, leaf, type.shape):
         raise ParseError(f"expected one element, or lists of elements in the shape of {type}")
     vectors = (read_numbers(_ELEMENT.findall(chunk), part) for chunk in _split_at_commas(literal))
-    return _collapsed(b"".join(vector.tobytes() for vector in vectors), type)
+    return DenseAttr.of_bytes(b"".join(vector.tobytes() for vector in vectors), type)
 
 
 def _split_at_commas(literal: str) -> Iterator[str]:

@@ -9,10 +9,11 @@ import numpy as np
 from qdq_dialect.core.errors import ParseError
 from qdq_dialect.core.floats import bits_of, round_to
 from qdq_dialect.core.scalars import Array, ScalarType
-from qdq_dialect.syntax.scanner import read_integer
+from qdq_dialect.syntax.scanner import read_integer, token
 
 FLOAT = r"-?\d++\.\d*+(?:[eE][-+]?\d++)?+"
 NUMBER = rf"(?:{FLOAT}|-?0x[0-9a-fA-F]++|-?\d++)"
+NUMBER_TOKEN = token(f"({NUMBER})")
 
 
 def read_numbers(literals: Sequence[str], type: ScalarType) -> Array:

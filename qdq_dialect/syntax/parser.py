@@ -19,7 +19,7 @@ from qdq_dialect.registry import op_class
 from qdq_dialect.syntax.aliases import DIALECT_NAME, SIGIL_NAME
 from qdq_dialect.syntax.attribute_parser import AttributeParser
 from qdq_dialect.syntax.origins import OriginReader
-from qdq_dialect.syntax.properties import settle
+from qdq_dialect.syntax.properties import move_to_properties, upgrade_arrays
 from qdq_dialect.syntax.scanner import SPACE, STRING, SUFFIX, WORD, token
 
 _NAME = f"%{SUFFIX}"
@@ -113,8 +113,10 @@ class Parser(AttributeParser):
         kind = draft.kind
         if text.startswith("loc", self.position):
             draft.location.origin = self._origins.trailing(self)
-        if draft.properties or draft.attributes:
-            settle(kind, draft.properties, draft.attributes)
+        if draft.attributes:
+            move_to_properties(kind, draft.properties, draft.attributes)
+        if draft.properties:
+            upgrade_arrays(kind, draft.properties)
         op = kind.make(draft.operands, draft.types, draft.properties, draft.regions, draft.location, draft.attributes)
         if found and len(draft.types) == 1:
             self._define(found[1], op.results, start)

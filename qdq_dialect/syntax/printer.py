@@ -11,7 +11,7 @@ from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.literals import dense_chunks
 from qdq_dialect.core import late
 from qdq_dialect.core.attribute_base import Attr
-from qdq_dialect.core.location import Location, Origin
+from qdq_dialect.core.location import Location
 from qdq_dialect.ir import Op, Value, ops_of
 from qdq_dialect.registry import is_registered
 from qdq_dialect.syntax.names import Names
@@ -129,9 +129,8 @@ class Printer:
         if not isinstance(location, Location):
             return ""
         origin = location.origin
-        if origin is None and self._debug_info and location.source:
-            line, column = location.source.line_and_column(location.offset)
-            origin = Origin("file", location.source.name, f":{line}:{column}")
+        if origin is None and self._debug_info:
+            origin = location.place_as_origin()
         return "" if origin is None or origin.kind == "unknown" else f" loc({self._origins.alias(origin)})"
 
     def argument(self, value: Any, attributes: str = "") -> str:

@@ -30,15 +30,18 @@ def drop_undeclared(kind: type[Op], properties: Attributes, location: Location) 
             warnings.warn(QdqWarning(message, location), stacklevel=1)
 
 
-def settle(kind: type[Op], properties: Attributes, attributes: Attributes) -> None:
-    """Move an op's own attributes to its properties, and turn `dense<...>` into the array that now stands there."""
+def move_to_properties(kind: type[Op], properties: Attributes, attributes: Attributes) -> None:
+    """Move an op's own attributes from among the discardable ones to its properties."""
     declared = declared_properties(kind)
-    if attributes:
-        for name in [name for name in attributes if name in declared]:
-            properties[name] = attributes.pop(name)
+    for name in [name for name in attributes if name in declared]:
+        properties[name] = attributes.pop(name)
+
+
+def upgrade_arrays(kind: type[Op], properties: Attributes) -> None:
+    """Turn each `dense<...>` that older StableHLO wrote into the `array<...>` that now stands there."""
     for name, value in properties.items():
         if type(value) is DenseAttr and value.type.rank <= 1 and value.type.size <= MAX_RANK:
-            wanted, element = declared.get(name), value.type.stored
+            wanted, element = declared_properties(kind).get(name), value.type.stored
             if wanted is I64Array and element.is_integer:
                 properties[name] = I64Array(value.array.ravel().tolist())
             elif wanted is BoolArray and element.is_bool:

@@ -14,11 +14,10 @@ from qdq_dialect.core.location import Source
 from qdq_dialect.core.scalars import ScalarType, f64, i32
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.syntax.aliases import AliasScanner
-from qdq_dialect.syntax.numbers import NUMBER, read_numbers
+from qdq_dialect.syntax.numbers import NUMBER_TOKEN, read_numbers
 from qdq_dialect.syntax.scanner import token
 
 _STORAGE = token(r"(i|si|ui|u)([1-9]\d?)\b")
-_NUMBER = token(f"({NUMBER})")
 _COMMON = re.compile(r"!quant\.uniform<([\w<>:-]++), \{([^}]*+)\}>", re.ASCII)
 """A per-axis type as printers write it."""
 
@@ -134,7 +133,7 @@ class QuantizedParser(AliasScanner):
         return _Head(storage, sign == "u", limits, expressed, axis)
 
     def _pair(self) -> tuple[float, int]:
-        literal = self.require(_NUMBER, "a scale")[1]
+        literal = self.require(NUMBER_TOKEN, "a scale")[1]
         scale = float(literal) if "." in literal else read_numbers([literal], f64).item()
         return scale, self.integer() if self.accept(":") else 0
 

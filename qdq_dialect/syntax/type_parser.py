@@ -17,6 +17,7 @@ from qdq_dialect.builtin.types import (
     Shape,
     TensorType,
     TupleType,
+    spell_sizes,
 )
 from qdq_dialect.core.attribute_base import Attr, Type
 from qdq_dialect.core.errors import VerifyError
@@ -198,5 +199,4 @@ def _tensor(shape: Shape | None, element: Element | OpaqueType, encoding: Attr[A
 
 
 def _opaque(keyword: str, shape: Shape | None, *parameters: Attr[Any]) -> OpaqueType:
-    sizes = "*x" if shape is None else "".join("?x" if size == DYNAMIC else f"{size}x" for size in shape)
-    return OpaqueType(f"{keyword}<{sizes}{', '.join(map(str, parameters))}>")
+    return OpaqueType(f"{keyword}<{spell_sizes(shape)}{', '.join(map(str, parameters))}>")

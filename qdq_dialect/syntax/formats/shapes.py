@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from qdq_dialect.builtin.dense import DenseAttr
-from qdq_dialect.builtin.types import OpaqueType, TensorType
+from qdq_dialect.builtin.types import OpaqueType, TensorType, spell_types
 from qdq_dialect.core.limits import MAX_RANK
 from qdq_dialect.core.scalars import ScalarType, i1
 from qdq_dialect.ir import Op, types_of
@@ -19,7 +19,6 @@ from qdq_dialect.syntax.formats.signatures import (
     first_input,
     inputs_only,
     outputs_only,
-    spell_types,
 )
 from qdq_dialect.syntax.parser import Draft, Parser
 from qdq_dialect.syntax.printer import Inexpressible, Printer
@@ -51,29 +50,22 @@ class _Yielded(Piece):
             draft.types = parser.enclosed("(", parser.type, ")") if parser.at("(") else [parser.type()]
 
     def spell(self, printer: Printer, op: Op) -> str:
-        return f" -> ({spell_types(types_of(op.outputs))})" if op.outputs else ""
+        return f" -> {spell_types(types_of(op.outputs))}" if op.outputs else ""
 
 
-class _Indices(Piece):
-    """`%tensor[%i, %j]`."""
+class _TensorAndRest(Piece):
+    """The first operand, and the others in brackets: `%tensor[%i, %j]` or `%tensor(%shape)`."""
 
-    def parse(self, parser: Parser, draft: Draft) -> None:
-        draft.operands = [parser.operand(), *parser.enclosed("[", parser.operand, "]")]
-
-    def spell(self, printer: Printer, op: Op) -> str:
-        return f" {printer.values(op.inputs[:1])}[{printer.values(op.inputs[1:])}]"
-
-
-class _Reshaped(Piece):
-    """`%tensor(%shape)`."""
+    def __init__(self, opening: str, closing: str) -> None:
+        self._opening, self._closing = opening, closing
 
     def parse(self, parser: Parser, draft: Draft) -> None:
-        draft.operands = [parser.operand(), *parser.enclosed("(", parser.operand, ")")]
+        draft.operands = [parser.operand(), *parser.enclosed(self._opening, parser.operand, self._closing)]
 
     def spell(self, printer: Printer, op: Op) -> str:
         if not op.inputs:
             raise Inexpressible
-        return f" {printer.values(op.inputs[:1])}({printer.values(op.inputs[1:])})"
+        return f" {printer.values(op.inputs[:1])}{self._opening}{printer.values(op.inputs[1:])}{self._closing}"
 
 
 def _tensor(types: Types) -> TensorType:
@@ -131,8 +123,8 @@ FORMATS: dict[str, Syntax] = {
     **rows("shape", "is_broadcastable shape_eq", _plain(_listed(i1))),
     "tensor.cast": _CAST,
     "tensor.dim": Format(DICTIONARY, OPERANDS, Short(_dim, first_input)),
-    "tensor.extract": Format(_Indices(), DICTIONARY, Short(_extract, first_input)),
+    "tensor.extract": Format(_TensorAndRest("[", "]"), DICTIONARY, Short(_extract, first_input)),
     "tensor.from_elements": _plain(Short(_from_elements, outputs_only)),
     "tensor.rank": _plain(_listed(_INDEX)),
-    "tensor.reshape": Format(_Reshaped(), DICTIONARY, FUNCTIONAL),
+    "tensor.reshape": Format(_TensorAndRest("(", ")"), DICTIONARY, FUNCTIONAL),
 }

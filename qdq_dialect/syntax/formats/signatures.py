@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 
-from qdq_dialect.builtin.types import FunctionType, TensorType, TupleType
+from qdq_dialect.builtin.types import TensorType, TupleType, spell_function_type, spell_types
 from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.core.ir import Op, signature_key, types_of
 from qdq_dialect.syntax.formats.base import Piece
@@ -14,13 +14,8 @@ from qdq_dialect.syntax.printer import Inexpressible, Printer
 Types = list[Type]
 
 
-def spell_types(types: Sequence[Type]) -> str:
+def _without_brackets(types: Sequence[Type]) -> str:
     return ", ".join(map(str, types))
-
-
-def _spell_function_type(inputs: Types, outputs: Types) -> str:
-    is_bare = len(outputs) == 1 and not isinstance(outputs[0], FunctionType)
-    return f" : ({spell_types(inputs)}) -> {outputs[0] if is_bare else f'({spell_types(outputs)})'}"
 
 
 class Signature(Piece):
@@ -47,7 +42,7 @@ class Functional(Signature):
         parser.check_types(draft.operands, inputs, start)
 
     def _spell(self, inputs: Types, outputs: Types) -> str:
-        return _spell_function_type(inputs, outputs)
+        return f" : {spell_function_type(inputs, outputs)}"
 
 
 class Short(Signature):
@@ -80,12 +75,12 @@ class Short(Signature):
         short = self._shorten(inputs, outputs)
         try:
             if short and self._expand(short, len(inputs)) == (inputs, outputs):
-                return f" : {spell_types(short)}"
+                return f" : {_without_brackets(short)}"
         except ValueError:
             pass
         if not self._or_functional:
             raise Inexpressible
-        return _spell_function_type(inputs, outputs)
+        return f" : {spell_function_type(inputs, outputs)}"
 
 
 class Arrow(Signature):
@@ -104,8 +99,8 @@ class Arrow(Signature):
     def _spell(self, inputs: Types, outputs: Types) -> str:
         if not inputs or not outputs:
             raise Inexpressible
-        results = spell_types(outputs) if len(outputs) == 1 else f"({spell_types(outputs)})"
-        return f" : {spell_types(inputs)} {self._arrow} {results}"
+        results = outputs[0] if len(outputs) == 1 else spell_types(outputs)
+        return f" : {_without_brackets(inputs)} {self._arrow} {results}"
 
 
 class IfOperands(Piece):
