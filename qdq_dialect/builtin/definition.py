@@ -63,6 +63,7 @@ def _spread(noun: str, count: int, fields: Sequence[tuple[str, Any]]) -> list[tu
 
 
 def kind_of(constraint: Any) -> Kind[Any]:
+    """What an IRDL constraint asks of one operand, result or property."""
     if isinstance(constraint, RangeLengthConstraint):
         constraint = constraint.constraint
     if isinstance(constraint, RangeOf):

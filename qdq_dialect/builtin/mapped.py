@@ -11,7 +11,7 @@ MAPPED_BYTES = 4096
 
 
 def release_pages(data: object) -> None:
-    """For such a view or an array over one. Anything else is left alone."""
+    """Give back the pages of such a view, or of an array over one. Anything else is left alone."""
     while isinstance(data, np.ndarray):
         data = data.base
     if not (isinstance(data, memoryview) and isinstance(data.obj, mmap.mmap) and hasattr(mmap, "MADV_DONTNEED")):

@@ -369,4 +369,5 @@ def resume_at(parser: AttrParser, position: int) -> None:
 def captured_by(op: Op) -> list[Value]:
     """The values from outside that the regions of `op` use."""
     inside = list(walk(op))[1:] if op.regions else []
-    return list(dict.fromkeys(v for i in inside for v in i.inputs if v.owner is op or not op.is_ancestor(v.owner)))
+    used = dict.fromkeys(value for inner in inside for value in inner.inputs)
+    return [value for value in used if value.owner is op or not op.is_ancestor(value.owner)]

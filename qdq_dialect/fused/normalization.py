@@ -11,7 +11,7 @@ from qdq_dialect.builtin.attributes import BoolAttr, FloatAttr, I64Array
 from qdq_dialect.builtin.types import DYNAMIC
 from qdq_dialect.fused.affine import affine_form, may_be_affine
 from qdq_dialect.fused.epilogue import Epilogue, EpilogueOp, are_close
-from qdq_dialect.ir import Op, producer, shape_of
+from qdq_dialect.ir import Op, Value, producer, shape_of
 from qdq_dialect.stablehlo.constant_values import is_constant
 
 
@@ -66,20 +66,29 @@ class NormOp(EpilogueOp):
     def _check_limits(self) -> None:
         """The region's last ops give the limits. Its factor and bias may be spread over all of it."""
         value = self.returned
-        if isinstance(op := producer(value), hlo.ReshapeOp):  # into groups
-            value = op.operand
-        core, ops = value, list[Op]()
-        while (op := producer(core)) is not None and may_be_affine(op):
-            variables = [x for x in op.inputs if not is_constant(x)]
-            if len(variables) != 1:
-                break
-            (core,) = variables
-            ops.append(op)
+        last = producer(value)
+        if isinstance(last, hlo.ReshapeOp):  # into groups
+            value = last.operand
+        term, ops = _affine_tail(value)
         with np.errstate(all="ignore"):
-            form = affine_form(value, ops[::-1], [core])
+            form = affine_form(value, ops, [term])
         if form is None:
             raise self.fault("", "its region does not end in factors, a bias and a clamp")
         stated, found = self.epilogue, Epilogue.of(form)
         for name, limit, actual in (("low", stated.low, found.low), ("high", stated.high, found.high)):
             if not are_close(limit.ravel(), actual.ravel()):
                 raise self.fault("", f"the epilogue's {name} is not that of its region")
+
+
+def _affine_tail(value: Value) -> tuple[Value, list[Op]]:
+    """The value from which affine ops with constants make `value`, and those ops in order."""
+    ops: list[Op] = []
+    op = producer(value)
+    while op is not None and may_be_affine(op):
+        variables = [x for x in op.inputs if not is_constant(x)]
+        if len(variables) != 1:
+            break
+        ops.append(op)
+        (value,) = variables
+        op = producer(value)
+    return value, ops[::-1]

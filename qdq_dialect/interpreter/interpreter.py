@@ -144,12 +144,13 @@ def tensors_in(values: Sequence[Any]) -> list[Array]:
 
 def _as_values(arguments: Sequence[Any], values: Sequence[Value]) -> list[Any]:
     with np.errstate(all="ignore"):
-        return [
-            convert(np.asarray(argument), type.stored)
-            if isinstance(type, TensorType)
-            else (None if type is TOKEN else argument)
-            for argument, type in zip(arguments, (value.type for value in values), strict=True)
-        ]
+        return [_as_value(argument, value.type) for argument, value in zip(arguments, values, strict=True)]
+
+
+def _as_value(argument: Any, type: object) -> Any:
+    if isinstance(type, TensorType):
+        return convert(np.asarray(argument), type.stored)
+    return None if type is TOKEN else argument
 
 
 def _require_support(roots: Sequence[Op], functions: Mapping[str, Op], at_declared_size: bool = True) -> list[str]:

@@ -69,7 +69,10 @@ def elementwise_ops(block: Block, results: Sequence[Value]) -> list[Op] | None:
 
 def _is_uniform(value: Value) -> bool:
     """Whether it is a splat constant, or a broadcast of one or of a single element."""
-    while (op := producer(value)) is not None and not getattr(quantized(value), "is_per_axis", False):
+    while op := producer(value):
+        element = quantized(value)
+        if element is not None and element.is_per_axis:
+            return False
         if op.name == "stablehlo.constant":
             data = op.properties["value"]
             return isinstance(data, DenseAttr) and data.is_splat

@@ -85,12 +85,9 @@ class CustomCallOp(Op):
         operands, results = [value.type for value in self.inputs], [value.type for value in self.outputs]
         output = results[0] if len(results) == 1 else TupleType(results)
         is_typed = self.get("api_version") == _TYPED_FFI
-        if self.backend_config is not None and not isinstance(
-            self.backend_config, DictAttr if is_typed else StringAttr
-        ):
-            raise self.fault(
-                "", f"backend_config must be a {'dictionary' if is_typed else 'string'} in this api_version"
-            )
+        config_class, noun = (DictAttr, "dictionary") if is_typed else (StringAttr, "string")
+        if self.backend_config is not None and not isinstance(self.backend_config, config_class):
+            raise self.fault("", f"backend_config must be a {noun} in this api_version")
         if self.operand_layouts is not None and self.result_layouts is not None:
             self._check_layouts(self.operand_layouts, operands)
             self._check_layouts(self.result_layouts, output.types if isinstance(output, TupleType) else results)

@@ -24,8 +24,13 @@ def shapes_agree(a: Ints, b: Ints) -> bool:
     return a == b or (len(a) == len(b) and all(map(sizes_agree, a, b)))
 
 
+def is_at_most(size: int, limit: int) -> bool:
+    """Whether `size` is within `limit`. A dynamic limit allows any size."""
+    return limit == DYNAMIC or size <= limit
+
+
 def _is_within(shape: Ints, limits: Ints) -> bool:
-    return shape == limits or all(most == DYNAMIC or size <= most for size, most in zip(shape, limits, strict=True))
+    return shape == limits or all(is_at_most(size, most) for size, most in zip(shape, limits, strict=True))
 
 
 def storages_agree(a: QuantizedType, b: QuantizedType) -> bool:

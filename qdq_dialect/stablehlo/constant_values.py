@@ -57,7 +57,10 @@ def constant_number(value: Value) -> Any:
 def constant_chain(value: Value) -> list[Op]:
     """A constant, then the views and converts that make `value` of it. Empty for any other value. It reads no data."""
     chain: list[Op] = []
-    while len(chain) < _MOST_VIEWS and (op := producer(value)) is not None and isinstance(value.type, TensorType):
+    for _ in range(_MOST_VIEWS):
+        op = producer(value)
+        if op is None or not isinstance(value.type, TensorType):
+            break
         chain.append(op)
         if isinstance(op, hlo.ConstantOp):
             return chain[::-1]

@@ -77,7 +77,8 @@ class _GatheringOp(Op):
         _check_index_map(self, "C3", index_map, indices.shape, vector)
         checks.check_unique(self, "C4", offsets)
         checks.check_sorted(self, "C4", offsets)
-        checks.check_dimensions(self, "C5", offsets, len(offsets) + indices.rank - (vector < indices.rank))
+        batch = shapes.reduce(indices.shape, (vector,))
+        checks.check_dimensions(self, "C5", offsets, len(offsets) + len(batch))
         checks.check_unique(self, "C6", collapsed + batching)
         for first, dropped in ((7, collapsed), (10, batching)):
             checks.check_sorted(self, f"C{first}", dropped)
@@ -140,10 +141,8 @@ class ScatterOp(Op):
         sources, updates = self.sources, self.updates
         if not 0 < len(sources) == len(self.outputs):
             raise self.fault("C5", f"{len(sources)} inputs for {len(self.outputs)} results")
-        shape, update_shape = (
-            checks.check_same_shapes(self, "C1", sources),
-            checks.check_same_shapes(self, "C3", updates),
-        )
+        shape = checks.check_same_shapes(self, "C1", sources)
+        update_shape = checks.check_same_shapes(self, "C3", updates)
         self._check_dimensions(shape, update_shape)
         scalars = [TensorType((), element_of(update)) for update in updates]
         elements = regions.check_reducer(self, "C23", self.update_computation, [*map(element_of, sources)], scalars)

@@ -50,7 +50,7 @@ def check_same_size(op: Op, result: Ints) -> None:
 
 
 def check_slice_sizes(op: Op, label: str, sizes: Ints, shape: Ints) -> None:
-    if any(size < 0 or limit not in (DYNAMIC, max(size, limit)) for size, limit in zip(sizes, shape, strict=True)):
+    if not all(size >= 0 and checks.is_at_most(size, limit) for size, limit in zip(sizes, shape, strict=True)):
         raise op.fault(label, f"a slice of {list(sizes)} does not fit in {spell_shape(shape)}")
 
 
@@ -188,7 +188,7 @@ class SliceOp(Op):
             checks.check_count(self, "C2", name, self.get(name), operand.rank)
         starts, limits, strides = self.start_indices.data, self.limit_indices.data, self.strides.data
         for start, limit, size in zip(starts, limits, operand.limits, strict=True):
-            if not 0 <= start <= limit or size not in (DYNAMIC, max(size, limit)):
+            if not 0 <= start <= limit or not checks.is_at_most(limit, size):
                 raise self.fault("C3", f"{start}:{limit} is not a range within {operand}")
         check_positive(self, "C4", "strides", strides)
         checks.check_result(self, "C5", shapes.slice(operand.shape, starts, limits, strides))

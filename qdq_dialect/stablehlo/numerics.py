@@ -171,13 +171,13 @@ class FftOp(Op):
                 raise self.fault("C4", f"fft_length {list(lengths)} is negative")
             half = lengths[-1] // 2 + 1
             if kind == "RFFT":
-                taken, given, element = (
-                    lengths[-1],
-                    half if lengths[-1] else shape[-1],
-                    ScalarType(f"complex<{element}>"),
-                )
+                taken = lengths[-1]
+                given = half if lengths[-1] else shape[-1]
+                element = ScalarType(f"complex<{element}>")
             else:
-                taken, given, element = 0 if shape[-1] == lengths[-1] == 0 else half, lengths[-1], element.part
+                taken = 0 if shape[-1] == lengths[-1] == 0 else half
+                given = lengths[-1]
+                element = element.part
             checks.check_shape(self, "C4", "the transformed part", shape[-len(lengths) :], (*lengths[:-1], taken))
             shape, limits = (*shape[:-1], given), (*limits[:-1], given)
         checks.check_result(self, "C5", shape, element, limits)

@@ -41,7 +41,7 @@ class _OtherProperties(Piece):
             draft.properties.update(others)
 
     def spell(self, printer: Printer, op: Op) -> str:
-        if len(op.properties) > (self._spelled in op.properties):
+        if op.properties.keys() - {self._spelled}:
             raise Inexpressible
         return ""
 
@@ -77,7 +77,8 @@ class Function(Syntax):
         _NAME.parse(parser, draft)
         opening = parser.position
         parser.expect("(")
-        is_named, parser.position = parser.at("%"), opening
+        is_named = parser.at("%")
+        parser.position = opening
         arguments = parser.enclosed("(", lambda: parser.argument(with_attributes=True), ")") if is_named else []
         inputs = [(a.type, a.attributes) for a in arguments] if is_named else parser.enclosed("(", unnamed, ")")
         outputs = []
