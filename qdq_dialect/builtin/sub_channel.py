@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from typing import Any, Self
 
-import numpy as np
-
 from qdq_dialect.builtin.types import DYNAMIC, OpaqueType, Shape
 from qdq_dialect.core.errors import VerifyError
-from qdq_dialect.core.floats import spell_float
+from qdq_dialect.core.scalars import i64
 from qdq_dialect.quant import QuantizedType
 
 
@@ -26,15 +24,18 @@ class SubChannelType(OpaqueType):
 
     def _define(self, *fields: Any) -> None:
         self.listed, sizes, self.grid = fields
-        self.block_sizes = dict(sizes)
-        if len(self.block_sizes) < len(sizes) or any(dim < 0 or size < 1 for dim, size in sizes):
-            raise VerifyError("quantized type: each dimension may have one block size, which must be positive")
-        pairs = zip(self.listed.scales.tolist(), self.listed.zero_points.tolist(), strict=True)
-        items = [spell_float(scale) + (f":{zero_point}" if zero_point else "") for scale, zero_point in pairs]
+        self.block_sizes = {}
+        for dim, size in sizes:
+            if dim < 0:
+                raise VerifyError(f"quantized type: the dimension {dim} of a block size is negative")
+            if size < 1 or dim in self.block_sizes:
+                raise VerifyError(f"quantized type: dimension {dim} may have one block size, which must be positive")
+            self.block_sizes[dim] = size
+        items = self.listed.spell_pairs()
         for count in reversed(self.grid):
             items = [f"{{{', '.join(items[start : start + count])}}}" for start in range(0, len(items), count)]
-        head = str(self.listed.replace(scales=1.0, zero_points=0, axis=None)).rpartition(",")[0]
-        super()._define(f"{head}:{{{', '.join(f'{dim}:{size}' for dim, size in sizes)}}}, {items[0]}>")
+        blocks = ", ".join(f"{dim}:{size}" for dim, size in sizes)
+        super()._define(f"!quant.uniform<{self.listed.spell_types()}:{{{blocks}}}, {items[0]}>")
 
 
 class SubChannelTensorType(OpaqueType):
@@ -55,9 +56,18 @@ class SubChannelTensorType(OpaqueType):
         return tuple(blocks[dim] * grid[dim] if dim in blocks else size for dim, size in enumerate(self.shape))
 
     def check_blocks(self) -> None:
+        """Check that the blocks tile the shape, with one scale each."""
         blocks, grid, rank = self.element.block_sizes, self.element.grid, len(self.shape)
         if len(grid) != rank or max(blocks, default=0) >= rank:
             raise VerifyError(f"quantized type: its blocks and its scales are not for a tensor of rank {rank}")
-        fits = np.isin(self.shape, DYNAMIC) | np.equal(self.shape, self.sizes)
-        if not fits.all() or any(count > 1 for dim, count in enumerate(grid) if dim not in blocks):
-            raise VerifyError(f"quantized type: scales of shape {list(grid)} do not fit the blocks of the tensor")
+        for dim, (declared, covered) in enumerate(zip(self.shape, self.sizes, strict=True)):
+            if dim not in blocks and grid[dim] > 1:
+                fault = f"dimension {dim} has no block size"
+            elif declared not in (DYNAMIC, covered):
+                fault = f"they cover {covered} elements along dimension {dim}, not {declared}"
+            elif covered > i64.max:
+                fault = f"the size of dimension {dim} does not fit in 64 bits"
+            else:
+                continue
+            message = f"scales of shape {list(grid)} do not fit the blocks of the tensor: {fault}"
+            raise VerifyError(f"quantized type: {message}")

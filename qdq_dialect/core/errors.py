@@ -8,6 +8,7 @@ from typing import ClassVar, NamedTuple
 from qdq_dialect.core.location import Location
 
 _SCALES = re.compile(r"(!quant\.uniform<[\w<>:-]+, \{?)([-+.,:\w]+)")
+_SUB_CHANNEL_SCALES = re.compile(r"(!quant\.uniform<[\w<>:-]+)(\{[-+.,:\w {}]+)")
 _SCALE = re.compile(r"\d+\.\d+(?:[eE][-+]\d+)?|0x[0-9A-F]{16}")
 _MOST_CHARACTERS = 80
 """Of the scales in one type. A per-axis type can have thousands."""
@@ -37,7 +38,9 @@ def origin_notes(location: Location | None) -> list[Note]:
 
 def readable(message: str) -> str:
     """`message` with each quantized type cut to its first scales, in their shortest spelling."""
-    return _SCALES.sub(lambda found: found[1] + _first_scales(found[2]), message)
+    for scales in (_SCALES, _SUB_CHANNEL_SCALES):
+        message = scales.sub(lambda found: found[1] + _first_scales(found[2]), message)
+    return message
 
 
 def _first_scales(listed: str) -> str:

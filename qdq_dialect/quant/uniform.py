@@ -125,16 +125,22 @@ class QuantizedType(Type):
             kept |= {"limits": (self.storage_min, self.storage_max), "signless": self.signless}
         return QuantizedType(**kept | changes)
 
-    def _spell(self) -> str:
+    def spell_types(self) -> str:
+        """The storage type with its limits, and the expressed type: `i8<-127:127>:f32`."""
         storage = f"u{self.bits}" if self.signless else str(self.storage)
         if (self.storage_min, self.storage_max) != (self.storage.min, self.storage.max):
             storage += f"<{self.storage_min}:{self.storage_max}>"
-        pairs = ",".join(
-            spell_float(scale) + (f":{zero_point}" if zero_point else "")
-            for scale, zero_point in zip(self.scales.tolist(), self.zero_points.tolist(), strict=True)
-        )
+        return f"{storage}:{self.expressed}"
+
+    def spell_pairs(self) -> list[str]:
+        """Each scale, with its zero point unless that is 0."""
+        pairs = zip(self.scales.tolist(), self.zero_points.tolist(), strict=True)
+        return [spell_float(scale) + (f":{zero_point}" if zero_point else "") for scale, zero_point in pairs]
+
+    def _spell(self) -> str:
+        pairs = ",".join(self.spell_pairs())
         parameters = f", {pairs}" if self.axis is None else f":{self.axis}, {{{pairs}}}"
-        return f"!quant.uniform<{storage}:{self.expressed}{parameters}>"
+        return f"!quant.uniform<{self.spell_types()}{parameters}>"
 
 
 @cache

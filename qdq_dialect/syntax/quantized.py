@@ -72,13 +72,22 @@ class QuantizedParser(AliasScanner):
 
     def _nested_pairs(self) -> tuple[list[tuple[float, int]], tuple[int, ...]]:
         """The parameters of a sub-channel type, and their shape."""
-        start = self.position
-        self.descend()
-        parts = self.enclosed("{", lambda: self._nested_pairs() if self.at("{") else ([self._pair()], ()), "}")
-        self.depth -= 1
-        if len({shape for _, shape in parts}) != 1:
-            self.fail("these lists of scales are empty, or differ in shape", start)
-        return [pair for pairs, _ in parts for pair in pairs], (len(parts), *parts[0][1])
+        opening = self.position
+        pairs: list[tuple[float, int]] = []
+        shapes: list[tuple[int, ...]] = []
+
+        def entry() -> None:
+            start = self.position
+            inner, shape = self._nested_pairs() if self.at("{") else ([self._pair()], ())
+            if shapes and shape != shapes[0]:
+                self.fail(f"these scales have shape {list(shape)}, and those before them {list(shapes[0])}", start)
+            pairs.extend(inner)
+            shapes.append(shape)
+
+        self.enclosed("{", entry, "}")
+        if not shapes:
+            self.fail("a list of scales cannot be empty", opening)
+        return pairs, (len(shapes), *shapes[0])
 
     def _block_size(self) -> tuple[int, int]:
         dimension = self.integer()
@@ -123,9 +132,8 @@ class QuantizedParser(AliasScanner):
         storage, axis = ScalarType(f"{'ui' if sign == 'u' else sign}{bits}"), None
         if self.accept(":"):
             if self.at("{"):
-                return _Head(
-                    storage, sign == "u", limits, expressed, 0, tuple(self.enclosed("{", self._block_size, "}"))
-                )
+                block_sizes = tuple(self.enclosed("{", self._block_size, "}"))
+                return _Head(storage, sign == "u", limits, expressed, 0, block_sizes)  # the scales are listed flat
             start = self.position
             axis = self.integer()
             if axis > i32.max:
@@ -133,8 +141,9 @@ class QuantizedParser(AliasScanner):
         return _Head(storage, sign == "u", limits, expressed, axis)
 
     def _pair(self) -> tuple[float, int]:
+        start = self.position
         literal = self.require(NUMBER_TOKEN, "a scale")[1]
-        scale = float(literal) if "." in literal else read_numbers([literal], f64).item()
+        scale = float(literal) if "." in literal else self.blaming(start, read_numbers, [literal], f64).item()
         return scale, self.integer() if self.accept(":") else 0
 
 

@@ -85,7 +85,7 @@ module {} loc(#nowhere)
 
 // -----
 
-// expected-error @+1 {{these lists of scales are empty, or differ in shape}}
+// expected-error @+1 {{these scales have shape [2], and those before them [1]}}
 "my.op"() : () -> tensor<2x2x!quant.uniform<i8:f32:{0:1}, {{1.0}, {2.0, 3.0}}>>
 
 // -----
