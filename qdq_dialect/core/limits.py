@@ -24,3 +24,9 @@ MAX_LOCATION_NODES = 64
 
 MAX_SETTINGS_BYTES = 1 << 24
 """Of a recipe or a chip description."""
+
+MAX_SETTINGS_NESTING = 8
+"""Brackets inside one another in such a file, and parts of one dotted key. A right one needs two."""
+
+MAX_SETTINGS_WORD = 1000
+"""Characters of a number, or of a key without quotes, in such a file."""
