@@ -7,8 +7,7 @@ from qdq_dialect.builtin.types import DYNAMIC, Element, Shape, TensorType, spell
 from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.ir import Op, Value, element_of, producer, type_of
 from qdq_dialect.quant import QuantizedType
-
-Ints = Sequence[int]
+from qdq_dialect.stablehlo.shapes import Ints as Ints
 
 _MOST_SIZES = 1 << 16  # a longer constant holds no shape, and may be a splat that is too large to list
 
@@ -25,8 +24,13 @@ def shapes_agree(a: Ints, b: Ints) -> bool:
     return a == b or (len(a) == len(b) and all(map(sizes_agree, a, b)))
 
 
+def is_at_most(size: int, limit: int) -> bool:
+    """Whether `size` is within `limit`. A dynamic limit allows any size."""
+    return limit == DYNAMIC or size <= limit
+
+
 def _is_within(shape: Ints, limits: Ints) -> bool:
-    return shape == limits or all(most == DYNAMIC or size <= most for size, most in zip(shape, limits, strict=True))
+    return shape == limits or all(is_at_most(size, most) for size, most in zip(shape, limits, strict=True))
 
 
 def storages_agree(a: QuantizedType, b: QuantizedType) -> bool:
