@@ -8,6 +8,9 @@ from qdq_dialect.builtin.types import Element
 from qdq_dialect.core.scalars import Array, ScalarType, bf16, f16, f32, f64
 from qdq_dialect.quant import QuantizedType
 
+LEAST_F32_SCALE, GREATEST_F32_SCALE = 2.0**-100, 2.0**90
+"""Beyond these scales, products leave the normal range of f32, and back ends flush subnormals to zero."""
+
 
 def real_range(element: QuantizedType, rank: int) -> tuple[Array, Array]:
     """The least and greatest real value, in f64, shaped to broadcast against an array of `rank`."""

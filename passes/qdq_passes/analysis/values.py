@@ -12,10 +12,7 @@ from qdq_dialect.builtin.value_kinds import is_discrete, is_float
 from qdq_dialect.core.scalars import ScalarType
 from qdq_dialect.ir import Op, Value, producer, type_of
 from qdq_dialect.quant import QuantizedType
-from qdq_dialect.stablehlo.constant_values import (
-    is_constant,
-    real_constant,
-)
+from qdq_dialect.stablehlo.constant_values import is_constant, real_constant
 from qdq_dialect.stablehlo.views import is_float_convert
 from qdq_passes.analysis import budgets
 
@@ -49,7 +46,8 @@ def is_constant_mask(value: Value) -> bool:
 
 def centered_range(element: QuantizedType) -> tuple[int, int]:
     """The bounds of a stored integer less its zero point."""
-    return element.storage_min - int(element.zero_points.max()), element.storage_max - int(element.zero_points.min())
+    least, greatest = element.zero_point_range
+    return element.storage_min - greatest, element.storage_max - least
 
 
 def range_magnitude(element: QuantizedType) -> int:

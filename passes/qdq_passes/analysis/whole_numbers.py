@@ -6,15 +6,24 @@ import numpy as np
 
 from qdq_dialect.core.scalars import Array, ScalarType, f32, f64, i8, i16, i32
 from qdq_dialect.quant import QuantizedType
+from qdq_passes.analysis.float_limits import GREATEST_F32_SCALE, LEAST_F32_SCALE
 
-_NEAR = 2.0**-23  # a product of two scales, rounded to f32, is half as far from the true one
+WHOLE_TOLERANCE = 2.0**-23
+"""The relative error within which a number counts as an integer. Rounding a scale to f32 makes half of it."""
 
 
 def is_whole(steps: Array | float) -> bool:
     """Whether each number is infinite or within a rounding error of an integer."""
     nearest = np.rint(steps)
     with np.errstate(invalid="ignore"):
-        return bool((np.isinf(nearest) | (np.abs(steps - nearest) <= _NEAR * np.abs(nearest))).all())
+        return bool((np.isinf(nearest) | (np.abs(steps - nearest) <= WHOLE_TOLERANCE * np.abs(nearest))).all())
+
+
+def nearest_stored(real: Array | float, element: QuantizedType, rank: int) -> Array:
+    """The stored integers nearest to `real`, which has no NaN, in i64. Both broadcast against an array of `rank`."""
+    scales, zero_points = element.parameters(rank)
+    steps: Array = np.rint(np.clip(real / scales + zero_points, element.storage_min, element.storage_max))
+    return steps.astype(np.int64)
 
 
 def type_holding(
@@ -22,7 +31,7 @@ def type_holding(
 ) -> QuantizedType | None:
     """The narrowest type for each integer within `bounds` times the scale; `None` if 32 bits are too few."""
     low, high = min(bounds[0], 0), max(bounds[1], 1)
-    if not (np.min(scales) > 2.0**-100 and np.max(scales) < 2.0**90):
+    if not (np.min(scales) > LEAST_F32_SCALE and np.max(scales) < GREATEST_F32_SCALE):
         return None
     for storage in (i8, i16, i32):
         zero_point = 0 if storage.min <= low and high <= storage.max else storage.min - low

@@ -70,8 +70,8 @@ def holding_type(side: Blocks | Value) -> ScalarType | None:
     """`i8` or `i16`, if that holds the integers of `side` less their zero points."""
     if not isinstance(side, Blocks):
         return None
-    low, high = _centered_bounds(side)
-    return next((element for element in (i8, i16) if element.min <= low and high <= element.max), None)
+    bounds = _centered_bounds(side)
+    return next((element for element in (i8, i16) if intervals.fits(bounds, element)), None)
 
 
 def _centered_bounds(blocks: Blocks) -> tuple[float, float]:
@@ -99,8 +99,8 @@ class IntegerBlockProduct(Lowering[BlockContractOp, Runs]):
         runs = Runs.of(op)
         if isinstance(runs, Declined):
             return runs
-        (a, b), is_narrow = map(_centered_bounds, blocks), all(map(holding_type, blocks))
-        if not is_narrow or runs.length * max(-a[0], a[1]) * max(-b[0], b[1]) > i32.max:
+        greatest_product = prod(max(-low, high) for low, high in map(_centered_bounds, blocks))
+        if not all(map(holding_type, blocks)) or runs.length * greatest_product > i32.max:
             return Declined("the sum of a run may not fit i32, or a zero point is no integer")
         # docs/numerics.md lists the dot of converted unsigned integers among the forms that are avoided.
         if any(type_of(side.stored).stored.is_unsigned and side.zero_points is None for side in blocks):

@@ -34,7 +34,7 @@ def round_on_chip(
 ) -> Expr:
     """`sum(values * factor) + offset`, rounded, plus `zero_point`. A result of magnitude over `limit` stays over it."""
     products = [product._replace(values=_in_32_bits(product.values)) for product in products]
-    limit += intervals.magnitude(intervals.of(zero_point))
+    limit += intervals.magnitude_of(zero_point)
     (x, factor, reach), *others = products
     bias = _bias_for(x, factor, offset, _NEGLIGIBLE if others else RESCALE_ERROR - _NEGLIGIBLE)
     if bias is not None:
@@ -111,6 +111,6 @@ def _bias_for(x: Expr, factor: Array, offset: Array, tolerance: float) -> Array 
 
 
 def _in_32_bits(x: Expr) -> Expr:
-    if x.bounds[0] < i32.min or x.bounds[1] > i32.max:
+    if not intervals.fits(x.bounds, i32):
         raise Unfit(f"a term of its rescale may reach {float(x.magnitude):.3g}, and a rescale takes 32 bits")
     return x.to(i32)

@@ -15,18 +15,16 @@ from qdq_dialect.builtin.types import Element
 from qdq_dialect.core.scalars import Array, ScalarType, f32, f64, i8, i32, i64
 from qdq_dialect.ir import Value, quantized
 from qdq_dialect.quant import QuantizedType
+from qdq_passes.analysis.float_limits import GREATEST_F32_SCALE, LEAST_F32_SCALE
+from qdq_passes.analysis.whole_numbers import WHOLE_TOLERANCE, nearest_stored
 from qdq_passes.lowering.fixed_point import Product, round_in_fixed_point
 from qdq_passes.lowering.multipliers import times
 from qdq_passes.rewriting import ConversionBuilder, Expr, intervals
 from qdq_passes.rewriting.arithmetic_notes import FloatRescale, IntegerRescale, Note
 
-# A factor this near to an integer is taken for it. A product of two scales, rounded to f32, is half as far.
-_NEAR = 2.0**-23
 _GREATEST_WHOLE = 2**62
 _F32_INTEGERS = 2**24
 _F32_SPACING = 256  # between neighbours below 2^32
-# Beyond these, products leave the normal range of f32, and back ends flush subnormals to zero.
-_LEAST_SCALE, _GREATEST_SCALE = 2.0**-100, 2.0**90
 
 
 class Term(NamedTuple):
@@ -116,7 +114,7 @@ def rescale(
             terms, offset = _cancel_offset(terms, offset, scale * (result.storage_max - result.storage_min))
         steps = [Term(term.values, term.scale / scale, term.zero_point) for term in terms]
         offset = np.asarray(offset / scale if has_offset else offset)
-        limits = _stored_limits(result, scale, zero_point, low, high)
+        limits = _stored_limits(result, terms[0].values.rank, low, high)
     has_integers = all(term.values.element.is_integer for term in terms)
     total = _whole_sum(steps, offset, zero_point, build) if has_integers else None
     if total is None and has_integers and build.integer_only:
@@ -154,14 +152,14 @@ def _cancel_offset(terms: Sequence[Term], offset: ArrayLike, span: Array) -> tup
 Limits = tuple[int | Array, int | Array]
 
 
-def _stored_limits(result: QuantizedType, scale: Array, zero_point: Array, low: float, high: float) -> Limits:
+def _stored_limits(result: QuantizedType, rank: int, low: float, high: float) -> Limits:
     """The real limits as stored integers. Rounding keeps order, so a clamp may as well come after it."""
 
     def stored(limit: float) -> int | Array:
         if abs(limit) == inf:
             return result.storage_max if limit > 0 else result.storage_min
-        steps: Array = np.rint(np.clip(limit / scale + zero_point, result.storage_min, result.storage_max))
-        return int(steps.flat[0]) if steps.min() == steps.max() else steps.astype(np.int64)
+        steps = nearest_stored(limit, result, rank)
+        return int(steps.flat[0]) if steps.min() == steps.max() else steps
 
     return stored(min(low, high)), stored(high)
 
@@ -170,8 +168,8 @@ def _saturate(total: Expr, low: int | Array, high: int | Array) -> Expr:
     """Clamp to limits that may vary by channel."""
     if isinstance(low, int) and isinstance(high, int):
         return total.clamp(low, high)
-    least, greatest = intervals.union([total.bounds, intervals.of(np.asarray(low)), intervals.of(np.asarray(high))])
-    wide = i32 if i32.min <= least and greatest <= i32.max else i64
+    bounds = intervals.union([total.bounds, intervals.of(np.asarray(low)), intervals.of(np.asarray(high))])
+    wide = i32 if intervals.fits(bounds, i32) else i64
     return total.to(wide).maximum(low).minimum(high)
 
 
@@ -182,23 +180,16 @@ def _whole(factor: ArrayLike) -> int | Array | None:
     if not abs(first) < _GREATEST_WHOLE:
         return None
     nearest = round(first)
-    if abs(first - nearest) > _NEAR * abs(nearest):  # the usual case, which needs no NumPy
+    if abs(first - nearest) > WHOLE_TOLERANCE * abs(nearest):  # the usual case, which needs no NumPy
         return None
     if factor.size == 1:
         return int(nearest)
     least, greatest = factor.item(factor.argmin()), factor.item(factor.argmax())  # quicker than `min` and `max`
-    if max(nearest - least, greatest - nearest) <= _NEAR * abs(nearest):
+    if max(nearest - least, greatest - nearest) <= WHOLE_TOLERANCE * abs(nearest):
         return int(nearest)
     each = np.rint(factor)
-    are_whole = np.abs(each).max() < _GREATEST_WHOLE and (np.abs(factor - each) <= _NEAR * np.abs(each)).all()
+    are_whole = np.abs(each).max() < _GREATEST_WHOLE and (np.abs(factor - each) <= WHOLE_TOLERANCE * np.abs(each)).all()
     return each.astype(np.int64) if are_whole else None
-
-
-def _magnitude(integers: ArrayLike) -> int:
-    if isinstance(integers, int):
-        return abs(integers)
-    array = np.asarray(integers)
-    return intervals.magnitude(intervals.of(array)) if array.ndim else abs(int(array))
 
 
 def _whole_sum(terms: Sequence[Term], offset: Array, zero_point: Array, build: ConversionBuilder) -> Expr | None:
@@ -212,19 +203,21 @@ def _whole_sum(terms: Sequence[Term], offset: Array, zero_point: Array, build: C
     constant = _whole(offset)
     if constant is None:
         return None
-    bound = _magnitude(constant) + _magnitude(zero_point)
+    bound = intervals.magnitude_of(constant) + intervals.magnitude_of(zero_point)
     for term, factor in zip(terms, factors, strict=True):
-        bound += max(term.values.magnitude + _magnitude(term.zero_point), 1) * max(_magnitude(factor), 1)
+        bound += max(term.values.magnitude + intervals.magnitude_of(term.zero_point), 1) * max(
+            intervals.magnitude_of(factor), 1
+        )
     wide = intervals.accumulator(bound)
-    is_copy = len(terms) == 1 and isinstance(factors[0], int) and factors[0] == 1
-    is_too_wide = wide is i64 and build.chip is not None and build.chip.widest_integer < 64
     if wide is None:
         return None
     constant = constant + zero_point
     for term, factor in zip(terms, factors, strict=True):
-        if _magnitude(term.zero_point):
+        if intervals.magnitude_of(term.zero_point):
             constant = constant - np.multiply(factor, term.zero_point)
-    is_copy = is_copy and not _magnitude(constant)
+    has_factor_one = len(terms) == 1 and isinstance(factors[0], int) and factors[0] == 1
+    is_copy = has_factor_one and not intervals.magnitude_of(constant)
+    is_too_wide = wide is i64 and build.chip is not None and build.chip.widest_integer < 64
     if is_too_wide and not is_copy:
         return None
     if build.notes is not None:
@@ -240,7 +233,7 @@ def _whole_sum(terms: Sequence[Term], offset: Array, zero_point: Array, build: C
 
 
 def _suits_f32(least: float, greatest: float) -> bool:
-    return least >= _LEAST_SCALE and greatest <= _GREATEST_SCALE
+    return least >= LEAST_F32_SCALE and greatest <= GREATEST_F32_SCALE
 
 
 def _nonzero_range(scale: ArrayLike) -> tuple[float, float]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from math import inf
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qdq_dialect.core.scalars import Array, ScalarType, i32, i64
 
@@ -26,6 +27,19 @@ def of(array: Array) -> Interval:
 
 def magnitude(a: Interval) -> int:
     return max(-a[0], a[1])
+
+
+def magnitude_of(integers: ArrayLike) -> int:
+    """The greatest absolute value in an integer, or in an array of them."""
+    if isinstance(integers, int):
+        return abs(integers)
+    array = np.asarray(integers)
+    return magnitude(of(array)) if array.ndim else abs(int(array))
+
+
+def fits(a: tuple[float, float], element: ScalarType) -> bool:
+    """Whether `element` holds each integer of `a`."""
+    return element.min <= a[0] and a[1] <= element.max
 
 
 def accumulator(bound: float) -> ScalarType | None:

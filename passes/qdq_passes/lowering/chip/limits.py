@@ -11,6 +11,7 @@ from qdq_dialect.core.scalars import ScalarType
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, blocks_of, producer, quantized, type_of, walk
 from qdq_dialect.stablehlo.traits import Contraction
+from qdq_passes.analysis.float_limits import converts_exactly
 from qdq_passes.lowering.chip.products import pairs_for
 from qdq_passes.rewriting import Chip
 
@@ -35,12 +36,12 @@ def unfit_scales(module: ModuleOp) -> Iterator[tuple[Op, str]]:
         given = {quantized(value) for value in op.inputs}
         for value in (*op.outputs, *(x for block in blocks_of(op) for x in block.args)):
             element = quantized(value)
-            if element is not None and element not in given:
-                for scale in element.scales[np.frexp(element.scales)[0] != 0.5][:1]:
-                    yield (
-                        op,
-                        f"has the scale {scale:g}, and the chip takes only powers of two; quantize for this target",
-                    )
+            if element is None or element in given:
+                continue
+            unfit = element.scales[np.frexp(element.scales)[0] != 0.5]
+            if unfit.size:
+                why = f"has the scale {unfit[0]:g}, and the chip takes only powers of two; quantize for this target"
+                yield op, why
 
 
 def unfit_products(module: ModuleOp, chip: Chip) -> Iterator[tuple[Op, str]]:
@@ -48,7 +49,7 @@ def unfit_products(module: ModuleOp, chip: Chip) -> Iterator[tuple[Op, str]]:
     for op in walk(module, lambda op: not isinstance(op, FusedOp)):
         if isinstance(op, Contraction) and all(_is_plain_integer(x) for x in op.inputs[:2]):
             types = [_type_before_widening(x) for x in op.inputs[:2]]
-            if not any(all(map(_holds, pair, types)) for pair in pairs_for(op, chip)):
+            if not any(all(map(converts_exactly, types, pair)) for pair in pairs_for(op, chip)):
                 yield op, f"multiplies {types[0]} by {types[1]}, and the chip has only {', '.join(chip.products)}"
 
 
@@ -57,10 +58,8 @@ def _is_plain_integer(value: Value) -> bool:
 
 
 def _type_before_widening(value: Value) -> ScalarType:
-    op, type = producer(value), type_of(value).stored
-    is_widened = isinstance(op, hlo.ConvertOp) and _is_plain_integer(op.operand)
-    return type_of(op.inputs[0]).stored if op and is_widened and _holds(type, type_of(op.inputs[0]).stored) else type
-
-
-def _holds(wide: ScalarType, narrow: ScalarType) -> bool:
-    return wide.min <= narrow.min and narrow.max <= wide.max
+    op, wide = producer(value), type_of(value).stored
+    if not isinstance(op, hlo.ConvertOp) or not _is_plain_integer(op.operand):
+        return wide
+    narrow = type_of(op.operand).stored
+    return narrow if converts_exactly(narrow, wide) else wide

@@ -98,9 +98,9 @@ def _fitted(a: Operand, b: Operand, pairs: list[Pair]) -> tuple[tuple[Operand, O
 
 def _shift_into(operand: Operand, type: ScalarType) -> int | None:
     """What values and zero points move up by to lie within `type`: half the range of an unsigned one."""
-    low, high = intervals.union([operand.values.bounds, intervals.of(operand.zero_points)])
+    low, high = operand.bounds
     shift = 1 << (type.bits - 1) if type.is_unsigned else 0
-    return shift if type.min <= low + shift and high + shift <= type.max else None
+    return shift if intervals.fits((low + shift, high + shift), type) else None
 
 
 def _shifted(operand: Operand, shift: int) -> Operand:

@@ -52,7 +52,7 @@ class Operand(NamedTuple):
         signed = ScalarType.integer(bits)
         if term.values.known is not None and not element.is_symmetric:
             centered = term.centered()
-            if signed.min <= centered.bounds[0] and centered.bounds[1] <= signed.max:
+            if intervals.fits(centered.bounds, signed):
                 return Operand(centered.to(signed), np.array(0), element, side)
         term = as_signed(term, signed)
         return Operand(term.values, np.asarray(term.zero_point), element, side)
@@ -70,9 +70,14 @@ class Operand(NamedTuple):
         return self.side.along_result(self.element.scales, self.element.axis)
 
     @property
+    def bounds(self) -> intervals.Interval:
+        """The least and the greatest of the values and the zero points."""
+        return intervals.union([self.values.bounds, intervals.of(self.zero_points)])
+
+    @property
     def magnitude(self) -> int:
         """A bound on a value, on the zero point, and on their difference."""
-        low, high = intervals.union([self.values.bounds, intervals.of(self.zero_points)])
+        low, high = self.bounds
         return max(high - low if self.has_zero_point else 0, -low, high)
 
     def centered_in_halves(self) -> Operand:
@@ -85,8 +90,7 @@ class Operand(NamedTuple):
         Value and zero point are split alike, so the 128 that makes the low byte signed cancels between them.
         """
         values, zero_points = self.values, self.zero_points
-        low, high = intervals.union([values.bounds, intervals.of(zero_points)])
-        if i8.min <= low and high <= i8.max:
+        if intervals.fits(self.bounds, i8):
             return [(self._replace(values=values.to(i8)), 1)]
         return [
             (self._replace(values=(values >> 8).to(i8), zero_points=np.asarray(zero_points >> 8)), 256),
@@ -175,7 +179,7 @@ def sum_bound(a: Operand, b: Operand, terms: int, enough: int = i32.max // 2) ->
     if bound > enough and b.values.known is not None and b.values.known.size == b.values.type.size > 0:
         # Real weights are mostly small, which often keeps 16-bit activations within i32.
         sums = np.abs(b.values.known.astype(np.int64)).sum(b.side.summed)
-        zero_point = intervals.magnitude(intervals.of(b.zero_points))
+        zero_point = intervals.magnitude_of(b.zero_points)
         return min(bound, a.magnitude * (int(sums.max()) + terms * zero_point))
     return bound
 

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-import numpy as np
-
-from qdq_dialect.core.scalars import Array
 from qdq_dialect.fused import EpilogueOp
-from qdq_dialect.ir import element_of, quantized
+from qdq_dialect.ir import element_of
+from qdq_dialect.quant import QuantizedType
+from qdq_passes.analysis.whole_numbers import nearest_stored
 from qdq_passes.lowering.rescaling import Term, real_type, rescale
 from qdq_passes.rewriting import ConversionBuilder, Expr
 
@@ -23,14 +22,6 @@ def finish(op: EpilogueOp, terms: Sequence[Term | list[Term]], build: Conversion
     total = rescale(build, scaled, result, bias, float(low.min()), float(high.max()), real)
     if not low.ndim and not high.ndim:
         return total
-    # Rounding keeps order, so limits that vary by channel can be rounded themselves.
-    return total.maximum(_rounded(op, low, total)).minimum(_rounded(op, high, total))
-
-
-def _rounded(op: EpilogueOp, limit: Array, total: Expr) -> Array:
-    element = quantized(op.output)
-    if element is None:
-        return limit
-    scales, zero_points = element.parameters(total.rank)
-    steps: Array = np.rint(np.clip(limit / scales + zero_points, element.storage_min, element.storage_max))
-    return steps.astype(np.int64)
+    if isinstance(result, QuantizedType):  # rounding keeps order, so the limits can be rounded themselves
+        low, high = nearest_stored(low, result, total.rank), nearest_stored(high, result, total.rank)
+    return total.maximum(low).minimum(high)
