@@ -19,6 +19,7 @@ from qdq_passes.lowering.chip.fractions import ERROR_BITS, MOST_TERMS, ONE, head
 from qdq_passes.lowering.chip.stated_errors import Approximation, share_of_range
 from qdq_passes.lowering.fused.epilogue import finish
 from qdq_passes.lowering.fused.normalization import stored_range
+from qdq_passes.lowering.fused.rows import along_rows
 from qdq_passes.lowering.instructions import instructions_of
 from qdq_passes.lowering.rescaling import Term
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr
@@ -59,21 +60,24 @@ class ChipNorm(Approximation[NormOp, _Roots]):
         source, dims, multiply = quantized(op.inputs[0]), op.dimensions.data, instructions_of(build).high_product
         assert source is not None
         x = build.stored(op.inputs[0]).to(i32).within(*stored_range(source))
-        kept = [dim for dim in range(x.rank) if dim not in dims]
-        deviations = x * op.count - x.sum(dims).broadcast_like(x, kept) if op.centered.data else x - source.zero_point
+        deviations = x * op.count - along_rows(x.sum(dims), x, dims) if op.centered.data else x - source.zero_point
         least = max(int(max(roots)), 1)
         shift = headroom(abs(deviations).reduce(hlo.MaximumOp, dims, i32.min).maximum(least))
-        deviations = (deviations << shift.broadcast_like(x, kept)).within(-ONE, ONE)
+        deviations = (deviations << along_rows(shift, x, dims)).within(-ONE, ONE)
 
         def square_of(root: float) -> Expr | None:
+            """The square of a constant, after the shift that each row has had."""
+            if not root:
+                return None
             most = 30 - least.bit_length()
-            aligned = shift.like(int(ldexp(root, most))) >> (most - shift).within(0, most) if root else None
-            return aligned and multiply(aligned, aligned)
+            aligned = shift.like(int(ldexp(root, most))) >> (most - shift).within(0, most)
+            return multiply(aligned, aligned)
 
         squares = multiply(deviations, deviations).within(0, ONE)
         fraction, exponent = normalized_sum(squares, dims, *map(square_of, roots))
         build.note_accumulator(i32)
+        # 1 / sqrt((1 + f) * 2^e): a table for the fraction, sqrt(1/2) for an odd exponent, and a shift for the rest.
         inverse = tabulated(lambda f: (1 + f) ** -0.5, fraction, build)
         inverse = multiply(inverse, ONE - (exponent & 1) * round(ONE * (1 - sqrt(0.5)))) >> (exponent >> 1)
-        quotients = multiply(deviations, inverse.within(0, ONE).broadcast_like(x, kept))
+        quotients = multiply(deviations, along_rows(inverse.within(0, ONE), x, dims))
         return finish(op, [Term(quotients.within(-3 * ONE // 4, 3 * ONE // 4), 2 * sqrt(op.count) / ONE)], build)

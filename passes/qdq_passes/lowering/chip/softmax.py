@@ -19,6 +19,7 @@ from qdq_passes.lowering.chip.fractions import ERROR_BITS, MOST_TERMS, ONE, norm
 from qdq_passes.lowering.chip.stated_errors import Approximation, share_of_range
 from qdq_passes.lowering.chip_rescaling import SCALED_BITS, scale_exactly
 from qdq_passes.lowering.fused.logits import ABSORBING, Levels, Part, levels_of, width
+from qdq_passes.lowering.fused.rows import along_rows, zero_masked_rows
 from qdq_passes.lowering.instructions import instructions_of
 from qdq_passes.lowering.rescaling import Term, rescale
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr
@@ -54,24 +55,19 @@ class ChipSoftmax(Approximation[SoftmaxOp, None]):
         build.note_accumulator(i32)
         if op.log is not None:
             half_log = tabulated(lambda f: np.log2(1 + f) / 2, fraction, build)
-            total = _spread((half_log >> 7) + ((exponent - 2) << 22), logits, dims)
+            total = along_rows((half_log >> 7) + ((exponent - 2) << 22), logits, dims)
             return rescale(build, [Term(distance, -unit), Term(total, -log(2) * 2.0**-22)], element_of(op.output))
 
         reciprocal = tabulated(lambda f: 1 / (1 + f), fraction, build)
-        if op.zeroes_masked_rows is not None and levels.is_minus_infinity is not None:
-            reciprocal = reciprocal * (1 - levels.is_minus_infinity.reduce(hlo.MinimumOp, dims, 1).within(0, 1))
-        shares = instructions_of(build).high_product(powers, _spread(reciprocal, logits, dims))
-        shares = (shares >> _spread(exponent, logits, dims)).within(0, ONE // 2)
+        reciprocal = zero_masked_rows(op, reciprocal, levels.is_minus_infinity)
+        shares = instructions_of(build).high_product(powers, along_rows(reciprocal, logits, dims))
+        shares = (shares >> along_rows(exponent, logits, dims)).within(0, ONE // 2)
         return rescale(build, [Term(shares, 4 / ONE)], element_of(op.output))
-
-
-def _spread(row: Expr, model: Expr, dims: tuple[int, ...]) -> Expr:
-    return row.broadcast_like(model, [dim for dim in range(model.rank) if dim not in dims])
 
 
 def _row_maximum(values: Expr, dims: tuple[int, ...], is_shown: Expr | None = None) -> Expr:
     shown = values if is_shown is None else values.build.select(is_shown, values, values.bounds[0])
-    return _spread(shown.reduce(hlo.MaximumOp, dims, i32.min).within(*values.bounds), values, dims)
+    return along_rows(shown.reduce(hlo.MaximumOp, dims, i32.min).within(*values.bounds), values, dims)
 
 
 def _logits(levels: Levels, dims: tuple[int, ...], build: ConversionBuilder) -> tuple[Expr, float]:

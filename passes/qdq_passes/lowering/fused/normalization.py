@@ -19,6 +19,7 @@ from qdq_dialect.fused import NormOp
 from qdq_dialect.ir import quantized
 from qdq_dialect.quant import QuantizedType
 from qdq_passes.lowering.fused.epilogue import finish
+from qdq_passes.lowering.fused.rows import along_rows
 from qdq_passes.lowering.rescaling import Term
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
 
@@ -65,19 +66,18 @@ class IntegerNorm(Lowering[NormOp, _Sizes]):
         source, dims = quantized(op.inputs[0]), op.dimensions.data
         assert source is not None
         x = build.stored(op.inputs[0]).to(i64).within(*stored_range(source)) - sizes.origin
-        kept = [dim for dim in range(x.rank) if dim not in dims]
         if op.centered.data:
             total = x.sum(dims)
-            deviations = x * sizes.count - total.broadcast_like(x, kept)
+            deviations = x * sizes.count - along_rows(total, x, dims)
             spread = (x * x).sum(dims) * sizes.count - total * total
         else:
             deviations, spread = x, (x * x).sum(dims)
         build.note_accumulator(spread.element)
 
         half_shift, root = _scaled_root(spread, sizes)
-        reciprocal = (root.like(2 ** (2 * _BITS + 1)) / root).broadcast_like(deviations, kept)
+        reciprocal = along_rows(root.like(2 ** (2 * _BITS + 1)) / root, deviations, dims)
         # The deviations get the root's scale, less the bits that the product would overflow by.
-        lift = (half_shift + max(-sizes.whole_bits - 1, 0)).broadcast_like(deviations, kept)
+        lift = along_rows(half_shift + max(-sizes.whole_bits - 1, 0), deviations, dims)
         lifted = (deviations << lift) >> max(sizes.whole_bits + 1, 0)
         quotients = ((lifted * reciprocal) >> _BITS).within(-(2 ** (_BITS + 1)), 2 ** (_BITS + 1))
         return finish(op, [Term(quotients, ldexp(sizes.factor, sizes.whole_bits - _BITS))], build)

@@ -9,6 +9,7 @@ from qdq_dialect.fused import SoftmaxOp
 from qdq_dialect.ir import block_of, element_of, quantized, shape_of
 from qdq_passes.lowering.fused.exponentials import LOG_BITS, POWER_BITS, logarithm, negative_exponential
 from qdq_passes.lowering.fused.logits import Logits, integer_logits
+from qdq_passes.lowering.fused.rows import along_rows, zero_masked_rows
 from qdq_passes.lowering.rescaling import Term, rescale
 from qdq_passes.rewriting import Builder, ConversionBuilder, Declined, Expr, Lowering
 from qdq_passes.rewriting.conversion import storage_type
@@ -38,24 +39,22 @@ class IntegerSoftmax(Lowering[SoftmaxOp, None]):
         logits = integer_logits(op, [build.stored(x) for x in op.inputs], build)
         assert isinstance(logits, Logits)
         dims, values = op.dimensions.data, logits.values
-        kept = [dim for dim in range(values.rank) if dim not in dims]
         sizes = [shape_of(op.output)[dim] for dim in dims]
         count = i32.max if DYNAMIC in sizes else prod(sizes)
         bits = max(min(POWER_BITS, 62 - count.bit_length()), _SHARE_BITS)  # so that a row's sum fits i64
 
         low, high = values.bounds
-        maximum = values.reduce(hlo.MaximumOp, dims, low).broadcast_like(values, kept)
+        maximum = along_rows(values.reduce(hlo.MaximumOp, dims, low), values, dims)
         distance = (maximum - values).within(0, high - low)
         powers = negative_exponential(distance, logits.unit, bits, build)
         build.note_accumulator(powers.element)
         if op.log is not None:
-            log_total = logarithm(powers.sum(dims), bits, build).broadcast_like(values, kept)
+            log_total = along_rows(logarithm(powers.sum(dims), bits, build), values, dims)
             terms = [Term(distance, -logits.unit), Term(log_total, -(2.0**-LOG_BITS))]
             return rescale(build, terms, element_of(op.output))
 
         total = powers.sum(dims) >> (bits - _SHARE_BITS)
         reciprocal = (total.like(2 ** (2 * _SHARE_BITS)) / total.maximum(1)).within(0, 2**_SHARE_BITS)
-        if op.zeroes_masked_rows is not None and logits.is_minus_infinity is not None:
-            reciprocal = reciprocal * (1 - logits.is_minus_infinity.reduce(hlo.MinimumOp, dims, 1).within(0, 1))
-        shares = ((powers >> (bits - _SHARE_BITS)) * reciprocal.broadcast_like(values, kept)) >> _SHARE_BITS
+        reciprocal = zero_masked_rows(op, reciprocal, logits.is_minus_infinity)
+        shares = ((powers >> (bits - _SHARE_BITS)) * along_rows(reciprocal, values, dims)) >> _SHARE_BITS
         return rescale(build, [Term(shares, 2.0**-_SHARE_BITS)], element_of(op.output))
