@@ -1,8 +1,8 @@
 """Into, out of and between quantized types."""
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.ir import Op, element_of, type_of
+from qdq_passes.lowering.operands import stored_data
 from qdq_passes.lowering.rescaling import requantize
 from qdq_passes.rewriting import ConversionBuilder, Expr, Lowering
 from qdq_passes.rewriting.patterns import AnyLowering
@@ -23,8 +23,7 @@ class StoredConstant(Lowering[hlo.ConstantOp, None]):
     root = hlo.ConstantOp
 
     def rewrite(self, op: hlo.ConstantOp, found: None, build: ConversionBuilder) -> Expr:
-        type = type_of(op.output)
-        return build.dense(DenseAttr(op.value.data, type.with_element(type.stored)))
+        return build.dense(stored_data(op))
 
 
 class StoredBits(Lowering[hlo.BitcastConvertOp, None]):

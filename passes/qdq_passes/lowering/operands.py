@@ -5,6 +5,8 @@ from itertools import pairwise
 
 import numpy as np
 
+from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.ir import Op, Value, element_of, quantized, type_of
 from qdq_dialect.quant import QuantizedType
@@ -65,3 +67,9 @@ def _with_channel(element: QuantizedType, channel: int) -> str:
 
 def stored_result_types(op: Op) -> list[Type]:
     return [storage_type(type_of(result)) for result in op.outputs]
+
+
+def stored_data(constant: hlo.ConstantOp) -> DenseAttr:
+    """The bytes of a quantized constant, under its storage type."""
+    type = type_of(constant.output)
+    return DenseAttr(constant.value.data, type.with_element(type.stored))

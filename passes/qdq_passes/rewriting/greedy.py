@@ -12,9 +12,8 @@ from qdq_dialect.core import late
 from qdq_dialect.core.ir import is_native
 from qdq_dialect.ir import Op, erase, producer, replace_uses, users, walk
 from qdq_dialect.stablehlo import CompositeOp
-from qdq_passes.rewriting.builder import Builder
 from qdq_passes.rewriting.journal import Journal
-from qdq_passes.rewriting.patterns import AnyPattern, Rule, RuleSet, as_sequence
+from qdq_passes.rewriting.patterns import AnyPattern, Rule, RuleSet, build_replacement
 
 if TYPE_CHECKING:
     from xdsl.pattern_rewriter import RewritePattern
@@ -55,10 +54,8 @@ def _apply(root: Op, patterns: Iterable[AnyPattern], journal: Journal | None) ->
             journal.note_rewrite(op, None if pattern is None else pattern.name, declined)
         if pattern is None:
             continue
-        build = Builder(op)
-        values = [build.value(new) for new in as_sequence(pattern.rewrite(op, found, build))]
-        build.inherit_attributes(op, values)
-        touched = [inner for made in build.created for inner in walk(made)]
+        values, created = build_replacement(pattern, op, found)
+        touched = [inner for made in created for inner in walk(made)]
         for old, new in zip(op.outputs, values, strict=True):
             touched += users(old)
             replace_uses(old, new)
@@ -72,16 +69,17 @@ def _apply(root: Op, patterns: Iterable[AnyPattern], journal: Journal | None) ->
 
 
 def erase_with_feeders(op: Op) -> None:
-    """Erase `op`, then each plain op that this leaves unused. Those that may hide an effect are left."""
+    """Erase `op`, then each op that this leaves unused. Those that may hide an effect are left."""
     stack = [op]
     while stack:
         dead = stack.pop()
         feeders = dict.fromkeys(map(producer, dead.inputs))
         erase(dead)
         for feeder in feeders:
-            if feeder is not None and _is_plain(feeder) and all(r.first_use is None for r in feeder.outputs):
+            if feeder is not None and _is_surely_pure(feeder) and all(r.first_use is None for r in feeder.outputs):
                 stack.append(feeder)
 
 
-def _is_plain(op: Op) -> bool:
+def _is_surely_pure(op: Op) -> bool:
+    """Whether `op` has no effect, and neither a region nor a callee that could hide one."""
     return not (op.has_effects or op.regions or isinstance(op, CallOp | CompositeOp))

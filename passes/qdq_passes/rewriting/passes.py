@@ -19,6 +19,7 @@ from qdq_dialect.ir import collector_paused
 from qdq_dialect.registry import stock_context
 from qdq_dialect.verifier import as_native, verify
 from qdq_passes.rewriting.journal import Journal
+from qdq_passes.rewriting.patterns import is_users
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def run_any_pass(step: ModulePass, module: ModuleOp, journal: Journal | None = N
     """Run a pass on a native module, which stays one. A pass that is not a `Pass` gets the stock form."""
     if isinstance(step, Pass):
         step.run(module, journal)
-        if not type(step).__module__.startswith("qdq_passes."):  # a user's may have made ops of xDSL's
+        if is_users(step):  # it may have made ops of xDSL's
             late.interop.make_native(module)
         return
     context = stock_context()

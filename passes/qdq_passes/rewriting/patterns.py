@@ -110,10 +110,18 @@ class RuleSet(Generic[Kind]):
         return None, None, reasons
 
 
-def is_users(rule: AnyRule) -> bool:
-    """Whether the class of `rule` is from outside qdq, whichever target holds it."""
+def is_users(rule: object) -> bool:
+    """Whether the class of a rule or a pass is from outside qdq, whichever target holds it."""
     return not type(rule).__module__.startswith("qdq_passes.")
 
 
 def as_sequence(replacement: Replacement) -> Sequence[Expr | Value]:
     return replacement if isinstance(replacement, list | tuple) else (replacement,)
+
+
+def build_replacement(pattern: AnyPattern, op: Op, found: object) -> tuple[list[Value], list[Op]]:
+    """Run the rewrite of a pattern that matched. Returns the values for the results of `op`, and the new ops."""
+    build = Builder(op)
+    values = [build.value(new) for new in as_sequence(pattern.rewrite(op, found, build))]
+    build.inherit_attributes(op, values)
+    return values, build.created

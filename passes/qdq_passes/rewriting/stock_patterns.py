@@ -12,9 +12,8 @@ from xdsl.pattern_rewriter import PatternRewriter, PatternRewriterListener, Patt
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.ir import Op
 from qdq_dialect.interop.forms import in_native_form, make_native, settle_properties
-from qdq_passes.rewriting.builder import Builder
 from qdq_passes.rewriting.journal import Journal, Reasons
-from qdq_passes.rewriting.patterns import AnyPattern, Benefit, Declined, Rule, as_sequence
+from qdq_passes.rewriting.patterns import AnyPattern, Benefit, Declined, Rule, build_replacement
 
 
 def apply_with_walker(
@@ -72,10 +71,8 @@ def _try(pattern: AnyPattern, op: Any, rewriter: PatternRewriter) -> Reasons:
     found = pattern.match(op)
     if isinstance(found, Declined):
         return ((pattern.name, found.reason),)
-    build = Builder(op)
-    values = [build.value(new) for new in as_sequence(pattern.rewrite(op, found, build))]
-    build.inherit_attributes(op, values)
-    for made in build.created:
+    values, created = build_replacement(pattern, op, found)
+    for made in created:
         rewriter.handle_operation_insertion(made)
     rewriter.replace(op, [], values)
     return ()

@@ -9,7 +9,6 @@ from xdsl.ir import Region
 from xdsl.irdl import irdl_op_definition
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.attribute_base import Type
@@ -18,7 +17,6 @@ from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import (
     Op,
     Value,
-    clone,
     clone_region,
     erase,
     ops_of,
@@ -33,9 +31,11 @@ from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.analysis.movement import reducer_of
 from qdq_passes.lowering.integer_only import REPLACED, RESCALING
+from qdq_passes.lowering.operands import stored_data
 from qdq_passes.lowering.recording import computes_in_float
 from qdq_passes.rewriting import Chip, ConversionBuilder, Expr, Lowering
 from qdq_passes.rewriting.arithmetic_notes import Accumulator, FloatRescale, Note, OtherFloats
+from qdq_passes.rewriting.builder import inline_block
 from qdq_passes.rewriting.conversion import is_plain, results_of, storage_type
 from qdq_passes.rewriting.expression import AnyOp, Cursor
 from qdq_passes.rewriting.journal import Reasons
@@ -99,17 +99,15 @@ class PutInPlace(Lowering[ReplacedOp, None]):
 
     def rewrite(self, op: ReplacedOp, found: None, build: ConversionBuilder) -> list[Expr]:
         block = op.body.block
-        mapping: dict[Value, Value] = {
-            argument: operand if argument.type is operand.type else build.stored(operand).value
+        arguments = [
+            operand if argument.type is operand.type else build.stored(operand).value
             for argument, operand in zip(block.args, op.inputs, strict=True)
-        }
-        *ops, end = ops_of(block)
-        for inner in ops:
-            build.insert(clone(inner, mapping))
+        ]
+        values = inline_block(block, build, arguments)
         if build.notes is not None:
             build.notes += op.match.notes
-        results = zip(op.match.results, end.inputs, strict=True)
-        return [Expr(build, old.type, mapping[new], old.known).within_union([old]) for old, new in results]
+        results = zip(op.match.results, values, strict=True)
+        return [Expr(build, old.type, new, old.known).within_union([old]) for old, new in results]
 
 
 class AsideBuilder(ConversionBuilder):
@@ -141,6 +139,7 @@ class AsideBuilder(ConversionBuilder):
         result_types: Sequence[Type],
         regions: Sequence[Region] | None = None,
     ) -> AnyOp:
+        """As `Builder.like`, but `op` keeps its regions, and the new op gets copies."""
         copies = [clone_region(region, {}) for region in op.regions] if regions is None else regions
         return super().like(op, operands, result_types, copies)
 
@@ -176,7 +175,7 @@ class AsideBuilder(ConversionBuilder):
         if not (isinstance(type, TensorType) and type.is_static):
             return None
         if isinstance(source, hlo.ConstantOp):
-            return self.dense(DenseAttr(source.value.data, type.with_element(type.stored)))
+            return self.dense(stored_data(source))
         array = constant_array(value)
         return None if array is None else self.constant(array, type.stored, type.shape)
 
