@@ -4,7 +4,8 @@ from typing import Any
 
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Op
-from qdq_passes.lowering.own.replacements import PutInPlace, ReplacedOp, completed_notes
+from qdq_passes.lowering.own.explaining import completed_notes
+from qdq_passes.lowering.own.replacements import PutInPlace, ReplacedOp
 from qdq_passes.lowering.own.rules import Answers, OwnRules
 from qdq_passes.lowering.recording import Recorder
 from qdq_passes.rewriting import ConversionBuilder, Declined, Lowering

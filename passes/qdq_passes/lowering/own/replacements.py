@@ -10,7 +10,6 @@ from xdsl.irdl import irdl_op_definition
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import TensorType
-from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.core.errors import Error
 from qdq_dialect.fused import FusedOp
@@ -28,15 +27,13 @@ from qdq_dialect.ir import (
     walk,
 )
 from qdq_dialect.stablehlo.constant_values import constant_array
-from qdq_dialect.stablehlo.traits import Contraction
-from qdq_passes.analysis.movement import reducer_of
-from qdq_passes.lowering.integer_only import REPLACED, RESCALING
+from qdq_passes.lowering.integer_only import REPLACED
 from qdq_passes.lowering.operands import stored_data
-from qdq_passes.lowering.recording import computes_in_float
+from qdq_passes.lowering.own.explaining import completed_notes, form_of
 from qdq_passes.rewriting import Chip, ConversionBuilder, Expr, Lowering
-from qdq_passes.rewriting.arithmetic_notes import Accumulator, FloatRescale, Note, OtherFloats
+from qdq_passes.rewriting.arithmetic_notes import Note
 from qdq_passes.rewriting.builder import inline_block
-from qdq_passes.rewriting.conversion import is_plain, results_of, storage_type
+from qdq_passes.rewriting.conversion import results_of, storage_type
 from qdq_passes.rewriting.expression import AnyOp, Cursor
 from qdq_passes.rewriting.journal import Reasons
 from qdq_passes.rewriting.patterns import AnyLowering
@@ -190,7 +187,7 @@ def rewrite_aside(root: Op, op: Op, pattern: AnyLowering, found: object, build: 
     reads = build.close(results)
     made = ops_of(build.body.block)[:-1]
     notes = completed_notes(build.notes or (), made)
-    return Match(root, pattern, reads, build.body, results, notes, _form(pattern, root, reads, made))
+    return Match(root, pattern, reads, build.body, results, notes, form_of(pattern, root, reads, made))
 
 
 def _restore_regions(op: Op, spares: Sequence[Region]) -> None:
@@ -202,36 +199,3 @@ def _restore_regions(op: Op, spares: Sequence[Region]) -> None:
         op.regions = tuple(spares)
         for region in spares:
             region.parent = op
-
-
-def completed_notes(given: Sequence[Note], made: Sequence[Op]) -> list[Note]:
-    """The notes that a builder was `given`, and those that the ops show where a pattern did without our helpers."""
-    ops = _plain(made)
-    sums = (op for op in ops if isinstance(op, Contraction) or reducer_of(op) is hlo.AddOp)
-    accumulators = dict.fromkeys(type_of(op.output).stored for op in sums)
-    floats = dict.fromkeys(type_of(x).stored for op in ops for x in op.outputs if is_float(x, least_bits=0))
-    for note in given:
-        if isinstance(note, Accumulator):
-            accumulators.pop(note.element, None)
-        elif isinstance(note, FloatRescale):
-            floats.pop(note.real, None)
-    return [*map(Accumulator, accumulators), *given, *map(OtherFloats, floats)]
-
-
-def _form(pattern: AnyLowering, root: Op, reads: Sequence[Value], made: Sequence[Op]) -> str | None:
-    """`integer` is only the default of a pattern's form, so it does not stand for a replacement in floats."""
-    if pattern.form != "integer":
-        return pattern.form
-    in_float = [op for op in _plain(made) if computes_in_float(op) or _is_float_product(op)]
-    if in_float and all(is_float(x, least_bits=0) for x in (*reads, *root.outputs, *(op.outputs[0] for op in made))):
-        return "float"
-    return pattern.form if all(isinstance(op, RESCALING) for op in in_float) else "fallback"
-
-
-def _is_float_product(op: Op) -> bool:
-    return isinstance(op, Contraction) and is_float(op.output, least_bits=0)
-
-
-def _plain(ops: Sequence[Op]) -> list[Op]:
-    """The others are lowered in turn, and have decisions of their own."""
-    return [op for op in ops if is_plain(op)]
