@@ -11,13 +11,16 @@ from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.traits import Contraction, TakesQuantizedWeights
 from qdq_passes.analysis.movement import MOVEMENTS
 
+QDQ_OPS = (hlo.UniformQuantizeOp, hlo.UniformDequantizeOp)
+"""The ops that lead into and out of quantized types."""
+
 COMPUTING: tuple[type[Op], ...] = (
     *(hlo.ElementwiseOp, Contraction, TakesQuantizedWeights, hlo.CholeskyOp, hlo.TriangularSolveOp),
     *(hlo.BatchNormInferenceOp, hlo.BatchNormTrainingOp, hlo.BatchNormGradOp),
 )
 """On quantized values these mean: dequantize, compute in float, quantize."""
 
-REARRANGING: tuple[type[Op], ...] = (
+MOVING: tuple[type[Op], ...] = (
     *MOVEMENTS,
     hlo.CollectiveBroadcastOp,
     hlo.CollectivePermuteOp,

@@ -18,10 +18,8 @@ from qdq_passes.analysis import budgets
 from qdq_passes.grouping.exact import ExactValues, why_inexact
 from qdq_passes.grouping.outline import Outline
 from qdq_passes.grouping.rules import Ending, GroupingRule, Site, Worklist
-from qdq_passes.layers.chains import COSTLY_FUNCTIONS, is_elementwise, match_chain
+from qdq_passes.layers.chains import COSTLY_FUNCTIONS, MAYBE_ELEMENTWISE, is_elementwise, match_chain
 from qdq_passes.rewriting import Declined
-
-_ELEMENTWISE = (hlo.ElementwiseOp, hlo.CustomCallOp, UnknownOp)
 
 
 class Chain(NamedTuple):
@@ -42,7 +40,7 @@ class FunctionTable(_ChainRule):
     That is so if it has a costly op, or if it has several ops and an input of up to `cheap_bits`.
     """
 
-    root = _ELEMENTWISE
+    root = MAYBE_ELEMENTWISE
     endings = Ending.QUANTIZE | Ending.QUANTIZED_OP
 
     def __init__(self, most_bits: int, cheap_bits: int = 0, benefit: int = 14) -> None:
@@ -63,7 +61,7 @@ class FunctionTable(_ChainRule):
 class AnyFunctionTable(_ChainRule):
     """Any function of one or two values that a table can hold, with a row for each channel if constants vary."""
 
-    root = _ELEMENTWISE
+    root = MAYBE_ELEMENTWISE
     endings = Ending.QUANTIZE | Ending.DISCRETE
     benefit = 8
 

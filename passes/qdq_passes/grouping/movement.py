@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin.module import UnknownOp
 from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.ir import Op, Value, producer, quantized, shape_of, type_of
 from qdq_dialect.stablehlo.constant_values import is_constant, real_number
@@ -11,7 +9,7 @@ from qdq_passes.analysis import budgets
 from qdq_passes.analysis.movement import data_operands
 from qdq_passes.analysis.values import Subgraph, ops_behind, variables
 from qdq_passes.grouping.rules import GroupingRule, Site, Worklist
-from qdq_passes.layers.chains import CHOICES, is_elementwise
+from qdq_passes.layers.chains import CHOICES, MAYBE_ELEMENTWISE, is_elementwise
 from qdq_passes.rewriting import Builder, Declined
 
 
@@ -21,7 +19,7 @@ class LiftAboveMovement(GroupingRule[tuple[Op, Subgraph]]):
     Then `f` meets the ops that give `x`.
     """
 
-    root = (hlo.ElementwiseOp, hlo.CustomCallOp, UnknownOp)
+    root = MAYBE_ELEMENTWISE
     benefit = 4
 
     def match(self, site: Site) -> tuple[Op, Subgraph] | Declined:

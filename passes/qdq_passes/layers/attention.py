@@ -11,6 +11,7 @@ from qdq_dialect.stablehlo.constant_values import is_constant, real_number
 from qdq_dialect.stablehlo.traits import Contraction
 from qdq_dialect.stablehlo.views import is_float_convert
 from qdq_passes.analysis import budgets
+from qdq_passes.analysis.op_families import QDQ_OPS
 from qdq_passes.analysis.values import before_converts, real_variables
 from qdq_passes.layers.chains import is_elementwise
 from qdq_passes.layers.layouts import axes_of, layout_before, own_layout
@@ -77,7 +78,7 @@ def passed_weights(op: Op) -> Value | None:
     if isinstance(op, hlo.MultiplyOp):  # Keras masks the probabilities a second time
         found = [operand for operand in op.inputs if softmax_at(producer(before_converts(operand))) is not None]
         return found[0] if len(found) == 1 else None
-    is_rounding = isinstance(op, hlo.UniformQuantizeOp | hlo.UniformDequantizeOp) or is_float_convert(op)
+    is_rounding = isinstance(op, QDQ_OPS) or is_float_convert(op)
     return op.inputs[0] if is_rounding or isinstance(op, REARRANGING) else None
 
 

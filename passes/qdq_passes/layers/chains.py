@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.builtin.module import UnknownOp
 from qdq_dialect.builtin.value_kinds import is_float, is_real
 from qdq_dialect.ir import Op, Value, producer, quantized
 from qdq_passes.analysis.values import Subgraph, ops_behind, variables
@@ -16,6 +17,9 @@ COSTLY_FUNCTIONS = (
     *(hlo.Atan2Op, hlo.Exp2Op, hlo.Log2Op, hlo.PowerOp, hlo.RemainderOp),
 )
 """The elementwise ops that integers can do only by a lookup table."""
+
+MAYBE_ELEMENTWISE = (hlo.ElementwiseOp, hlo.CustomCallOp, UnknownOp)
+"""The classes of the ops for which `is_elementwise` can hold."""
 
 CHOICES = (hlo.SelectOp, hlo.MaximumOp, hlo.MinimumOp, hlo.ClampOp)
 """Each element of their result is one of an operand."""

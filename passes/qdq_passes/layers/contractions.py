@@ -18,6 +18,7 @@ from qdq_dialect.stablehlo.views import BROADCASTS, RESHAPES
 from qdq_passes.analysis.values import Edge, is_quantizable_float, sole_user
 
 REARRANGEMENTS = (*BROADCASTS, *RESHAPES, hlo.TransposeOp, hlo.ReverseOp)
+"""The result of each holds all the elements of its first operand."""
 
 
 @dataclass(frozen=True)

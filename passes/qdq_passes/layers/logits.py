@@ -17,6 +17,7 @@ from qdq_passes.analysis import budgets
 from qdq_passes.analysis.values import Subgraph, is_constant_mask, ops_behind, variables
 
 REARRANGING = (*BROADCASTS, *RESHAPES, hlo.TransposeOp)
+"""The ops that a `Layout` can be followed through."""
 
 
 class Guard(NamedTuple):

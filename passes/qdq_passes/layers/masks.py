@@ -27,6 +27,7 @@ from qdq_dialect.stablehlo.traits import SumsProducts
 from qdq_passes.analysis.flow import passed_on
 from qdq_passes.analysis.graphs import reachable, reversed_edges
 from qdq_passes.analysis.movement import data_operands, moves_data, reducer_of
+from qdq_passes.analysis.op_families import QDQ_OPS
 from qdq_passes.analysis.values import is_constant_mask
 
 _EXTREMES = (hlo.MaximumOp, hlo.MinimumOp, hlo.ClampOp)
@@ -34,7 +35,7 @@ _OUTRANKING = (hlo.ExponentialOp, hlo.Exp2Op, hlo.LogisticOp, hlo.SortOp, *_EXTR
 _CUTS = (hlo.SliceOp, hlo.DynamicSliceOp, hlo.RealDynamicSliceOp)
 _JOINS = (hlo.PadOp, hlo.DynamicPadOp, hlo.ConcatenateOp, hlo.DynamicUpdateSliceOp, hlo.ScatterOp)
 _SUMS = (hlo.AddOp, hlo.SubtractOp)
-_RETYPES = (hlo.ConvertOp, hlo.UniformQuantizeOp, hlo.UniformDequantizeOp)
+_RETYPES = (hlo.ConvertOp, *QDQ_OPS)
 _LINEAR = (*_SUMS, *_RETYPES, hlo.MultiplyOp, hlo.DivideOp, hlo.NegateOp)
 _TUPLES = (hlo.TupleOp, hlo.GetTupleElementOp)
 

@@ -21,6 +21,7 @@ from qdq_dialect.fused.affine import Affine, affine_result, may_be_affine
 from qdq_dialect.ir import Op, Value, producer, shape_of
 from qdq_dialect.stablehlo.views import is_float_convert
 from qdq_passes.analysis import budgets
+from qdq_passes.analysis.op_families import QDQ_OPS
 from qdq_passes.analysis.values import before_converts, ops_behind, real_variables, variables
 from qdq_passes.layers.layouts import (
     Axis,
@@ -111,8 +112,7 @@ def match_norm(op: Op) -> Norm | None:
 
 
 def _is_epilogue(op: Op) -> bool:
-    is_rounding = isinstance(op, hlo.UniformQuantizeOp | hlo.UniformDequantizeOp)
-    return may_be_affine(op) and not is_rounding and len(variables(op)) == 1
+    return may_be_affine(op) and not isinstance(op, QDQ_OPS) and len(variables(op)) == 1
 
 
 def _read_norm(origin: Value, core: Value, epilogue: list[Op]) -> Norm:

@@ -9,6 +9,7 @@ from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.fused.affine import Affine, affine_form, may_be_affine
 from qdq_dialect.ir import Op, Value
 from qdq_passes.analysis import budgets
+from qdq_passes.analysis.op_families import QDQ_OPS
 from qdq_passes.analysis.values import ops_behind, variables
 
 
@@ -16,7 +17,7 @@ def match_sum(result: Value, may_be_inside: Callable[[Op], bool]) -> Affine | No
     """`result` as a sum of the values at which its linear float ops start; of itself alone if there is no such op."""
 
     def operands(op: Op) -> list[Value] | None:
-        if not may_be_affine(op) or not is_float(op.output) or _rounds(op) or not may_be_inside(op):
+        if not may_be_affine(op) or not is_float(op.output) or isinstance(op, QDQ_OPS) or not may_be_inside(op):
             return None
         found = variables(op)
         return found if len(found) < 2 or isinstance(op, hlo.AddOp | hlo.SubtractOp) else None
@@ -26,7 +27,3 @@ def match_sum(result: Value, may_be_inside: Callable[[Op], bool]) -> Affine | No
         return None
     form = affine_form(result, behind.ops)
     return form if form is not None and form.terms else None
-
-
-def _rounds(op: Op) -> bool:
-    return isinstance(op, hlo.UniformQuantizeOp | hlo.UniformDequantizeOp)

@@ -2,6 +2,7 @@
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.ir import Op, element_of, type_of
+from qdq_passes.analysis.op_families import QDQ_OPS
 from qdq_passes.lowering.operands import stored_data
 from qdq_passes.lowering.rescaling import requantize
 from qdq_passes.rewriting import ConversionBuilder, Expr, Lowering
@@ -11,7 +12,7 @@ from qdq_passes.rewriting.patterns import AnyLowering
 class Requantize(Lowering[Op, None]):
     """Quantize, dequantize and requantize: each is one rescale."""
 
-    root = (hlo.UniformQuantizeOp, hlo.UniformDequantizeOp)
+    root = QDQ_OPS
 
     def rewrite(self, op: Op, found: None, build: ConversionBuilder) -> Expr:
         return requantize(build, op.inputs[0], element_of(op.output))

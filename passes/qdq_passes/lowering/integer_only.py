@@ -10,6 +10,7 @@ from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.builtin.value_kinds import is_discrete
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, producer, users, walk
+from qdq_passes.analysis.op_families import QDQ_OPS
 from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Lowering
 from qdq_passes.rewriting.conversion import quoted
 from qdq_passes.rewriting.journal import Reasons
@@ -33,10 +34,7 @@ class NoFallback(Lowering[Op, None]):
 
 
 # Next to a float op, these are no fault of their own.
-_BYSTANDERS = (
-    *(hlo.ConstantOp, hlo.BroadcastInDimOp, hlo.DynamicBroadcastInDimOp, hlo.GetDimensionSizeOp),
-    *(hlo.UniformQuantizeOp, hlo.UniformDequantizeOp),
-)
+_BYSTANDERS = (hlo.ConstantOp, hlo.BroadcastInDimOp, hlo.DynamicBroadcastInDimOp, hlo.GetDimensionSizeOp, *QDQ_OPS)
 # What the quantize of an argument and the dequantize of a result are made of.
 RESCALING = (
     *_BYSTANDERS,
@@ -83,7 +81,7 @@ def _why_float(op: Op) -> str | None:
     operands, results = [x for x in op.inputs if _needs_floats(x)], [x for x in op.outputs if _needs_floats(x)]
     if op.IS_TERMINATOR or not operands + results or _packs_results(op):
         return None
-    is_conversion = isinstance(op, hlo.UniformQuantizeOp | hlo.GetDimensionSizeOp | hlo.UniformDequantizeOp)
+    is_conversion = isinstance(op, (*QDQ_OPS, hlo.GetDimensionSizeOp))
     if is_conversion or op.name == REPLACED or (isinstance(op, FusedOp) and not operands):
         return why_floats_cannot_pass(operands, results)
     if _is_cast(op) and (_is_argument(op.output) or _is_result(op.inputs[0])):

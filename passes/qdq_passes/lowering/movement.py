@@ -4,7 +4,7 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.ir import Op, Value, element_of, quantized, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_passes.analysis.movement import MOVEMENTS, follow_axis
-from qdq_passes.analysis.op_families import REARRANGING
+from qdq_passes.analysis.op_families import MOVING
 from qdq_passes.lowering.operands import same_parameters, stored_result_types, told_apart
 from qdq_passes.lowering.rescaling import requantize
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
@@ -20,7 +20,7 @@ class MoveStored(Lowering[Op, None]):
     Upstream's verifier lets the parameters differ across most of these ops. Such an operand is requantized first.
     """
 
-    root = REARRANGING + _PAIRWISE
+    root = MOVING + _PAIRWISE
 
     def match(self, op: Op) -> Declined | None:
         for operand, result in _destinations(op):
@@ -55,7 +55,7 @@ class MoveStored(Lowering[Op, None]):
         if folded is not None:
             return [folded]
         moved = [build.expr(result) for result in build.like(op, operands, stored_result_types(op)).outputs]
-        return [moved[0].within_union(data)] if isinstance(op, REARRANGING) and len(moved) == 1 else moved
+        return [moved[0].within_union(data)] if isinstance(op, MOVING) and len(moved) == 1 else moved
 
 
 def _destinations(op: Op) -> list[tuple[Value, Value]]:

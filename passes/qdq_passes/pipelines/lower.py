@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.ir import walk
 from qdq_passes.pipelines.group import Group
 from qdq_passes.pipelines.legalize import fit_to_back_end, legalize, own_rules, translate
+from qdq_passes.pipelines.notes import remove_own_attributes
 from qdq_passes.rewriting.journal import Journal
 from qdq_passes.transforms.cleanup import merge_equal_ops, remove_dead_ops
 from qdq_passes.transforms.expand_newer_ops import ExpandNewerOps
@@ -25,7 +25,7 @@ class Lower(Group):
         target = self.resolved_target
         if journal is None and not target.has_float:
             journal = Journal()  # an error quotes the reasons that grouping records
-        _remove_own_attributes(module)
+        remove_own_attributes(module)
         own = own_rules(target)
         self.prepare(module, journal, own)
         legalize(module, target, journal, own)
@@ -44,10 +44,3 @@ def _clean_up(module: ModuleOp) -> None:
     """CSE, then remove what is dead."""
     merge_equal_ops(module)
     remove_dead_ops(module)
-
-
-def _remove_own_attributes(module: ModuleOp) -> None:
-    """Remove each `qdq.*` attribute: the quantizer's log and notes, and the marks of our passes."""
-    for op in walk(module):
-        if op.attributes:
-            op.attributes = {name: value for name, value in op.attributes.items() if not name.startswith("qdq.")}

@@ -20,3 +20,10 @@ def remove_notes(module: ModuleOp) -> None:
         if op.attributes:
             for name in (PREPARED, KEEP_FLOAT, DIVIDES_AFTER, SMOOTHING):
                 op.attributes.pop(name, None)
+
+
+def remove_own_attributes(module: ModuleOp) -> None:
+    """Remove each `qdq.*` attribute: the quantizer's log and notes, and the marks of our passes."""
+    for op in walk(module):
+        if op.attributes:
+            op.attributes = {name: value for name, value in op.attributes.items() if not name.startswith("qdq.")}

@@ -5,7 +5,6 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 
-from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.errors import Error, QdqWarning
@@ -14,6 +13,7 @@ from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, blocks_of, erase, insert, ops_of, producer, replace_uses, users, walk
 from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.analysis.effects import Effects
+from qdq_passes.layers.partition import CONTROL_FLOW
 from qdq_passes.lowering.integer_only import why_floats_cannot_pass
 from qdq_passes.lowering.own.replacements import AsideBuilder, Match, ReplacedOp, rewrite_aside
 from qdq_passes.rewriting import Benefit, Declined, Lowering, Target
@@ -229,7 +229,7 @@ def _is_offered(op: Op) -> bool:
 def _holds_layers(op: Op) -> bool:
     """Whether the ops inside stand by themselves. The body of a reduction is read by the patterns for that."""
     if op.name.startswith("stablehlo."):
-        return isinstance(op, hlo.WhileOp | hlo.IfOp | hlo.CaseOp)
+        return isinstance(op, CONTROL_FLOW)
     return not isinstance(op, FusedOp)
 
 
