@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import UnknownOp
 from qdq_dialect.builtin.value_kinds import is_float, is_real
@@ -37,11 +35,11 @@ def is_elementwise(op: Op) -> bool:
     return can_evaluate(op)
 
 
-def match_chain(last: Op, may_be_inside: Callable[[Op], bool] = lambda _: True) -> Subgraph | None:
+def match_chain(last: Op) -> Subgraph | None:
     """The elementwise ops from `last` back to the nearest quantized values, or to floats that come another way."""
 
     def operands(op: Op) -> list[Value] | None:
-        if op is not last and (quantized(op.outputs[0]) or not is_elementwise(op) or not may_be_inside(op)):
+        if op is not last and (quantized(op.outputs[0]) or not is_elementwise(op)):
             return None
         found = variables(op)
         is_entry = isinstance(op, hlo.ConvertOp) and is_float(op.output) and not is_float(op.operand)

@@ -26,9 +26,8 @@ _NEUTRAL: dict[type[Op], float] = {hlo.AddOp: 0, hlo.MaximumOp: -inf, hlo.AndOp:
 
 @dataclass(frozen=True)
 class Softmax:
-    scores: Value
-    """Before their scale and their masks."""
     logits: Value
+    """The scores, after their scale and their masks."""
     exponentials: Value
     dimensions: tuple[int, ...]
     is_shifted: bool
@@ -68,7 +67,7 @@ def match_softmax(op: Op) -> Softmax | None:
         return None
     dimensions, is_shifted = rows.total.dimensions.data, rows.maximum is not None
     is_guarded = isinstance(op, hlo.SelectOp)
-    return Softmax(scores, rows.logits, rows.exponential.result, dimensions, is_shifted, is_log, is_guarded, ops)
+    return Softmax(rows.logits, rows.exponential.result, dimensions, is_shifted, is_log, is_guarded, ops)
 
 
 def match_exponentials(value: Value) -> tuple[Value, hlo.ReduceOp] | None:
