@@ -88,4 +88,4 @@ OPS_ABOVE_A_SMOOTHED_VALUE = 32
 """Ops that smoothing searches for constants that can take in the factors of an activation."""
 
 VALUES_ABOVE_AN_UPDATE = 1024
-"""Searched for the tensor that it goes into. Past so many it is taken to read that."""
+"""Values behind an update that are searched for the tensor that it goes into. Past them, it is taken to read that."""

@@ -16,14 +16,15 @@ def why_scales_stay_inside(product: Contraction, lhs: TensorType, rhs: TensorTyp
     if not isinstance(result, QuantizedType) and not result.is_float:
         return f"the result is {result}, which is neither quantized nor a float"
     geometry = product.geometry
-    bound, count = geometry.depth, 0
+    bound, quantized_count = geometry.depth, 0
     for name, element, side in zip(("lhs", "rhs"), (lhs.element, rhs.element), geometry.operands, strict=True):
         if isinstance(element, QuantizedType):
             if len(element.scales) > 1 and element.axis not in side.kept:
                 return f"the scale of the {name} varies along dimension {element.axis}, which is summed over"
-            bound, count = bound * storage_magnitude(element), count + 1
+            bound *= storage_magnitude(element)
+            quantized_count += 1
         elif not element.is_float:
             return f"the {name} is {element}, which is neither quantized nor a float"
-    if not count:
+    if not quantized_count:
         return "neither operand is quantized"
-    return "the sum may not fit i64" if count == 2 and bound > i64.max else None
+    return "the sum may not fit i64" if quantized_count == 2 and bound > i64.max else None

@@ -67,15 +67,15 @@ def follow_axis(op: Op, axis: int) -> int | None:
 
 
 def _reshaped_axis(before: Shape, after: Shape, axis: int) -> int | None:
-    """A dimension survives if it has as many elements ahead of it, or behind it, as it had."""
+    """Where a reshape puts `axis`: at a dimension of its size, with as many elements ahead of it or behind it."""
 
     def agree(old: Shape, new: Shape) -> bool:
         return DYNAMIC not in old + new and prod(old) == prod(new)
 
     for dim, size in enumerate(after):
-        if size == before[axis] > 0 and (
-            agree(before[:axis], after[:dim]) or agree(before[axis + 1 :], after[dim + 1 :])
-        ):
+        if size != before[axis] or size <= 0:
+            continue
+        if agree(before[:axis], after[:dim]) or agree(before[axis + 1 :], after[dim + 1 :]):
             return dim
     return None
 
@@ -84,7 +84,8 @@ def moved_element(op: Op, element: QuantizedType) -> QuantizedType | None:
     """The element type of the result if `op` moved data of type `element`; `None` where no valid op would."""
     if element.axis is None:
         return element
-    if not isinstance(op, _TAKE_PER_AXIS) or (axis := follow_axis(op, element.axis)) is None:
+    axis = follow_axis(op, element.axis) if isinstance(op, _TAKE_PER_AXIS) else None
+    if axis is None:
         return None
     size = shape_of(op.output)[axis]
     if size in (0, DYNAMIC):

@@ -59,8 +59,9 @@ def source_of_size(op: Op, dim: int) -> tuple[Value, int] | None:
     if isinstance(op, hlo.TransposeOp):
         return op.operand, op.permutation.data[dim]
     if isinstance(op, hlo.GatherOp | hlo.DynamicGatherOp) and dim not in op.dimension_numbers.data.offset_dims:
-        batch = dim - sum(offset < dim for offset in op.dimension_numbers.data.offset_dims)
-        return op.start_indices, batch + (batch >= op.dimension_numbers.data.index_vector_dim)
+        dims = op.dimension_numbers.data
+        batch = [d for d in range(dim + 1) if d not in dims.offset_dims].index(dim)
+        return op.start_indices, batch if batch < dims.index_vector_dim else batch + 1
     if isinstance(op, Contraction):
         for operand, geometry in zip(op.inputs, op.geometry.operands, strict=True):
             source_dims = {result_dim: source_dim for source_dim, result_dim in geometry.kept.items()}

@@ -33,7 +33,7 @@ def sole_user(value: Value) -> Op | None:
 
 def before_converts(value: Value) -> Value:
     """`value` as it was before it went from one float type to another."""
-    while is_float_convert(op := producer(value)) and op is not None:
+    while (op := producer(value)) is not None and is_float_convert(op):
         value = op.inputs[0]
     return value
 

@@ -87,7 +87,7 @@ def find_chain(
     inside: dict[Op, None] = {}
     channels: Shape | None = ()
     following: Op | None = last
-    failures = 0
+    failures = 0  # roundings in a row that gave no chain
     while following is not None and channels is not None and failures < budgets.ROUNDINGS_IN_A_CHAIN:
         found = match_chain(following) if is_elementwise(following) else None
         if found is None:
@@ -104,19 +104,22 @@ def find_chain(
         elements = list(filter(None, map(exact.element, inputs)))
         bits, rank = sum(element.bits for element in elements), type_of(last.output).rank
         rows = prod(np.broadcast_shapes(channels, *(element.parameters(rank)[0].shape for element in elements)))
+        most_rows = budgets.TABLE_ENTRIES >> bits if by_channel else 1
         failures += 1
         if bits > most_bits:
             reasons.append(f"it depends on {bits} bits, and a table takes at most {most_bits}")
         elif len(inputs) > most_inputs:
             reasons.append(f"it depends on {len(inputs)} values")
-        elif rows > (budgets.TABLE_ENTRIES >> bits if by_channel else 1):
+        elif rows > most_rows:
             reasons.append(f"it would need a table for each of {rows} channels")
         else:
             best, failures = (len(inside), inputs, bits), 0
+        # A longer chain may fit where this one does not, if its inputs come from one value.
         following = next(filter(None, (_private_producer(x, inside) for x in inputs)), None)
     if best is None:
         return Declined(reasons[0] if reasons else "it is no elementwise function of quantized values")
-    return Chain(list(inside)[: best[0]], best[1], best[2])
+    length, inputs, bits = best
+    return Chain(list(inside)[:length], inputs, bits)
 
 
 def _varying_shape(ops: list[Op], shape: Shape) -> Shape | None:

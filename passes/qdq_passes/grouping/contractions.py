@@ -37,7 +37,8 @@ class _Accumulator(NamedTuple):
         geometry = product.geometry
         scales, bound = np.ones(()), geometry.depth
         for type, operand in zip(types, geometry.operands, strict=True):
-            if not isinstance(element := type.element, QuantizedType):
+            element = type.element
+            if not isinstance(element, QuantizedType):
                 return None
             scales = scales * operand.along_result(element.scales, element.axis)
             bound *= range_magnitude(element)
@@ -149,6 +150,7 @@ def _exact_types(site: Site) -> list[TensorType]:
 
 
 def _is_inner_float(value: Value) -> bool:
+    """Whether it is a float that is not just returned."""
     return is_float(value) and not all(isinstance(op, func.ReturnOp) for op in users(value))
 
 
@@ -156,7 +158,10 @@ def _possible_ends(site: Site, accumulator: _Accumulator | None) -> list[_End]:
     """The product, then each value of its epilogue up to the first that is rounded."""
     ends = [_End(site.result, Affine({site.result: np.ones(())}))]
     stages = follow_epilogue(site.result, lambda residual: site.facts.exact.element(residual) is not None)
-    while _keeps_values(ends[-1], accumulator) and (stage := next(stages, None)) is not None:
+    while _keeps_values(ends[-1], accumulator):
+        stage = next(stages, None)
+        if stage is None:
+            break
         ends.append(_End(stage.op.output, stage.form))
         if loses_precision(stage.op) and site.facts.has_float:
             break

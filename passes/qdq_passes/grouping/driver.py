@@ -70,7 +70,8 @@ class _Driver:
 
     def visit(self, op: Op) -> None:
         if isinstance(op, hlo.UniformQuantizeOp) and is_float(op.operand):
-            if (last := producer(before_converts(op.operand))) is not None:
+            last = producer(before_converts(op.operand))
+            if last is not None:
                 self.ask(Ending.QUANTIZE, last, op.output)
         elif isinstance(op, hlo.ElementwiseOp) and quantized(op.output):
             self.ask(Ending.QUANTIZED_OP, op, op.output)

@@ -42,7 +42,10 @@ class _Plan(NamedTuple):
 
 
 class ExactValues:
-    """`element` only reads. `input` makes the ops that it planned, once for each value."""
+    """Finds the quantized type that holds a value, and makes the value in that type.
+
+    `element` only reads and plans, so a `match` may call it. `input` makes the planned ops, once for each value.
+    """
 
     def __init__(self, has_float: bool) -> None:
         self._has_float = has_float
@@ -137,13 +140,13 @@ class ExactValues:
         return _Plan(element, lambda: Outline(op.output, [self.input(op.inputs[0])]).beside(PoolOp, element))
 
     def _rescaled(self, op: Op, operand: Value, depth: int) -> _Plan | None:
-        """A constant factor changes only the scale. A bias or a clamp must be a whole number of steps."""
+        """Plan an affine op. A factor changes only the scale, but a bias or a clamp must be a whole number of steps."""
         source = self.element(operand, depth)
         form = affine_result(op, [Affine.of(x) for x in op.inputs]) if source else None
         if source is None or form is None or list(form.terms) != [operand]:
             return None
-        factor, *ends = numbers = form.terms[operand], form.bias, form.low, form.high
-        if any(number.ndim for number in numbers) or not factor:
+        factor, ends = form.terms[operand], (form.bias, form.low, form.high)
+        if any(number.ndim for number in (factor, *ends)) or not factor:
             return None
         scales = source.scales * abs(factor)
         if not all(is_whole(end / scales) for end in ends):

@@ -85,10 +85,12 @@ class Outline:
                 set_operand(copy, index, entry)
 
     def _copy_ops(self) -> None:
+        """Copy the ops behind the result into the region, each after those that feed it."""
         stack = [self._root]
         while stack:
             op = stack[-1]
-            if missing := [x for x in op.inputs if x not in self.copies and not self._bring_in(x, op)]:
+            missing = [x for x in op.inputs if x not in self.copies and not self._bring_in(x, op)]
+            if missing:
                 sources = list(filter(None, map(producer, missing)))
                 if len(sources) < len(missing):
                     raise Error("the layer reads a value that is not among its inputs", self._root.location)
@@ -97,14 +99,18 @@ class Outline:
                 self._copy(op)
 
     def _bring_in(self, value: Value, user: Op) -> bool:
-        """Deal with an operand that is not copied op by op. Returns whether `value` is one."""
-        if type_of(value).is_static:
-            if is_discrete(value) and "dynamic" in user.name and value is not user.inputs[0] and not is_constant(value):
-                self._operands.append(value)  # a shape
-                self.copies[value] = self._body.block.insert_arg(value.type, len(self._body.block.args))
-                return True
+        """Whether `value` gets into the region without a copy of its ops.
+
+        A shape does, as one more operand, which is added here. So does a dynamic constant, which `_copy` builds anew.
+        """
+        if not type_of(value).is_static:
+            return _sibling(value, user) is not None
+        is_shape = is_discrete(value) and "dynamic" in user.name and value is not user.inputs[0]
+        if not is_shape or is_constant(value):
             return False
-        return _sibling(value, user) is not None
+        self._operands.append(value)
+        self.copies[value] = self._body.block.insert_arg(value.type, len(self._body.block.args))
+        return True
 
     def _copy(self, op: Op) -> None:
         for operand in op.inputs:
@@ -146,8 +152,9 @@ class Outline:
             if op.parent is not None and op.output.first_use is None:
                 erase(op)
         for given in self._inputs:
-            if given.source.first_use is None and (unused := producer(given.source)) and unused.parent is not None:
-                erase_with_feeders(unused)
+            feeder = producer(given.source)
+            if given.source.first_use is None and feeder is not None and feeder.parent is not None:
+                erase_with_feeders(feeder)
         return fused.output
 
     def _close(self, kind: type[Fused], result: Value, location: Location, properties: dict[str, Any]) -> Fused:

@@ -183,7 +183,8 @@ def _input_for(value: Value, site: Site, caps: dict[Value, Chain], scores: Input
         element = type_holding((-_CAP_STEPS, _CAP_STEPS), 1 / _CAP_STEPS, type_of(value).stored)
         assert element is not None
         return Input(value, Outline(value, [exact.input(x) for x in caps[value].inputs]).beside(ChainOp, element))
-    if scores is None or (array := real_constant(value)) is None:
+    array = real_constant(value)
+    if scores is None or array is None:
         return exact.input(value)
     # A constant of zeros and ones that the scores are multiplied by.
     builder, type = Builder(site.last), element_like(value, i1)

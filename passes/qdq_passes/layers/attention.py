@@ -37,19 +37,22 @@ def match_attention(op: Op) -> Attention | None:
     if not isinstance(op, hlo.DotGeneralOp | hlo.DotOp):
         return None
     for side in (0, 1):
-        if not is_constant(op.inputs[1 - side]) and (found := _match_weights(op, side)) is not None:
+        found = None if is_constant(op.inputs[1 - side]) else _match_weights(op, side)
+        if found is not None:
             return found
     return None
 
 
 def _match_weights(dot: Contraction, side: int) -> Attention | None:
+    """Follow one operand of `dot` back to a softmax, or to its exponentials."""
     value, steps = dot.inputs[side], list[Op]()
     while len(steps) <= budgets.MOVES_IN_A_LAYER and (op := producer(value)) is not None:
         softmax = softmax_at(op)
         if softmax is not None:
             logits, dimensions = softmax.logits, softmax.dimensions
         elif (undivided := match_exponentials(value)) is not None:
-            softmax, logits, dimensions = None, undivided[0], undivided[1].dimensions.data
+            logits, maximum = undivided
+            dimensions = maximum.dimensions.data
         elif (operand := passed_weights(op)) is not None:
             value, steps = operand, [op, *steps]
             continue

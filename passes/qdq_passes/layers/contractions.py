@@ -72,7 +72,8 @@ class FloatContraction:
         """An array that broadcasts against the result, laid out against the weights, if it is per channel."""
         channels = self.channels
         others = tuple(dim for dim in range(per_channel.ndim) if dim not in channels.values())
-        if (least := collapse(per_channel, others)) is None:
+        least = _collapsed(per_channel, others)
+        if least is None:
             return None
         dims = sorted(channels, key=channels.__getitem__)
         return align(least.squeeze(others), dims, self.weights.ndim)
@@ -89,7 +90,8 @@ class FloatContraction:
         """A vector over the flattened input channels, laid out against the weights."""
         weights, side = self.weights, self.weight_edge.side
         dims = self.contracted(side)
-        if not self.is_convolution or (groups := self.op.get("feature_group_count")) == 1:
+        groups = self.op.get("feature_group_count") if self.is_convolution else 1
+        if groups == 1:
             return align(per_input.reshape([weights.shape[dim] for dim in dims]), dims, weights.ndim)
         (outputs,) = self.channels
         by_output = np.repeat(per_input.reshape(groups, -1), weights.shape[outputs] // groups, axis=0)
@@ -101,7 +103,7 @@ class FloatContraction:
         user = sole_user(self.op.output)
         if not isinstance(user, hlo.AddOp):
             return None
-        edge = Edge(user, int(user.lhs is self.op.output))
+        edge = Edge(user, 1 if user.lhs is self.op.output else 0)
         return None if constant_array(edge.value) is None else edge
 
 
@@ -123,14 +125,13 @@ def before_rearranging(value: Value) -> Value:
     return value
 
 
-def collapse(array: Array, dims: Dims) -> Array | None:
+def _collapsed(array: Array, dims: Dims) -> Array | None:
     """`array` with size one along `dims`, if it does not vary along them."""
     first = array[tuple(slice(1) if dim in dims else slice(None) for dim in range(array.ndim))]
     return np.asarray(first) if first.shape == array.shape or (first == array).all() else None
 
 
 def _weights_of(value: Value) -> Array | None:
-    """A constant that is broadcast to a dynamic shape is data, not weights."""
-    if not value.type.is_static or (least := constant_array(value)) is None:
-        return None
-    return np.broadcast_to(least, shape_of(value))
+    """The elements of a constant. One that is broadcast to a dynamic shape is data, and not weights."""
+    least = constant_array(value) if value.type.is_static else None
+    return None if least is None else np.broadcast_to(least, shape_of(value))

@@ -88,8 +88,9 @@ def _row_layer(op: Op) -> Layer | None:
     if (softmax := match_softmax(op)) is not None:
         return Layer(LayerKind.SOFTMAX, softmax.ops)
     norm = match_norm(op) if all(map(is_quantizable_float, op.outputs)) else None
-    is_short_enough = norm is not None and (not norm.centered or norm.count <= budgets.CENTERED_ROW)
-    return Layer(LayerKind.NORM, norm.ops) if norm is not None and is_short_enough else None
+    if norm is None or (norm.centered and norm.count > budgets.CENTERED_ROW):
+        return None
+    return Layer(LayerKind.NORM, norm.ops)
 
 
 class _Cutter:
@@ -111,9 +112,8 @@ class _Cutter:
             if (origin := only_origin(op, self._origins)) is not None:
                 self._origins[op.output] = origin
             elif isinstance(op, Contraction) and is_float(op.output):
-                yield self._with_epilogue(
-                    LayerKind.ATTENTION if op in attention else LayerKind.CONTRACTION, op, float_epilogue(op)
-                )
+                kind = LayerKind.ATTENTION if op in attention else LayerKind.CONTRACTION
+                yield self._with_epilogue(kind, op, float_epilogue(op))
             elif _has_exact_sums(op):
                 yield self._with_epilogue(LayerKind.POOL, op, follow_epilogue(op.output, lambda _: True))
             elif (form := affine_form(op)) is not None:
@@ -147,7 +147,8 @@ class _Cutter:
         """The most ops up to `last` that read one float value, and whose other values nothing else reads."""
         inside, inputs = {last: None}, set[Value]()
         candidates: list[int] = []  # a heap of negated positions, so that an op comes after all its users
-        op, best, shared = last, 0, int(is_shared(last.output))
+        op, best = last, 0
+        shared = 1 if is_shared(last.output) else 0
         while shared < budgets.SHARED_VALUES:
             inside[op] = None
             inputs.discard(op.output)
@@ -163,7 +164,8 @@ class _Cutter:
             op = self._ops[-heappop(candidates)]
             if op.output in self._ends or not inside.keys() >= set(users(op.output)):
                 break
-            shared += int(is_shared(op.output))
+            if is_shared(op.output):
+                shared += 1
         return list(inside)[:best][::-1]
 
 

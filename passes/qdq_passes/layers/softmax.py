@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
 from dataclasses import dataclass
 from math import inf
 from typing import NamedTuple
@@ -107,9 +106,9 @@ def peaks_at_one(softmax: Softmax) -> bool:
         value, layout = op.inputs[0], moved
     reduced = maximum.dimensions.data
     is_aligned = kept == tuple(axes for dim, axes in enumerate(layout) if dim not in reduced)
-    return is_aligned and {x for dim in reduced for x in layout[dim]} == {
-        x for dim in softmax.dimensions for x in own[dim]
-    }
+    axes_of_maximum = {axis for dim in reduced for axis in layout[dim]}
+    axes_of_row = {axis for dim in softmax.dimensions for axis in own[dim]}
+    return is_aligned and axes_of_maximum == axes_of_row
 
 
 def _members(last: Op, logits: Value, scores: Value) -> list[Op] | None:
@@ -166,7 +165,10 @@ def _rows_of_difference(op: hlo.SubtractOp) -> _Rows | None:
     layout = own_layout(shape_of(op.result))
     subtracted, inner = _same_statistic(op.rhs, layout)
     addition = producer(subtracted)
-    for logarithm, addend in _orders(addition) if isinstance(addition, hlo.AddOp) else [(subtracted, None)]:
+    readings: list[tuple[Value, Value | None]] = [(subtracted, None)]
+    if isinstance(addition, hlo.AddOp):
+        readings = [(addition.lhs, addition.rhs), (addition.rhs, addition.lhs)]
+    for logarithm, addend in readings:
         total = _statistic(logarithm, hlo.AddOp, hlo.LogOp, inner, layout)
         rows = None if total is None else _rows_of_total(total)
         if rows is None:
@@ -174,15 +176,9 @@ def _rows_of_difference(op: hlo.SubtractOp) -> _Rows | None:
         if addend is None:
             return rows if before_converts(op.lhs) is before_converts(rows.exponential.operand) else None
         maximum = _statistic(addend, hlo.MaximumOp, None, inner, layout)
-        return (
-            rows if maximum is not None and maximum is rows.maximum and before_converts(op.lhs) is rows.logits else None
-        )
+        adds_own_maximum = maximum is not None and maximum is rows.maximum
+        return rows if adds_own_maximum and before_converts(op.lhs) is rows.logits else None
     return None
-
-
-def _orders(op: hlo.AddOp) -> Iterator[tuple[Value, Value | None]]:
-    yield op.lhs, op.rhs
-    yield op.rhs, op.lhs
 
 
 def _rows_of_total(total: hlo.ReduceOp) -> _Rows | None:
@@ -253,7 +249,10 @@ def _replaces_infinity(op: hlo.SelectOp) -> bool:
 
 
 def _starts_from_nothing(op: hlo.ReduceOp, reducer: type[Op]) -> bool:
-    """A maximum may have been moved above the dequantize, where it starts from the least stored integer."""
+    """Whether the initial value of `op` is neutral.
+
+    A maximum may have been moved above the dequantize, where it starts from the least stored integer.
+    """
     initial = op.inputs[1]
     if element := quantized(initial):
         return reducer is hlo.MaximumOp and bool(constant_number(initial) == element.storage_min)

@@ -35,10 +35,10 @@ def round_on_chip(
     """`sum(values * factor) + offset`, rounded, plus `zero_point`. A result of magnitude over `limit` stays over it."""
     products = [product._replace(values=_in_32_bits(product.values)) for product in products]
     limit += intervals.magnitude_of(zero_point)
-    (x, factor, reach), *others = products
+    (x, factor, magnitude), *others = products
     bias = _bias_for(x, factor, offset, _NEGLIGIBLE if others else RESCALE_ERROR - _NEGLIGIBLE)
     if bias is not None:
-        products, offset = [Product(x + bias, factor, reach + np.abs(bias)), *others], np.zeros(())
+        products, offset = [Product(x + bias, factor, magnitude + np.abs(bias)), *others], np.zeros(())
     if others or bias is None:
         return _round_sum(products, offset, zero_point, limit, build)
     (product,), _ = cut_down(products, offset, limit, 2.0**SCALED_BITS)
@@ -92,7 +92,7 @@ def _scale(product: Product, bits: int, rounding: str, zero_point: Array, build:
         factor = product.shortened(_NEGLIGIBLE).factor
     else:
         factor = rounded_to_bits(product.factor, multiplier_bits - 1)
-    factor = np.asarray(squeezed(np.where(product.reach > 0, factor, 0)))
+    factor = np.asarray(squeezed(np.where(product.magnitude > 0, factor, 0)))
     if (factor < 0).any():
         x = x.clamp(-i32.max, i32.max) * np.asarray(squeezed(np.where(factor < 0, -1, 1)))
     if build.notes is not None:

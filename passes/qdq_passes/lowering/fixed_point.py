@@ -35,7 +35,7 @@ class Product(NamedTuple):
 
     values: Expr
     factor: Array
-    reach: Array
+    magnitude: Array
     """A bound on the values."""
 
     @staticmethod
@@ -44,7 +44,7 @@ class Product(NamedTuple):
 
     def shortened(self, tolerance: float) -> Product:
         """With the fewest bits in its factor, where an error of `tolerance` in the product does no harm."""
-        return self._replace(factor=with_fewest_bits(self.factor, tolerance / np.maximum(self.reach, 1)))
+        return self._replace(factor=with_fewest_bits(self.factor, tolerance / np.maximum(self.magnitude, 1)))
 
 
 _SUM_BITS = 61  # leaves room for the sign and for the half that rounds
@@ -98,7 +98,7 @@ def _round_to_odd(exact: Array) -> Array:
 
 def bound_of(products: Sequence[Product]) -> Array:
     """A bound on the sum of the products, for each channel."""
-    return np.asarray(sum(reach * np.abs(factor) for _, factor, reach in products))
+    return np.asarray(sum(magnitude * np.abs(factor) for _, factor, magnitude in products))
 
 
 def cut_down(products: Sequence[Product], offset: Array, limit: int, harmless: float) -> tuple[list[Product], Array]:
@@ -112,16 +112,16 @@ def cut_down(products: Sequence[Product], offset: Array, limit: int, harmless: f
     saturating_offset = (limit + 1 + bound_of(products)) * _MARGIN
     offset = np.clip(offset, -saturating_offset, saturating_offset)
     largest = max(reversed(range(len(products))), key=lambda index: float(bound_of([products[index]]).max()))
-    before, (x, factor, reach), after = products[:largest], products[largest], products[largest + 1 :]
+    before, (x, factor, magnitude), after = products[:largest], products[largest], products[largest + 1 :]
     rest = (limit + 1 + np.abs(offset) + bound_of(before + after)) * _MARGIN
     factor = np.clip(factor, -rest, rest)
-    if (reach * np.abs(factor) > np.maximum(rest + np.abs(factor), harmless)).any():
+    if (magnitude * np.abs(factor) > np.maximum(rest + np.abs(factor), harmless)).any():
         saturating = rest / np.maximum(np.abs(factor), _LEAST_DIVISOR) + 1
         greatest = np.minimum(saturating, _GREATEST_I64_IN_F64).astype(np.int64)
         greatest = np.minimum(greatest, x.element.max)
         x = x.maximum(-greatest).minimum(greatest) if greatest.ndim else x.clamp(-int(greatest), int(greatest))
-        reach = np.minimum(reach, greatest)
-    return [*before, Product(x, factor, reach), *after], offset
+        magnitude = np.minimum(magnitude, greatest)
+    return [*before, Product(x, factor, magnitude), *after], offset
 
 
 def _multiply(x: Expr, factor: Array, shift: Array, notes: list[Note] | None) -> Expr:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.core.scalars import Array, ScalarType, i16, i32, i64
+from qdq_dialect.core.scalars import Array, i16, i32, i64
 from qdq_passes.lowering.multipliers import fraction_bits, shift_to_even, times
 from qdq_passes.lowering.tables import lookup
 from qdq_passes.rewriting import Chip, ConversionBuilder, Expr
@@ -40,6 +40,7 @@ class PlainInstructions:
         factor, shift = reduced(multiplier)
         if not shift.any():
             return times(x, factor) + zero_point
+        # A channel with a whole factor gets a shift of one, since rounding needs a bit to shift out.
         factor, shift = np.where(shift, factor, 2 * factor), np.maximum(shift, 1)
         # Both roundings of `twice` are one, after a half of the first has been added away from zero.
         nudge = np.where((rounding == TWICE) & (multiplier.shift > _FIRST_SHIFT) & (factor > 0), 1 << 30, 0)
@@ -61,9 +62,10 @@ class PlainInstructions:
         return a_high * b_high + ((a_high * b_low + a_low * b_high + 2**14) >> 15)
 
     def interpolate(self, x: Expr, knots: Array) -> Expr:
-        bits = 17 - (len(knots) - 1).bit_length()
+        segment_bits = (len(knots) - 1).bit_length() - 1
+        bits = 16 - segment_bits  # of the offset within a segment
         segment, offset = _halves(x - i16.min, bits)
-        start, end = (lookup(x.build, segment + side, knots, ScalarType.integer(16)).to(i32) for side in (0, 1))
+        start, end = (lookup(x.build, segment + side, knots, i16).to(i32) for side in (0, 1))
         return ((start << bits) + (end - start) * offset) >> (bits - 7)
 
 

@@ -31,10 +31,8 @@ class PassStored(Lowering[Op, None]):
                 return Declined(f"{type} is not a ranked tensor of a uniform quantized type")
         for group in _must_agree(op):
             for types in zip(*(leaves(*types_of(values)) for values in group), strict=False):
-                elements = [
-                    t.element for t in types if isinstance(t, TensorType) and isinstance(t.element, QuantizedType)
-                ]
-                declined = unequal_parameters(elements)
+                elements = [type.element for type in types if isinstance(type, TensorType)]
+                declined = unequal_parameters([element for element in elements if isinstance(element, QuantizedType)])
                 if declined:
                     return declined
         return None

@@ -101,7 +101,8 @@ def table_values(op: Op, varying: Sequence[Value], result: QuantizedType | None 
 
 def require_room(values: Array, build: ConversionBuilder) -> None:
     """Raise if the table is too large for the chip. One with instructions of its own can read any from memory."""
-    if (chip := build.chip) is not None and not chip.holds_table(values.size) and chip.instructions is None:
+    chip = build.chip
+    if chip is not None and not chip.holds_table(values.size) and chip.instructions is None:
         raise Unfit(f"it would have {values.size:,} entries, and the chip's tables have {chip.table_entries:,}")
 
 

@@ -10,7 +10,8 @@ from qdq_passes.rewriting import LoweringError, Target
 
 def fit_to_chip(module: ModuleOp, target: Target) -> None:
     """Narrow the integers of the source, or raise `LoweringError` for its scales and products that the chip lacks."""
-    if (chip := target.chip) is None:
+    chip = target.chip
+    if chip is None:
         return
     from qdq_passes.lowering.chip import limits
     from qdq_passes.transforms.narrow_integers import narrow_integers
@@ -23,8 +24,9 @@ def fit_to_chip(module: ModuleOp, target: Target) -> None:
 
 
 def why_replacement_is_illegal(target: Target, source: Op, replacement: Sequence[Op]) -> str | None:
-    """For a target without floats."""
-    if (why := why_replacement_needs_floats(source, replacement)) or target.chip is None:
+    """Why a target without floats cannot run the ops that a pattern made for `source`; `None` if it can."""
+    why = why_replacement_needs_floats(source, replacement)
+    if why or target.chip is None:
         return why
     from qdq_passes.lowering.chip.limits import why_replacement_is_too_wide
 
@@ -32,8 +34,11 @@ def why_replacement_is_illegal(target: Target, source: Op, replacement: Sequence
 
 
 def refuse_wide_integers(module: ModuleOp, target: Target) -> None:
-    if target.chip is not None:
-        from qdq_passes.lowering.chip.limits import why_too_wide
+    """Raise `LoweringError` for the ops whose integers are wider than the chip's."""
+    if target.chip is None:
+        return
+    from qdq_passes.lowering.chip.limits import why_too_wide
 
-        if faults := [(op, why) for op in walk(module) if (why := why_too_wide(op, target.chip))]:
-            raise LoweringError(faults)
+    faults = [(op, why) for op in walk(module) if (why := why_too_wide(op, target.chip))]
+    if faults:
+        raise LoweringError(faults)

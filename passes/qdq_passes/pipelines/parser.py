@@ -104,8 +104,9 @@ class _PipelineParser:
                 field, value = self.parse_option(name, cls)
                 values[field] = value
                 self.accept(",")
-        for field in sorted(cls.required_fields().difference(values)):
-            raise self.error(f"{name} needs the option '{field.replace('_', '-')}'", start)
+        missing = cls.required_fields().difference(values)
+        if missing:
+            raise self.error(f"{name} needs the option '{min(missing).replace('_', '-')}'", start)
         try:
             return cls(**values)
         except Error as error:

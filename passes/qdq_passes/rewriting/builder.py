@@ -107,9 +107,8 @@ class Builder:
     def inherit_attributes(self, op: Op, replacements: Sequence[Value]) -> None:
         """Move attributes such as `mhlo.sharding` from `op` to the new op that stands for it."""
         if op.attributes and self.created:
-            heirs = {producer(value) for value in replacements} or {self.created[-1]}
-            heir = heirs.pop()
-            if not heirs and heir in self.created:
+            heir, *others = {producer(value) for value in replacements} or {self.created[-1]}
+            if not others and heir in self.created:
                 heir.attributes = op.attributes | heir.attributes
 
     def value(self, source: Expr | Value) -> Value:
@@ -232,7 +231,8 @@ class ConversionBuilder(Builder):
         if module not in self._symbols:
             self._symbols[module] = {op.get("sym_name") for op in ops_of(module.regions[0].block)}
         taken = self._symbols[module]
-        name = next(name for number in count(len(taken)) if (name := f"{stem}.{number}") not in taken)
+        candidates = (f"{stem}.{number}" for number in count(len(taken)))
+        name = next(name for name in candidates if name not in taken)
         taken.add(name)
         return name
 

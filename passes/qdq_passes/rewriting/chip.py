@@ -81,8 +81,11 @@ class Chip:
 
     @property
     def segments(self) -> int:
-        """Of its tables with interpolation, which have one entry more."""
-        return min(MOST_SEGMENTS, 1 << (((self.table_entries or 2 * MOST_SEGMENTS) - 1).bit_length() - 1))
+        """The straight pieces of a table with interpolation: a power of two, for which it holds one entry more."""
+        if self.table_entries is None:
+            return MOST_SEGMENTS
+        most = min(self.table_entries - 1, MOST_SEGMENTS)
+        return 1 << (most.bit_length() - 1)
 
 
 def _whole_number(least: int, most: int) -> Check:

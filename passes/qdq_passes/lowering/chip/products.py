@@ -66,12 +66,15 @@ class ChipProduct(IntegerProduct):
             parts = cartesian_product(a.bytes() if splits_a else [(a, 1)], b.bytes() if splits_b else [(b, 1)])
             found = [(_fitted(x, y, pairs), x_weight * y_weight) for (x, x_weight), (y, y_weight) in parts]
             ready = [(self.in_types(*fit), weight) for fit, weight in found if fit is not None]
-            if len(ready) == len(found):
-                bounds = [sum_bound(x, y, product.geometry.depth, enough=0) for (x, y), _ in ready]
-                if max(bounds) <= i32.max:
-                    sums = zip(ready, bounds, strict=True)
-                    return [(self.accumulate(product, *pair).within(-n, n), weight) for (pair, weight), n in sums]
-                reason = f"a sum of up to {product.geometry.depth:,} products may not fit 32 bits"
+            if len(ready) < len(found):
+                continue
+            bounds = [sum_bound(x, y, product.geometry.depth, enough=0) for (x, y), _ in ready]
+            if max(bounds) <= i32.max:
+                return [
+                    (self.accumulate(product, *operands).within(-bound, bound), weight)
+                    for (operands, weight), bound in zip(ready, bounds, strict=True)
+                ]
+            reason = f"a sum of up to {product.geometry.depth:,} products may not fit 32 bits"
         raise Unfit(reason)
 
 

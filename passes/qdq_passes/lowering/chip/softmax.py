@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from functools import reduce
-from itertools import takewhile
 from math import ceil, frexp, log, prod
 from operator import add
 
@@ -74,7 +73,9 @@ def _logits(levels: Levels, dims: tuple[int, ...], build: ConversionBuilder) -> 
     """The logits and their unit. A penalty takes no bits: it only hides the elements at which it is not the least."""
     parts = list(levels.parts)
     is_shown: Expr | None = None
-    for _ in takewhile(bool, reversed(levels.dominates)):
+    for is_penalty in reversed(levels.dominates):
+        if not is_penalty:
+            break
         values, weight = parts.pop()
         greatest = _row_maximum(values, dims, is_shown)
         is_greatest = values.compare("EQ", greatest)
@@ -82,9 +83,9 @@ def _logits(levels: Levels, dims: tuple[int, ...], build: ConversionBuilder) -> 
         if weight > ABSORBING * _magnitude(parts):  # in a row that has it throughout, f32 loses all the rest
             parts = [Part(build.select(greatest.compare("EQ", 0), x, 0), own) for x, own in parts]
     *others, (values, weight) = parts
-    reach = ceil((2 * _magnitude(others) + levels.gap) / weight)
-    if others and reach < values.magnitude:  # as for a mask of integers, whose type says little of its values
-        parts[-1] = Part((values - _row_maximum(values, dims, is_shown)).clamp(-reach, 0), weight)
+    vanishing = ceil((2 * _magnitude(others) + levels.gap) / weight)
+    if others and vanishing < values.magnitude:  # as for a mask of integers, whose type says little of its values
+        parts[-1] = Part((values - _row_maximum(values, dims, is_shown)).clamp(-vanishing, 0), weight)
     logits, unit = _sum(parts, levels.gap, build)
     hidden = logits.bounds[0] - ceil(levels.gap / unit)
     return (logits if is_shown is None else build.select(is_shown, logits, hidden)), unit

@@ -53,7 +53,8 @@ class InterpolatedTable(Approximation[Op, tuple[Value, _Line]]):
         return varying if isinstance(varying, Declined) else (varying, lambda type: table_values(op, varying, type))
 
     def match(self, op: Op) -> tuple[Value, _Line] | Declined:
-        if isinstance(function := self.function(op), Declined):
+        function = self.function(op)
+        if isinstance(function, Declined):
             return function
         (x, *others), values_in = function
         result = quantized(op.output)

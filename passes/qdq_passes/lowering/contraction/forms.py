@@ -145,9 +145,8 @@ def shifted_multiply_adds(op: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: 
     image, kernel = _image_and_kernel(op, lhs, rhs, padding)
     outputs = kernel.shape[-1]
     multiplier = outputs // image.shape[-1]
-    if (
-        multiplier > 1
-    ):  # each input channel is repeated for its outputs, in a vector, since the rank may be at its limit
+    if multiplier > 1:
+        # Each input channel is repeated for its outputs. That is done in a vector, since the rank may be at its limit.
         repeated = image.reshape([image.type.size]).broadcast([image.type.size, multiplier], [0])
         image = repeated.reshape([*image.shape[:-1], outputs])
 

@@ -8,7 +8,7 @@ The last term is a constant when the weights are.
 from __future__ import annotations
 
 from math import prod
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -152,11 +152,10 @@ class IntegerProduct(Lowering[ContractOp, Contraction]):
         """The product of the two less their zero points, in a type that holds it."""
         bound = sum_bound(a, b, product.geometry.depth)
         wide = intervals.accumulator(bound) or i64
-        is_convolution = isinstance(product, hlo.ConvolutionOp)
-        padding = int(a.zero_points) if is_convolution else 0
+        padding = int(a.zero_points) if isinstance(product, hlo.ConvolutionOp) else 0
 
         total = self.multiply(product, a.values, b.values, padding, wide)
-        if b.has_zero_point and is_convolution:
+        if b.has_zero_point and isinstance(product, hlo.ConvolutionOp):
             total = total - self._window_sums(product, a.values, b.values, padding, total) * b.zero_along_result
         elif b.has_zero_point:
             total = total - a.spread(a.sums(wide, self.sum_columns), b.zero_along_result, total)
@@ -164,7 +163,7 @@ class IntegerProduct(Lowering[ContractOp, Contraction]):
             total = total - b.spread(b.sums(wide, self.sum_columns, is_centered=True), a.zero_along_result, total)
         return total.within(-bound, bound)
 
-    def _window_sums(self, product: Any, lhs: Expr, rhs: Expr, padding: int, total: Expr) -> Expr:
+    def _window_sums(self, product: hlo.ConvolutionOp, lhs: Expr, rhs: Expr, padding: int, total: Expr) -> Expr:
         """The sum of each window of `lhs`: a convolution with ones, of one channel where the channels agree."""
         out = product.dimension_numbers.data.kernel_output_feature_dimension
         if product.feature_group_count.data * product.batch_group_count.data > 1 or not rhs.type.is_static:

@@ -54,14 +54,16 @@ class Levels(NamedTuple):
 
 
 def integer_logits(op: SoftmaxOp, operands: Sequence[Expr], build: Builder) -> Logits | Declined:
-    """`operands` are the stored integers of those of `op`."""
-    if isinstance(levels := levels_of(op, operands, i64), Declined):
+    """The logits in i64. `operands` are the stored integers of those of `op`."""
+    levels = levels_of(op, operands, i64)
+    if isinstance(levels, Declined):
         return levels
     found = _compressed(levels, build)
     return found if isinstance(found, Declined) else Logits(*found, levels.is_minus_infinity)
 
 
 def levels_of(op: SoftmaxOp, operands: Sequence[Expr], wide: ScalarType) -> Levels | Declined:
+    """The scores and the masks in `wide`, with those of one weight added up."""
     parts = [part for part in _parts(op, operands, wide) if part.weight]
     if not parts:
         return Declined("the scale of the scores is zero")
@@ -129,11 +131,9 @@ def _constant_parts(array: Array, wide: ScalarType) -> Iterator[tuple[Array, flo
         for penalty in np.unique(array[np.abs(array) == greatest]).tolist():
             yield np.asarray(array == penalty, np.int64), penalty
             array = np.where(array == penalty, 0, array)
-    unit = (
-        max(_CONSTANT_UNIT, ldexp(1, frexp(np.abs(array).max())[1] - _MASK_BITS[wide]))
-        if wide is i32
-        else _CONSTANT_UNIT
-    )
+    unit = _CONSTANT_UNIT
+    if wide is i32:  # a coarser one, if the greatest number would otherwise have more bits than a mask may
+        unit = max(unit, ldexp(1, frexp(np.abs(array).max())[1] - _MASK_BITS[wide]))
     rest = np.rint(array / unit)
     if rest.any():
         yield np.clip(rest, -(2.0**62), 2.0**62).astype(np.int64), unit

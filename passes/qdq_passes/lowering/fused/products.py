@@ -49,9 +49,8 @@ class ProductByLogarithms(Lowering[PoolOp, int]):
             assert element is not None
             real = _real_values(element)
             logarithms.append(lookup(build, index, np.rint(np.ldexp(_logarithms(element), bits)).astype(np.int64), i64))
-            counts.append(
-                lookup(build, index, np.select([real == 0, real < 0], [_ZERO_COUNT, 1]).astype(np.int64), i64)
-            )
+            counted = np.select([real == 0, real < 0], [_ZERO_COUNT, 1]).astype(np.int64)
+            counts.append(lookup(build, index, counted, i64))
         result = quantized(op.output)
         assert result is not None
         peak, count = _peak(result), add_up(op, counts, build)

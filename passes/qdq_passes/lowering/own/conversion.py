@@ -68,7 +68,9 @@ class _RemainingRules(RuleSet[AnyLowering]):
         declined: Reasons = ()
         for pattern in self.for_root(type(op)):
             if answers is not None and is_users(pattern):
-                declined += tuple(filter(None, [answers.get((type(op), id(pattern)))]))
+                answer = answers.get((type(op), id(pattern)))
+                if answer is not None:
+                    declined += (answer,)
                 continue
             found = pattern.match(op)
             if not isinstance(found, Declined):
