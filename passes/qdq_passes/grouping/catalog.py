@@ -7,6 +7,7 @@ from qdq_passes.grouping import (
     chains,
     constants,
     contractions,
+    mask_alignment,
     movement,
     normalization,
     single_ops,
@@ -24,7 +25,7 @@ _FOR_ALL: list[GroupingRule[Any]] = [
 # Where there are floats, these layers are faster in float.
 _WITHOUT_FLOATS: list[GroupingRule[Any]] = [
     contractions.KeepAccumulator(),
-    softmax.AlignMasks(),
+    mask_alignment.AlignMasks(),
     softmax.MaskedSoftmax(),
     normalization.Normalization(),
     chains.FunctionTable(most_bits=16, cheap_bits=8, benefit=15),

@@ -8,19 +8,17 @@ from typing import NamedTuple
 
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.value_kinds import is_discrete, is_float
-from qdq_dialect.ir import Op, Value, producer, quantized, shape_of
-from qdq_dialect.stablehlo.constant_values import constant_number, real_number
-from qdq_dialect.stablehlo.views import dequantized, is_float_convert
-from qdq_passes.analysis import budgets
+from qdq_dialect.ir import Op, Value, producer, shape_of
+from qdq_dialect.stablehlo.constant_values import real_number
+from qdq_dialect.stablehlo.views import dequantized
 from qdq_passes.analysis.movement import reducer_of
 from qdq_passes.analysis.values import before_converts, ops_behind, real_variables, variables
-from qdq_passes.layers.layouts import Layout, layout_before, own_layout
+from qdq_passes.layers.layouts import layout_before, own_layout
 from qdq_passes.layers.logits import REARRANGING, linear_operands, scores_of
+from qdq_passes.layers.row_statistics import replaces_infinity, row_statistic, same_statistic
 
 SOFTMAX_ENDS = (hlo.DivideOp, hlo.MultiplyOp, hlo.SubtractOp, hlo.LogOp, hlo.SelectOp)
 """The ops in which a softmax may end."""
-
-_NEUTRAL: dict[type[Op], float] = {hlo.AddOp: 0, hlo.MaximumOp: -inf, hlo.AndOp: 1}
 
 
 @dataclass(frozen=True)
@@ -78,7 +76,7 @@ def match_exponentials(value: Value) -> tuple[Value, hlo.ReduceOp] | None:
 def match_shift(value: Value) -> tuple[Value, hlo.ReduceOp] | None:
     """The logits and their maximum, if `value` is `logits - maximum`."""
     shift = producer(before_converts(value))
-    maximum = _statistic(shift.rhs, hlo.MaximumOp) if isinstance(shift, hlo.SubtractOp) else None
+    maximum = row_statistic(shift.rhs, hlo.MaximumOp) if isinstance(shift, hlo.SubtractOp) else None
     if shift is None or maximum is None:
         return None
     logits = before_converts(shift.inputs[0])
@@ -94,7 +92,7 @@ def peaks_at_one(softmax: Softmax) -> bool:
     if softmax.is_shifted or not isinstance(shift, hlo.SubtractOp):
         return softmax.is_shifted
     own = own_layout(shape_of(shift.result))
-    statistic, kept = _same_statistic(shift.rhs, own)
+    statistic, kept = same_statistic(shift.rhs, own)
     maximum = producer(statistic)
     if not isinstance(maximum, hlo.ReduceOp) or reducer_of(maximum) is not hlo.MaximumOp:
         return False
@@ -118,8 +116,8 @@ def _members(last: Op, logits: Value, scores: Value) -> list[Op] | None:
     def after_logits(op: Op) -> list[Value] | None:
         if any(result in starts for result in op.outputs):
             return None
-        # Only the predicates of `_tests_for_masked_rows` and of `_same_statistic` are computed from the logits.
-        is_own_predicate = isinstance(op, hlo.SelectOp) and (op is last or _replaces_infinity(op))
+        # Only the predicates of `_tests_for_masked_rows` and of `same_statistic` are computed from the logits.
+        is_own_predicate = isinstance(op, hlo.SelectOp) and (op is last or replaces_infinity(op))
         if is_own_predicate or is_discrete(op.outputs[0]):
             return variables(op)[:1] if isinstance(op, REARRANGING) else variables(op)
         return real_variables(op)
@@ -132,9 +130,9 @@ def _members(last: Op, logits: Value, scores: Value) -> list[Op] | None:
 def _rows_of_quotient(op: Op | None) -> _Rows | None:
     """For `e / sum(e)` and `e * (1 / sum(e))`."""
     if isinstance(op, hlo.DivideOp):
-        choices = [(op.lhs, _statistic(op.rhs, hlo.AddOp))]
+        choices = [(op.lhs, row_statistic(op.rhs, hlo.AddOp))]
     elif isinstance(op, hlo.MultiplyOp):
-        choices = [(a, _statistic(b, hlo.AddOp, through=hlo.DivideOp)) for a, b in (op.inputs, op.inputs[::-1])]
+        choices = [(a, row_statistic(b, hlo.AddOp, through=hlo.DivideOp)) for a, b in (op.inputs, op.inputs[::-1])]
     else:
         return None
     for numerator, total in choices:
@@ -151,7 +149,7 @@ def _rows_of_guarded_quotient(op: hlo.SelectOp) -> _Rows | None:
 
 
 def _tests_for_masked_rows(predicate: Value, rows: _Rows) -> bool:
-    everywhere = _statistic(predicate, hlo.AndOp)
+    everywhere = row_statistic(predicate, hlo.AndOp)
     if everywhere is None or everywhere.dimensions != rows.total.dimensions:
         return False
     test = producer(everywhere.inputs[0])
@@ -163,19 +161,19 @@ def _tests_for_masked_rows(predicate: Value, rows: _Rows) -> bool:
 def _rows_of_difference(op: hlo.SubtractOp) -> _Rows | None:
     """For `(logits - maximum) - log(total)` and `logits - (log(total) + maximum)`."""
     layout = own_layout(shape_of(op.result))
-    subtracted, inner = _same_statistic(op.rhs, layout)
+    subtracted, inner = same_statistic(op.rhs, layout)
     addition = producer(subtracted)
     readings: list[tuple[Value, Value | None]] = [(subtracted, None)]
     if isinstance(addition, hlo.AddOp):
         readings = [(addition.lhs, addition.rhs), (addition.rhs, addition.lhs)]
     for logarithm, addend in readings:
-        total = _statistic(logarithm, hlo.AddOp, hlo.LogOp, inner, layout)
+        total = row_statistic(logarithm, hlo.AddOp, hlo.LogOp, inner, layout)
         rows = None if total is None else _rows_of_total(total)
         if rows is None:
             continue
         if addend is None:
             return rows if before_converts(op.lhs) is before_converts(rows.exponential.operand) else None
-        maximum = _statistic(addend, hlo.MaximumOp, None, inner, layout)
+        maximum = row_statistic(addend, hlo.MaximumOp, None, inner, layout)
         adds_own_maximum = maximum is not None and maximum is rows.maximum
         return rows if adds_own_maximum and before_converts(op.lhs) is rows.logits else None
     return None
@@ -191,72 +189,6 @@ def _rows_of_total(total: hlo.ReduceOp) -> _Rows | None:
     if maximum is not None and maximum.dimensions != total.dimensions:
         return None
     return _Rows(logits, exponential, maximum, total) if _covers(summed, exponential.result, logits, 0) else None
-
-
-def _statistic(
-    value: Value,
-    reducer: type[Op],
-    through: type[Op] | None = None,
-    layout: Layout | None = None,
-    data: Layout | None = None,
-) -> hlo.ReduceOp | None:
-    """The reduction of each row that `value` repeats along it; with `through`, its reciprocal or its logarithm.
-
-    By default `value` has the shape of the data. Otherwise it has `layout`, against `data`.
-    """
-    if layout is None or data is None:
-        layout = data = own_layout(shape_of(value))
-    value, layout = _same_statistic(value, layout)
-    op = producer(value)
-    if through is not None:
-        is_reciprocal = isinstance(op, hlo.DivideOp) and real_number(op.lhs) == 1
-        if not isinstance(op, through) or not (is_reciprocal or isinstance(op, hlo.LogOp)):
-            return None
-        value, layout = _same_statistic(op.inputs[-1], layout, is_positive=True)
-        op = producer(value)
-    if not isinstance(op, hlo.ReduceOp) or reducer_of(op) is not reducer or not _starts_from_nothing(op, reducer):
-        return None
-    kept = tuple(axes for dim, axes in enumerate(data) if dim not in op.dimensions.data)
-    return op if own_layout(shape_of(op.inputs[0])) == data and layout == kept else None
-
-
-def _same_statistic(value: Value, layout: Layout, is_positive: bool = False) -> tuple[Value, Layout]:
-    """`value` before the ops that leave a row's statistic as it is, and its layout there."""
-    for _ in range(budgets.OPS_IN_A_SOFTMAX):
-        op = producer(value)
-        if op is None:
-            break
-        moved = layout_before(op, layout)
-        if moved is not None:
-            value, layout = op.inputs[0], moved
-        elif is_float_convert(op) or isinstance(op, hlo.UniformDequantizeOp):
-            value = op.inputs[0]
-        elif isinstance(op, hlo.AbsOp) and is_positive:
-            value = op.operand
-        elif isinstance(op, hlo.MaximumOp) and -inf in map(real_number, op.inputs):
-            value = op.rhs if real_number(op.lhs) == -inf else op.lhs
-        elif isinstance(op, hlo.SelectOp) and _replaces_infinity(op):
-            value = op.on_true
-        else:
-            break
-    return value, layout
-
-
-def _replaces_infinity(op: hlo.SelectOp) -> bool:
-    """Whether it is `select(is_finite(x), x, ...)`, as `logsumexp` has it for a row that is masked throughout."""
-    test = producer(op.pred)
-    return isinstance(test, hlo.IsFiniteOp) and test.inputs[0] is op.on_true and real_number(op.on_false) is not None
-
-
-def _starts_from_nothing(op: hlo.ReduceOp, reducer: type[Op]) -> bool:
-    """Whether the initial value of `op` is neutral.
-
-    A maximum may have been moved above the dequantize, where it starts from the least stored integer.
-    """
-    initial = op.inputs[1]
-    if element := quantized(initial):
-        return reducer is hlo.MaximumOp and bool(constant_number(initial) == element.storage_min)
-    return real_number(initial) == _NEUTRAL[reducer]
 
 
 def _covers(reduced: Value, whole: Value, logits: Value, neutral: float) -> bool:

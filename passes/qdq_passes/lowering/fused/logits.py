@@ -1,14 +1,15 @@
 """The scaled and masked scores of a softmax, as integers.
 
 They are a sum of integer tensors times real weights. A mask's weight is huge, but any weight that outweighs all the
-smaller terms by a wide enough gap gives the same result, so it is brought down to that.
+smaller terms by a wide enough gap gives the same result. `Levels` says which do, and each softmax pattern adds the
+parts up in its own width.
 """
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from functools import reduce
-from math import ceil, frexp, ldexp
+from math import frexp, ldexp
 from operator import add
 from typing import NamedTuple
 
@@ -20,9 +21,8 @@ from qdq_dialect.ir import quantized
 from qdq_passes.analysis import budgets
 from qdq_passes.analysis.values import range_magnitude
 from qdq_passes.lowering.fused.exponentials import VANISHING
-from qdq_passes.rewriting import Builder, Declined, Expr
+from qdq_passes.rewriting import Declined, Expr
 
-_MIXED_UNIT = 2.0**-20  # of logits that mix several scales
 _CONSTANT_UNIT = 2.0**-24
 _MASK_BITS = {i32: 26, i64: 32}  # that an integer mask is taken to have, by the type of the logits
 _INFINITE = 2.0**200  # stands for infinity: no sum of finite f32 terms comes near
@@ -34,15 +34,6 @@ class Part(NamedTuple):
     weight: float
 
 
-class Logits(NamedTuple):
-    """The real logits are `values * unit`, as far as the result can tell."""
-
-    values: Expr
-    unit: float
-    is_minus_infinity: Expr | None
-    """One where a mask of minus infinity holds, and zero elsewhere; `None` without such a mask."""
-
-
 class Levels(NamedTuple):
     """The logits as a sum with one part for each weight. The weights are positive, and rise."""
 
@@ -51,15 +42,6 @@ class Levels(NamedTuple):
     """For each part but the first, whether one unit of it outweighs all those before it by `gap`."""
     gap: float
     is_minus_infinity: Expr | None
-
-
-def integer_logits(op: SoftmaxOp, operands: Sequence[Expr], build: Builder) -> Logits | Declined:
-    """The logits in i64. `operands` are the stored integers of those of `op`."""
-    levels = levels_of(op, operands, i64)
-    if isinstance(levels, Declined):
-        return levels
-    found = _compressed(levels, build)
-    return found if isinstance(found, Declined) else Logits(*found, levels.is_minus_infinity)
 
 
 def levels_of(op: SoftmaxOp, operands: Sequence[Expr], wide: ScalarType) -> Levels | Declined:
@@ -139,35 +121,5 @@ def _constant_parts(array: Array, wide: ScalarType) -> Iterator[tuple[Array, flo
         yield np.clip(rest, -(2.0**62), 2.0**62).astype(np.int64), unit
 
 
-def _compressed(levels: Levels, build: Builder) -> tuple[Expr, float] | Declined:
-    """The sum in i64, and its unit."""
-    parts, dominates, gap, _ = levels
-    unit = parts[0].weight if all(dominates) else _MIXED_UNIT
-    total: Expr | None = None
-    magnitude = 0.0
-    for (values, weight), is_penalty in zip(parts, (False, *dominates), strict=True):
-        steps = weight / unit
-        if total is not None and is_penalty:
-            steps = width(total) + ceil(gap / unit)
-        if steps * values.magnitude + (0 if total is None else total.magnitude) >= 2**61:
-            return Declined("the scores and their masks do not fit i64")
-        term = _scaled(values, steps)
-        if total is not None and is_penalty and weight > ABSORBING * magnitude:
-            total = build.select(values.compare("EQ", 0), total, term)
-        else:
-            total = term if total is None else total + term
-        magnitude += weight * values.magnitude
-    assert total is not None
-    return total, unit
-
-
 def width(values: Expr) -> int:
     return values.bounds[1] - values.bounds[0]
-
-
-def _scaled(values: Expr, factor: float) -> Expr:
-    """`values * factor` within a unit, where that fits i64."""
-    if factor == int(factor):
-        return values * int(factor)
-    shift = min(62 - frexp(factor * max(values.magnitude, 1))[1], 62)
-    return (values * round(ldexp(factor, shift))) >> shift

@@ -15,7 +15,8 @@ from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.analysis.effects import Effects
 from qdq_passes.layers.partition import CONTROL_FLOW
 from qdq_passes.lowering.integer_only import why_floats_cannot_pass
-from qdq_passes.lowering.own.replacements import AsideBuilder, Match, ReplacedOp, rewrite_aside
+from qdq_passes.lowering.own.aside import AsideBuilder, rewrite_aside
+from qdq_passes.lowering.own.replacements import Match, ReplacedOp
 from qdq_passes.lowering.own.usage import RuleUsage
 from qdq_passes.rewriting import Benefit, Declined, Target
 from qdq_passes.rewriting.conversion import is_plain
