@@ -18,8 +18,7 @@ from qdq_dialect.quant import QuantizedType
 from qdq_passes.lowering.chip.fractions import ERROR_BITS, MOST_TERMS, ONE, headroom, normalized_sum, tabulated
 from qdq_passes.lowering.chip.stated_errors import Approximation, share_of_range
 from qdq_passes.lowering.fused.epilogue import finish
-from qdq_passes.lowering.fused.normalization import stored_range
-from qdq_passes.lowering.fused.rows import along_rows
+from qdq_passes.lowering.fused.rows import along_rows, stored_range, stored_rows
 from qdq_passes.lowering.instructions import instructions_of
 from qdq_passes.lowering.rescaling import Term
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr
@@ -59,7 +58,7 @@ class ChipNorm(Approximation[NormOp, _Roots]):
     def rewrite(self, op: NormOp, roots: _Roots, build: ConversionBuilder) -> Expr:
         source, dims, multiply = quantized(op.inputs[0]), op.dimensions.data, instructions_of(build).high_product
         assert source is not None
-        x = build.stored(op.inputs[0]).to(i32).within(*stored_range(source))
+        x = stored_rows(op, i32, build)
         deviations = x * op.count - along_rows(x.sum(dims), x, dims) if op.centered.data else x - source.zero_point
         least = max(int(max(roots)), 1)
         shift = headroom(abs(deviations).reduce(hlo.MaximumOp, dims, i32.min).maximum(least))

@@ -12,13 +12,13 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import DYNAMIC
 from qdq_dialect.core.scalars import i32
 from qdq_dialect.fused import SoftmaxOp
-from qdq_dialect.ir import element_of, quantized, type_of
+from qdq_dialect.ir import element_of, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_passes.lowering.chip.fractions import ERROR_BITS, MOST_TERMS, ONE, normalized_sum, tabulated
 from qdq_passes.lowering.chip.stated_errors import Approximation, share_of_range
 from qdq_passes.lowering.chip_rescaling import SCALED_BITS, scale_exactly
 from qdq_passes.lowering.fused.logits import ABSORBING, Levels, Part, levels_of, width
-from qdq_passes.lowering.fused.rows import along_rows, zero_masked_rows
+from qdq_passes.lowering.fused.rows import along_rows, decline_fine_steps, zero_masked_rows
 from qdq_passes.lowering.instructions import instructions_of
 from qdq_passes.lowering.rescaling import Term, rescale
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr
@@ -35,10 +35,10 @@ class ChipSoftmax(Approximation[SoftmaxOp, None]):
         return share_of_range(result, ERROR_BITS)
 
     def match(self, op: SoftmaxOp) -> Declined | None:
-        result, sizes = quantized(op.output), [type_of(op.output).limits[dim] for dim in op.dimensions.data]
-        assert result is not None
-        if result.bits > 16 or result.scales.min() < (_LEAST_STEP if op.log is None else _LEAST_LOG_STEP):
-            return Declined("the steps of the result are too fine")
+        declined = decline_fine_steps(op, _LEAST_STEP, _LEAST_LOG_STEP)
+        if declined:
+            return declined
+        sizes = [type_of(op.output).limits[dim] for dim in op.dimensions.data]
         if DYNAMIC in sizes or prod(sizes) > MOST_TERMS:
             return Declined(f"a row has a dynamic size, or more than {MOST_TERMS:,} elements")
         return None

@@ -17,9 +17,8 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import i64
 from qdq_dialect.fused import NormOp
 from qdq_dialect.ir import quantized
-from qdq_dialect.quant import QuantizedType
 from qdq_passes.lowering.fused.epilogue import finish
-from qdq_passes.lowering.fused.rows import along_rows
+from qdq_passes.lowering.fused.rows import along_rows, stored_range, stored_rows
 from qdq_passes.lowering.rescaling import Term
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
 
@@ -63,9 +62,7 @@ class IntegerNorm(Lowering[NormOp, _Sizes]):
         return sizes
 
     def rewrite(self, op: NormOp, sizes: _Sizes, build: ConversionBuilder) -> Expr:
-        source, dims = quantized(op.inputs[0]), op.dimensions.data
-        assert source is not None
-        x = build.stored(op.inputs[0]).to(i64).within(*stored_range(source)) - sizes.origin
+        x, dims = stored_rows(op, i64, build) - sizes.origin, op.dimensions.data
         if op.centered.data:
             total = x.sum(dims)
             deviations = x * sizes.count - along_rows(total, x, dims)
@@ -81,13 +78,6 @@ class IntegerNorm(Lowering[NormOp, _Sizes]):
         lifted = (deviations << lift) >> max(sizes.whole_bits + 1, 0)
         quotients = ((lifted * reciprocal) >> _BITS).within(-(2 ** (_BITS + 1)), 2 ** (_BITS + 1))
         return finish(op, [Term(quotients, ldexp(sizes.factor, sizes.whole_bits - _BITS))], build)
-
-
-def stored_range(element: QuantizedType) -> tuple[int, int]:
-    """Bounds on the stored integers. The exact sums of a pooling take 32 bits, and their type says how few they use."""
-    if element.bits > 16:
-        return element.storage_min, element.storage_max
-    return element.storage.min, element.storage.max
 
 
 def _scaled_root(spread: Expr, sizes: _Sizes) -> tuple[Expr, Expr]:

@@ -8,10 +8,10 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import DYNAMIC
 from qdq_dialect.core.scalars import i32, i64
 from qdq_dialect.fused import SoftmaxOp
-from qdq_dialect.ir import block_of, element_of, quantized, shape_of
+from qdq_dialect.ir import block_of, element_of, shape_of
 from qdq_passes.lowering.fused.exponentials import LOG_BITS, POWER_BITS, logarithm, negative_exponential
 from qdq_passes.lowering.fused.logits import ABSORBING, Levels, levels_of, width
-from qdq_passes.lowering.fused.rows import along_rows, zero_masked_rows
+from qdq_passes.lowering.fused.rows import along_rows, decline_fine_steps, zero_masked_rows
 from qdq_passes.lowering.rescaling import Term, rescale
 from qdq_passes.rewriting import Builder, ConversionBuilder, Declined, Expr, Lowering
 from qdq_passes.rewriting.conversion import storage_type
@@ -37,10 +37,9 @@ class IntegerSoftmax(Lowering[SoftmaxOp, None]):
     root = SoftmaxOp
 
     def match(self, op: SoftmaxOp) -> Declined | None:
-        result = quantized(op.output)
-        assert result is not None
-        if result.bits > 16 or result.scales.min() < (_LEAST_STEP if op.log is None else _LEAST_LOG_STEP):
-            return Declined("the steps of the result are too fine")
+        declined = decline_fine_steps(op, _LEAST_STEP, _LEAST_LOG_STEP)
+        if declined:
+            return declined
         # Only building the logits gives their bounds, so they are built once in a block that is thrown away.
         scratch = block_of(storage_type(x.type) for x in op.inputs)
         trial = Builder.at_end(scratch, op.location)
