@@ -1,6 +1,7 @@
 """An elementwise function of few bits is a table, which the interpreter fills at compile time."""
 
 from collections.abc import Sequence
+from math import prod
 
 import numpy as np
 
@@ -47,6 +48,20 @@ def lookup(build: ExprBuilder, index: Expr, values: Array, element: ScalarType |
     return found.within_union([table])
 
 
+def read_table(build: ConversionBuilder, inputs: Sequence[Value], values: Array, element: ScalarType) -> Expr:
+    """Look up the stored integers of `inputs` along the first dimension of `values`. Any others are channels.
+
+    Raises `Unfit` if the table is too large for the chip. One with instructions of its own can read any from memory.
+    """
+    chip = build.chip
+    if chip is not None and not chip.holds_table(values.size) and chip.instructions is None:
+        raise Unfit(f"it would have {values.size:,} entries, and the chip's tables have {chip.table_entries:,}")
+    channels, index = values.shape[1:], table_index([build.stored(x) for x in inputs])
+    if prod(channels) > 1:
+        index = index * prod(channels) + np.arange(prod(channels)).reshape(channels)
+    return lookup(build, index, values.ravel(), element)
+
+
 def _splat(value: Value) -> Array | None:
     source = producer(value)
     if isinstance(source, hlo.ConstantOp) and source.value.is_splat:
@@ -80,9 +95,7 @@ class Table(Lowering[Op, list[Value]]):
         return varying
 
     def rewrite(self, op: Op, varying: list[Value], build: ConversionBuilder) -> Expr:
-        values = table_values(op, varying)
-        require_room(values, build)
-        return lookup(build, table_index([build.stored(x) for x in varying]), values)
+        return read_table(build, varying, table_values(op, varying), type_of(op.output).stored)
 
 
 def table_values(op: Op, varying: Sequence[Value], result: QuantizedType | None = None) -> Array:
@@ -97,13 +110,6 @@ def table_values(op: Op, varying: Sequence[Value], result: QuantizedType | None 
         set_type(op.output, type_of(op.output).with_element(result))
     values: Array = evaluate(op, operands)[0]
     return values
-
-
-def require_room(values: Array, build: ConversionBuilder) -> None:
-    """Raise if the table is too large for the chip. One with instructions of its own can read any from memory."""
-    chip = build.chip
-    if chip is not None and not chip.holds_table(values.size) and chip.instructions is None:
-        raise Unfit(f"it would have {values.size:,} entries, and the chip's tables have {chip.table_entries:,}")
 
 
 class SmallTable(Table):

@@ -1,7 +1,5 @@
 """A chain of elementwise ops is one table, with an entry for each input and, where constants vary, each channel."""
 
-from math import prod
-
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
@@ -16,7 +14,7 @@ from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.analysis import budgets
 from qdq_passes.analysis.evaluation import evaluate_ops
 from qdq_passes.layers.chains import is_elementwise
-from qdq_passes.lowering.tables import every_input, lookup, require_room, table_index
+from qdq_passes.lowering.tables import every_input, read_table
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering
 
 _STEPS = (hlo.FloorOp, hlo.CeilOp, hlo.RoundNearestAfzOp, hlo.RoundNearestEvenOp, hlo.SignOp, hlo.RemainderOp)
@@ -38,12 +36,8 @@ class ChainTable(Lowering[ChainOp, None]):
         return None
 
     def rewrite(self, op: ChainOp, found: None, build: ConversionBuilder) -> Expr:
-        inputs, values = [build.stored(x) for x in op.inputs if x.type.has_quantized], chain_values(op)
-        require_room(values, build)
-        channels, index = values.shape[1:], table_index(inputs)
-        if prod(channels) > 1:
-            index = index * prod(channels) + np.arange(prod(channels)).reshape(channels)
-        return lookup(build, index, values.ravel(), type_of(op.output).stored)
+        inputs = [x for x in op.inputs if x.type.has_quantized]
+        return read_table(build, inputs, chain_values(op), type_of(op.output).stored)
 
 
 def chain_values(chain: ChainOp, result: QuantizedType | None = None) -> Array:
