@@ -12,7 +12,7 @@ from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.fused import ContractOp, Epilogue
 from qdq_dialect.fused.affine import Affine, loses_precision
-from qdq_dialect.ir import Value, element_of, producer, quantized, replace_uses, type_of, users
+from qdq_dialect.ir import Value, element_of, producer, quantized, type_of, users
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.constant_values import is_constant
 from qdq_dialect.stablehlo.traits import Contraction
@@ -23,7 +23,6 @@ from qdq_passes.grouping.outline import Input, Outline, real_value
 from qdq_passes.grouping.rules import Ending, GroupingRule, Site, Worklist
 from qdq_passes.layers.epilogue import follow_epilogue
 from qdq_passes.rewriting import Benefit, Builder, Declined
-from qdq_passes.rewriting.greedy import erase_with_feeders
 
 
 class _Accumulator(NamedTuple):
@@ -90,8 +89,7 @@ class IntegerContraction(GroupingRule[_Found]):
         pairs = zip(product.inputs, found.operand_types, strict=True)
         inputs = [exact.input(x) if type.has_quantized else Input(x, x) for x, type in pairs]
         inputs += map(exact.input, list(found.end.form.terms)[1:])
-        outline = Outline(found.end.value, inputs)
-        outline.read_in_order(product)
+        outline = Outline(found.end.value, inputs, main=product)
         return outline.replace(ContractOp, product.location, epilogue=Epilogue.of(found.end.form).attribute)
 
 
@@ -131,11 +129,8 @@ class KeepAccumulator(GroupingRule[QuantizedType]):
     def rewrite(self, site: Site, found: QuantizedType, build: Worklist) -> Value:
         product = _contraction(site)
         inputs = [site.facts.exact.input(x) for x in product.inputs]
-        outline = Outline(product.output, inputs)
-        outline.read_in_order(product)
-        total = outline.beside(ContractOp, found)
-        replace_uses(product.output, real_value(Builder(product), total, type_of(product.output).stored))
-        erase_with_feeders(product)
+        total = Outline(product.output, inputs, main=product).beside(ContractOp, found)
+        site.replace(real_value(Builder(product), total, type_of(product.output)))
         return total
 
 

@@ -180,8 +180,6 @@ class ExactValues:
             return None
 
         def make() -> Value:
-            outline = Outline(op.output, [self.input(x) for x in op.inputs])
-            outline.read_in_order(op)
-            return outline.beside(MixedOp, element)
+            return Outline(op.output, [self.input(x) for x in op.inputs], main=op).beside(MixedOp, element)
 
         return _Plan(element, make)

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin.types import Shape
+from qdq_dialect.builtin.types import Shape, TensorType
 from qdq_dialect.builtin.value_kinds import is_discrete
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.location import Location
-from qdq_dialect.core.scalars import ScalarType
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import (
     Op,
@@ -30,7 +29,6 @@ from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.checks import shapes_agree
 from qdq_dialect.stablehlo.constant_values import constant_array, is_constant
 from qdq_dialect.stablehlo.views import dequantized
-from qdq_passes.analysis.values import element_like
 from qdq_passes.rewriting import Builder
 from qdq_passes.rewriting.constants import build_constant
 from qdq_passes.rewriting.greedy import erase_with_feeders
@@ -46,21 +44,27 @@ class Input(NamedTuple):
 
 
 class Outline:
-    """A copy of the ops between `inputs` and `result`. Their constants are copied too, sharing their data."""
+    """A copy of the ops between `inputs` and `result`. Their constants are copied too, sharing their data.
 
-    def __init__(self, result: Value, inputs: Sequence[Input]) -> None:
+    The first inputs may be the operands of a `main` op. Its copy then reads each by its own argument, also where one
+    value is given twice.
+    """
+
+    def __init__(self, result: Value, inputs: Sequence[Input], main: Op | None = None) -> None:
         root = producer(result)
         assert root is not None
         self._root, self._inputs = root, inputs
         self._operands = [given.operand for given in inputs]
         self._body = region_of(argument_types=map(type_of, self._operands))
         self._build = Builder.at_end(self._body.block, root.location)
-        self.entries = [self._enter(*pair) for pair in zip(self._body.block.args, inputs, strict=True)]
+        self._entries = [self._enter(*pair) for pair in zip(self._body.block.args, inputs, strict=True)]
         """Each input inside the region, in the type that the ops read."""
-        self.copies: dict[Value, Value] = dict(zip(self._operands, self._body.block.args, strict=True))
-        self.copies |= {given.source: entry for given, entry in zip(inputs, self.entries, strict=True)}
+        self._copies: dict[Value, Value] = dict(zip(self._operands, self._body.block.args, strict=True))
+        self._copies |= {given.source: entry for given, entry in zip(inputs, self._entries, strict=True)}
         self._originals: list[Op] = []
         self._copy_ops()
+        if main is not None:
+            self._read_in_order(main)
 
     def _enter(self, argument: Value, given: Input) -> Value:
         """`argument` in the type and the shape of the value that it stands for."""
@@ -68,19 +72,16 @@ class Outline:
         if not shapes_agree(shape_of(argument), source.shape):
             argument = reshaped(self._build, argument, source.shape)
         # The op that gave the source may have made a size dynamic or static, and so does the one made here.
-        element = quantized(argument)
         if type_of(argument) == source or quantized(given.source):
             return argument
-        if element is None:
-            return self._build.make(hlo.ConvertOp, [argument], source).value
-        real = self._build.make(hlo.UniformDequantizeOp, [argument], source.with_element(element.expressed))
-        return real.to(source.stored).value
+        if quantized(argument):
+            return real_value(self._build, argument, source)
+        return self._build.make(hlo.ConvertOp, [argument], source).value
 
-    def read_in_order(self, op: Op) -> None:
-        """Let the copy of `op` read each input by its own argument, also where one value is given twice."""
-        copy = producer(self.copies[op.output])
+    def _read_in_order(self, op: Op) -> None:
+        copy = producer(self._copies[op.output])
         assert copy is not None
-        for index, (entry, operand) in enumerate(zip(self.entries, op.inputs, strict=False)):
+        for index, (entry, operand) in enumerate(zip(self._entries, op.inputs, strict=False)):
             if operand is self._inputs[index].source:
                 set_operand(copy, index, entry)
 
@@ -89,13 +90,13 @@ class Outline:
         stack = [self._root]
         while stack:
             op = stack[-1]
-            missing = [x for x in op.inputs if x not in self.copies and not self._bring_in(x, op)]
+            missing = [x for x in op.inputs if x not in self._copies and not self._bring_in(x, op)]
             if missing:
                 sources = list(filter(None, map(producer, missing)))
                 if len(sources) < len(missing):
                     raise Error("the layer reads a value that is not among its inputs", self._root.location)
                 stack += sources
-            elif stack.pop().output not in self.copies:
+            elif stack.pop().output not in self._copies:
                 self._copy(op)
 
     def _bring_in(self, value: Value, user: Op) -> bool:
@@ -109,14 +110,14 @@ class Outline:
         if not is_shape or is_constant(value):
             return False
         self._operands.append(value)
-        self.copies[value] = self._body.block.insert_arg(value.type, len(self._body.block.args))
+        self._copies[value] = self._body.block.insert_arg(value.type, len(self._body.block.args))
         return True
 
     def _copy(self, op: Op) -> None:
         for operand in op.inputs:
-            if operand not in self.copies:
-                self.copies[operand] = self._broadcast(operand, self.copies[_sibling(operand, op) or operand])
-        insert(clone(op, self.copies), self._body.block)
+            if operand not in self._copies:
+                self._copies[operand] = self._broadcast(operand, self._copies[_sibling(operand, op) or operand])
+        insert(clone(op, self._copies), self._body.block)
         self._originals.append(op)
 
     def _broadcast(self, constant: Value, model: Value) -> Value:
@@ -125,11 +126,11 @@ class Outline:
         array = constant_array(source)
         assert array is not None
         made = build_constant(build, array, type_of(source), build.sizes(build.expr(model)))
-        return made if source is constant else real_value(build, made, type_of(constant).stored)
+        return made if source is constant else real_value(build, made, type_of(constant))
 
     def beside(self, kind: type[Fused], element: QuantizedType, **properties: Any) -> Value:
         """A fused op that gives the float result in `element`. The ops stay for their other users."""
-        real = self._build.expr(self.copies[self._root.output]).to(element.expressed)
+        real = self._build.expr(self._copies[self._root.output]).to(element.expressed)
         result = self._build.make(hlo.UniformQuantizeOp, [real], real.type.with_element(element))
         return self._close(kind, result.value, self._root.location, properties).output
 
@@ -142,7 +143,7 @@ class Outline:
         """
         root = self._root
         shape = shape_of(root.output) if shape is None else shape
-        inner = reshaped(self._build, self.copies[root.output], shape)
+        inner = reshaped(self._build, self._copies[root.output], shape)
         fused = self._close(kind, inner, location or root.location, properties)
         for op in self._originals:  # the last op's sharding wins, and one of another shape would not fit
             if op.attributes and shape_of(op.output) == shape and not is_constant(op.output):
@@ -178,8 +179,8 @@ def reshaped(build: Builder, value: Value, shape: Shape) -> Value:
     return build.op(hlo.ReshapeOp, [value], [type_of(value).with_shape(shape)]).output
 
 
-def real_value(build: Builder, value: Value, real: ScalarType) -> Value:
-    """Dequantize, and convert if the expressed type is not `real`."""
+def real_value(build: Builder, value: Value, real: TensorType) -> Value:
+    """`value` in the float type `real`: dequantize, and convert if the expressed type is another."""
     element = quantized(value)
     assert element is not None
-    return build.make(hlo.UniformDequantizeOp, [value], element_like(value, element.expressed)).to(real).value
+    return build.make(hlo.UniformDequantizeOp, [value], real.with_element(element.expressed)).to(real.stored).value

@@ -41,6 +41,5 @@ class MixedTypes(GroupingRule[None]):
         return Declined(why_inexact(inexact[0])) if inexact else None
 
     def rewrite(self, site: Site, found: None, build: Worklist) -> Value:
-        outline = Outline(site.result, [site.facts.exact.input(x) for x in site.op.inputs])
-        outline.read_in_order(site.op)
-        return outline.replace(MixedOp, site.op.location)
+        inputs = [site.facts.exact.input(x) for x in site.op.inputs]
+        return Outline(site.result, inputs, main=site.op).replace(MixedOp, site.op.location)

@@ -79,6 +79,4 @@ class WidePool(GroupingRule[Pool]):
     def rewrite(self, site: Site, found: Pool, build: Worklist) -> Value:
         operands = site.op.inputs if isinstance(site.op, hlo.ScatterOp) else found.data
         inputs = [Input(x, x) if is_discrete(x) else site.facts.exact.input(x) for x in operands]
-        outline = Outline(site.result, inputs)
-        outline.read_in_order(site.op)
-        return outline.replace(PoolOp, site.op.location)
+        return Outline(site.result, inputs, main=site.op).replace(PoolOp, site.op.location)
