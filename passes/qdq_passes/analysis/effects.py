@@ -11,6 +11,15 @@ from qdq_passes.analysis.calls import callee_of
 from qdq_passes.analysis.graphs import reachable
 
 
+def is_surely_pure(op: Op) -> bool:
+    """Whether `op` has no effect, and neither a region nor a callee that could hide one."""
+    return not (op.has_effects or _may_hide_effects(op))
+
+
+def _may_hide_effects(op: Op) -> bool:
+    return bool(op.regions) or callee_of(op) is not None
+
+
 class Effects:
     """Finds side effects in the program that holds `root`.
 
@@ -23,7 +32,7 @@ class Effects:
 
     def is_pure(self, op: Op) -> bool:
         """Whether `op` may be erased if it is unused, or merged with an equal op."""
-        if not op.regions and callee_of(op) is None:
+        if not _may_hide_effects(op):
             return not op.has_effects
         return not isinstance(op, FuncOp | ModuleOp) and op not in self._impure
 

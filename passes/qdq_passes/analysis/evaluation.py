@@ -9,7 +9,7 @@ from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, producer, walk
 from qdq_passes.analysis import budgets
 
-_NEVER_COMPUTED = (hlo.WhileOp, hlo.RngOp, hlo.CustomCallOp)
+_NEVER_COMPUTED = (hlo.WhileOp, hlo.CustomCallOp)
 
 
 def evaluate_ops(ops: Iterable[Op], given: Mapping[Value, Array] | None = None) -> dict[Value, Array]:
@@ -31,17 +31,20 @@ def constant_ops(module: ModuleOp, but: tuple[type[Op], ...] = ()) -> dict[Op, l
     feeders: dict[Op, list[Op]] = {}
     for op in walk(module):
         sources = [source for source in map(producer, op.inputs) if source is not None and source in feeders]
-        if len(sources) == len(op.inputs) and not isinstance(op, but) and _is_computable(op):
+        if len(sources) < len(op.inputs) or isinstance(op, (*but, *_NEVER_COMPUTED)):
+            continue
+        if not any(value.type.has_quantized for value in op.outputs) and is_computable(
+            op, budgets.PRECOMPUTED_ELEMENTS
+        ):
             feeders[op] = sources
     return feeders
 
 
-def _is_computable(op: Op) -> bool:
+def is_computable(op: Op, most_elements: int) -> bool:
+    """Whether `op` may be run at compile time: it has no effect, and results of up to `most_elements` each."""
     from qdq_dialect.interpreter import can_evaluate  # slow to load
 
     types = [value.type for value in op.outputs]
-    if not all(
-        isinstance(t, TensorType) and 0 <= t.size <= budgets.PRECOMPUTED_ELEMENTS and not t.has_quantized for t in types
-    ):
+    if not all(isinstance(type, TensorType) and 0 <= type.size <= most_elements for type in types):
         return False
-    return bool(types) and not op.has_effects and not isinstance(op, _NEVER_COMPUTED) and can_evaluate(op)
+    return bool(types) and not op.has_effects and can_evaluate(op)

@@ -20,10 +20,14 @@ def is_whole(steps: Array | float) -> bool:
 
 
 def nearest_stored(real: Array | float, element: QuantizedType, rank: int) -> Array:
-    """The stored integers nearest to `real`, which has no NaN, in i64. Both broadcast against an array of `rank`."""
+    """The stored integers nearest to `real`, in i64. Both broadcast against an array of `rank`.
+
+    NaN becomes the stored 0, as it does at run time.
+    """
     scales, zero_points = element.parameters(rank)
-    steps: Array = np.rint(np.clip(real / scales + zero_points, element.storage_min, element.storage_max))
-    return steps.astype(np.int64)
+    with np.errstate(over="ignore"):
+        steps = np.nan_to_num(real / scales + zero_points)
+    return np.asarray(np.rint(np.clip(steps, element.storage_min, element.storage_max)), np.int64)
 
 
 def type_holding(

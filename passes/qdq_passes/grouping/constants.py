@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.core.scalars import i32
 from qdq_dialect.ir import Op, Value, replace_uses, type_of
 from qdq_dialect.stablehlo.constant_values import is_constant
 from qdq_passes.analysis import budgets
-from qdq_passes.analysis.evaluation import evaluate_ops
+from qdq_passes.analysis.evaluation import evaluate_ops, is_computable
 from qdq_passes.analysis.values import element_like, ops_behind
 from qdq_passes.grouping.rules import GroupingRule, Site, Worklist
 from qdq_passes.rewriting import Builder, Declined
@@ -33,13 +32,10 @@ class FoldQuantize(GroupingRule[list[Op]]):
 
 
 def _foldable_operands(op: Op) -> Sequence[Value] | None:
-    from qdq_dialect.interpreter import can_evaluate  # slow to load
-
-    if len(op.outputs) != 1 or not isinstance(op.output.type, TensorType) or op.has_effects:
-        return None
-    is_small = 0 <= op.output.type.size <= budgets.FOLDED_ELEMENTS
     reads_data = isinstance(op, hlo.UniformDequantizeOp) and not is_constant(op.operand)
-    return op.inputs if is_small and not reads_data and can_evaluate(op) else None
+    if len(op.outputs) != 1 or reads_data or not is_computable(op, budgets.FOLDED_ELEMENTS):
+        return None
+    return op.inputs
 
 
 class RequantizeConstant(GroupingRule[None]):

@@ -59,7 +59,7 @@ class FloatContraction:
 
     @property
     def channels(self) -> dict[int, int]:
-        """Each dimension of the weights that is not summed over, and the dimension of the result that it becomes."""
+        """Each unsummed dimension of the weights, with the one of the result that it becomes, in the result's order."""
         kept = self._geometry.operands[self.weight_edge.side].kept
         return {dim: kept[dim] for dim in sorted(kept, key=kept.__getitem__)}
 
@@ -75,8 +75,7 @@ class FloatContraction:
         least = _collapsed(per_channel, others)
         if least is None:
             return None
-        dims = sorted(channels, key=channels.__getitem__)
-        return align(least.squeeze(others), dims, self.weights.ndim)
+        return align(least.squeeze(others), list(channels), self.weights.ndim)
 
     def along_result(self, per_channel: Array) -> Array:
         """The inverse of `along_weights`."""

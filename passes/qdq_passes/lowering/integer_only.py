@@ -12,7 +12,7 @@ from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, producer, users, walk
 from qdq_passes.analysis.op_families import QDQ_OPS
 from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Lowering
-from qdq_passes.rewriting.conversion import quoted
+from qdq_passes.rewriting.conversion import Faults, quoted
 from qdq_passes.rewriting.journal import Reasons
 
 REPLACED = "qdq.replaced"
@@ -43,7 +43,7 @@ RESCALING = (
 )
 
 
-def float_ops(module: ModuleOp, grouping_reasons: Mapping[Op, Reasons]) -> list[tuple[Op, str]]:
+def float_ops(module: ModuleOp, grouping_reasons: Mapping[Op, Reasons]) -> Faults:
     """Each op of the source that would leave a float behind, with the reason."""
     faults = []
     for op in walk(module, _is_worth_entering):
@@ -57,19 +57,19 @@ def why_replacement_needs_floats(source: Op, replacement: Sequence[Op]) -> str |
 
     Floats of the source itself are for `float_ops` to judge. Where it has some, the pattern may rescale them.
     """
-    has_floats = bool(_floats_of(source))
+    has_floats = bool(_floats_among(source.inputs + source.outputs))
     for made in replacement:
         is_source_again = type(made) is type(source) and not source.regions  # any regions have moved over
         for op in [made] if is_source_again else walk(made, lambda op: not isinstance(op, FusedOp)):
-            floats = _floats_of(op)
+            floats = _floats_among(op.inputs + op.outputs)
             may_have_floats = has_floats and (is_source_again or isinstance(op, RESCALING))
             if floats and not may_have_floats:
                 return f"{op.name} in {floats[0].type.stored}, which integer-only forbids"
     return None
 
 
-def _floats_of(op: Op) -> list[Value]:
-    return [value for value in op.inputs + op.outputs if _needs_floats(value)]
+def _floats_among(values: Sequence[Value]) -> list[Value]:
+    return [value for value in values if _needs_floats(value)]
 
 
 def _is_worth_entering(op: Op) -> bool:
@@ -78,8 +78,8 @@ def _is_worth_entering(op: Op) -> bool:
 
 
 def _why_float(op: Op) -> str | None:
-    operands, results = [x for x in op.inputs if _needs_floats(x)], [x for x in op.outputs if _needs_floats(x)]
-    if op.IS_TERMINATOR or not operands + results or _packs_results(op):
+    operands, results = _floats_among(op.inputs), _floats_among(op.outputs)
+    if op.IS_TERMINATOR or not (operands or results) or _packs_results(op):
         return None
     is_conversion = isinstance(op, (*QDQ_OPS, hlo.GetDimensionSizeOp))
     if is_conversion or op.name == REPLACED or (isinstance(op, FusedOp) and not operands):
@@ -91,7 +91,7 @@ def _why_float(op: Op) -> str | None:
 
 def why_floats_cannot_pass(operands: Sequence[Value], results: Sequence[Value]) -> str | None:
     """Why nothing may give `results` from `operands`, if its floats are more than arguments or more than results."""
-    operands, results = list(filter(_needs_floats, operands)), list(filter(_needs_floats, results))
+    operands, results = _floats_among(operands), _floats_among(results)
     if operands and results:
         return _computes_in(operands)
     if not all(map(_is_argument, operands)):

@@ -6,6 +6,7 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import Array, i64
 from qdq_dialect.ir import Op, Value, element_of, type_of
 from qdq_dialect.quant import QuantizedType
+from qdq_passes.layers.chains import CHOICES
 from qdq_passes.lowering.operands import all_quantized, stored_result_types, unequal_parameters
 from qdq_passes.lowering.rescaling import Term, requantize
 from qdq_passes.rewriting import Benefit, ConversionBuilder, Declined, Expr, Lowering
@@ -19,7 +20,7 @@ def _choices(op: Op) -> tuple[Value, ...]:
 class ChooseAfterRequantizing(Lowering[Op, list[QuantizedType]]):
     """The result is one of the operands, so rounding each of them first rounds it once."""
 
-    root = (hlo.MaximumOp, hlo.MinimumOp, hlo.ClampOp, hlo.SelectOp)
+    root = CHOICES
     benefit = Benefit.INTEGER - 1
 
     def match(self, op: Op) -> list[QuantizedType] | Declined:

@@ -16,7 +16,7 @@ from qdq_passes.rewriting import ConversionBuilder
 from qdq_passes.rewriting.journal import Decision, Journal, Reasons
 from qdq_passes.rewriting.patterns import AnyLowering
 
-_COMPUTING = (
+_ARITHMETIC = (
     *(hlo.ElementwiseOp, hlo.ReduceOp, hlo.ReduceWindowOp, hlo.DynamicConvOp),
     *(hlo.BatchNormInferenceOp, hlo.BatchNormTrainingOp, hlo.BatchNormGradOp),
     *(hlo.CholeskyOp, hlo.TriangularSolveOp, hlo.FftOp),
@@ -25,7 +25,7 @@ _COMPUTING = (
 
 def computes_in_float(op: Op) -> bool:
     """Whether `op` does arithmetic on floats, as opposed to moving, converting or quantizing them."""
-    is_computing = isinstance(op, _COMPUTING) or op.name.startswith("chlo.")
+    is_computing = isinstance(op, _ARITHMETIC) or op.name.startswith("chlo.")
     return is_computing and not isinstance(op, hlo.ConvertOp | hlo.UniformQuantizeOp) and any(map(is_float, op.inputs))
 
 

@@ -205,9 +205,8 @@ def _whole_sum(terms: Sequence[Term], offset: Array, zero_point: Array, build: C
         return None
     bound = intervals.magnitude_of(constant) + intervals.magnitude_of(zero_point)
     for term, factor in zip(terms, factors, strict=True):
-        bound += max(term.values.magnitude + intervals.magnitude_of(term.zero_point), 1) * max(
-            intervals.magnitude_of(factor), 1
-        )
+        magnitude = term.values.magnitude + intervals.magnitude_of(term.zero_point)
+        bound += max(magnitude, 1) * max(intervals.magnitude_of(factor), 1)
     wide = intervals.accumulator(bound)
     if wide is None:
         return None

@@ -8,6 +8,7 @@ from qdq_dialect.builtin.types import Shape, TensorType
 from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.ir import Value
 from qdq_dialect.quant import QuantizedType
+from qdq_passes.analysis.whole_numbers import nearest_stored
 from qdq_passes.rewriting.expression import ExprBuilder
 
 
@@ -43,8 +44,5 @@ def _dense(build: ExprBuilder, array: Array, type: TensorType) -> Value:
 
 
 def quantized_constant(build: ExprBuilder, real: Array, shape: Shape, element: QuantizedType) -> Value:
-    """The constant nearest to `real`. NaN becomes the stored 0, as it does at run time."""
-    scales, zero_points = element.parameters(len(shape))
-    with np.errstate(over="ignore"):
-        stored = np.rint(np.clip(np.nan_to_num(real / scales + zero_points), element.storage_min, element.storage_max))
-    return build_constant(build, np.asarray(stored, np.int64), TensorType(shape, element))
+    """The constant nearest to `real`."""
+    return build_constant(build, nearest_stored(real, element, len(shape)), TensorType(shape, element))

@@ -28,6 +28,9 @@ from qdq_passes.rewriting.patterns import AnyLowering, RuleSet, as_sequence
 
 _MOST_GENERATIONS = 32
 _BLOCK_OPS = (BlockQuantizeOp, BlockDequantizeOp)
+Faults = list[tuple[Op, str]]
+"""Ops that cannot be lowered, each with the reason."""
+
 Observer = Callable[[Op, AnyLowering, Reasons], None]
 """Is told of an op, the pattern that takes it and those that declined, before the rewrite."""
 ReplacementCheck = Callable[[Op, Sequence[Op]], str | None]
@@ -37,7 +40,7 @@ ReplacementCheck = Callable[[Op, Sequence[Op]], str | None]
 class LoweringError(Error, PassFailedException):
     """Some ops cannot be lowered. `faults` has each of them once, with the first reason."""
 
-    def __init__(self, faults: list[tuple[Op, str]]) -> None:
+    def __init__(self, faults: Faults) -> None:
         messages: dict[Op, str] = {}
         for op, why in faults:
             messages.setdefault(op, f"{namesake_of(op).name} {why}")
@@ -82,7 +85,7 @@ def convert(
     *,
     integer_only: bool = False,
     observe: Observer | None = None,
-) -> list[tuple[Op, str]]:
+) -> Faults:
     """Lower every op that is not legal, those that patterns make included.
 
     Returns the ops that no pattern took, with the reasons. If there is one, `module` is of no further use.
@@ -105,11 +108,11 @@ class Conversion:
         self._rules, self._is_legal, self._build = rules, is_legal, build
         self._observe, self._why_illegal = observe, why_illegal
         self._lowered: list[Op] = []
-        self._faults: list[tuple[Op, str]] = []
+        self._faults: Faults = []
         self._generations: dict[Op, int] = {}
         """For an op that a pattern made, how many rewrites lie between it and the source."""
 
-    def run(self, module: ModuleOp) -> list[tuple[Op, str]]:
+    def run(self, module: ModuleOp) -> Faults:
         """Lower `module`, and return each op that could not be lowered, with the reason."""
         worklist: list[Op] = [module]
         while worklist:

@@ -7,11 +7,10 @@ from typing import TYPE_CHECKING, cast
 
 from xdsl.ir import Operation
 
-from qdq_dialect.builtin.func import CallOp
 from qdq_dialect.core import late
 from qdq_dialect.core.ir import is_native
 from qdq_dialect.ir import Op, erase, producer, replace_uses, users, walk
-from qdq_dialect.stablehlo import CompositeOp
+from qdq_passes.analysis.effects import is_surely_pure
 from qdq_passes.rewriting.journal import Journal
 from qdq_passes.rewriting.patterns import AnyPattern, Rule, RuleSet, build_replacement
 
@@ -76,10 +75,5 @@ def erase_with_feeders(op: Op) -> None:
         feeders = dict.fromkeys(map(producer, dead.inputs))
         erase(dead)
         for feeder in feeders:
-            if feeder is not None and _is_surely_pure(feeder) and all(r.first_use is None for r in feeder.outputs):
+            if feeder is not None and is_surely_pure(feeder) and all(r.first_use is None for r in feeder.outputs):
                 stack.append(feeder)
-
-
-def _is_surely_pure(op: Op) -> bool:
-    """Whether `op` has no effect, and neither a region nor a callee that could hide one."""
-    return not (op.has_effects or op.regions or isinstance(op, CallOp | CompositeOp))

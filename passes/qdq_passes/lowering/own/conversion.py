@@ -9,11 +9,9 @@ from qdq_passes.lowering.own.replacements import PutInPlace, ReplacedOp
 from qdq_passes.lowering.own.rules import Answers, OwnRules
 from qdq_passes.lowering.recording import Recorder
 from qdq_passes.rewriting import ConversionBuilder, Declined, Lowering
-from qdq_passes.rewriting.conversion import Conversion, ReplacementCheck, is_plain
+from qdq_passes.rewriting.conversion import Conversion, Faults, ReplacementCheck, is_plain
 from qdq_passes.rewriting.journal import Reasons
 from qdq_passes.rewriting.patterns import AnyLowering, Replacement, RuleSet, is_users
-
-Faults = list[tuple[Op, str]]
 
 
 def convert_with_own(
