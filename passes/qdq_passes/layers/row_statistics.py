@@ -5,10 +5,12 @@ from __future__ import annotations
 from math import inf
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.ir import Op, Value, producer, quantized, shape_of
+from qdq_dialect.builtin.value_kinds import is_float
+from qdq_dialect.ir import Op, Value, producer, quantized, shape_of, type_of
 from qdq_dialect.stablehlo.constant_values import constant_number, real_number
 from qdq_dialect.stablehlo.views import is_float_convert
 from qdq_passes.analysis import budgets
+from qdq_passes.analysis.float_limits import limits_of
 from qdq_passes.analysis.movement import reducer_of
 from qdq_passes.layers.layouts import Layout, layout_before, own_layout
 
@@ -68,6 +70,16 @@ def replaces_infinity(op: hlo.SelectOp) -> bool:
     """Whether it is `select(is_finite(x), x, ...)`, as `logsumexp` has it for a row that is masked throughout."""
     test = producer(op.pred)
     return isinstance(test, hlo.IsFiniteOp) and test.inputs[0] is op.on_true and real_number(op.on_false) is not None
+
+
+def is_plain_maximum(op: hlo.ReduceOp) -> bool:
+    """Whether it gives the greatest element of each finite row, and never an initial value above them all."""
+    if reducer_of(op) is not hlo.MaximumOp:
+        return False
+    if _starts_from_nothing(op, hlo.MaximumOp):
+        return True
+    initial = op.inputs[1]
+    return is_float(initial) and real_number(initial) == float(limits_of(type_of(initial).stored).min)
 
 
 def _starts_from_nothing(op: hlo.ReduceOp, reducer: type[Op]) -> bool:

@@ -11,11 +11,10 @@ from qdq_dialect.builtin.value_kinds import is_discrete, is_float
 from qdq_dialect.ir import Op, Value, producer, shape_of
 from qdq_dialect.stablehlo.constant_values import real_number
 from qdq_dialect.stablehlo.views import dequantized
-from qdq_passes.analysis.movement import reducer_of
 from qdq_passes.analysis.values import before_converts, ops_behind, real_variables, variables
 from qdq_passes.layers.layouts import layout_before, own_layout
 from qdq_passes.layers.logits import REARRANGING, linear_operands, scores_of
-from qdq_passes.layers.row_statistics import replaces_infinity, row_statistic, same_statistic
+from qdq_passes.layers.row_statistics import is_plain_maximum, replaces_infinity, row_statistic, same_statistic
 
 SOFTMAX_ENDS = (hlo.DivideOp, hlo.MultiplyOp, hlo.SubtractOp, hlo.LogOp, hlo.SelectOp)
 """The ops in which a softmax may end."""
@@ -94,7 +93,7 @@ def peaks_at_one(softmax: Softmax) -> bool:
     own = own_layout(shape_of(shift.result))
     statistic, kept = same_statistic(shift.rhs, own)
     maximum = producer(statistic)
-    if not isinstance(maximum, hlo.ReduceOp) or reducer_of(maximum) is not hlo.MaximumOp:
+    if not isinstance(maximum, hlo.ReduceOp) or not is_plain_maximum(maximum):
         return False
     value, layout = shift.lhs, own
     while value is not maximum.inputs[0]:
