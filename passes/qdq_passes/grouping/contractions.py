@@ -12,7 +12,7 @@ from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.fused import ContractOp, Epilogue
 from qdq_dialect.fused.affine import Affine, loses_precision
-from qdq_dialect.ir import Value, element_of, producer, quantized, replace_uses, type_of, users
+from qdq_dialect.ir import Value, element_of, producer, quantized, type_of, users
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.constant_values import is_constant
 from qdq_dialect.stablehlo.traits import Contraction
@@ -23,7 +23,6 @@ from qdq_passes.grouping.outline import Input, Outline, real_value
 from qdq_passes.grouping.rules import Ending, GroupingRule, Site, Worklist
 from qdq_passes.layers.epilogue import follow_epilogue
 from qdq_passes.rewriting import Benefit, Builder, Declined
-from qdq_passes.rewriting.greedy import erase_with_feeders
 
 
 class _Accumulator(NamedTuple):
@@ -37,7 +36,8 @@ class _Accumulator(NamedTuple):
         geometry = product.geometry
         scales, bound = np.ones(()), geometry.depth
         for type, operand in zip(types, geometry.operands, strict=True):
-            if not isinstance(element := type.element, QuantizedType):
+            element = type.element
+            if not isinstance(element, QuantizedType):
                 return None
             scales = scales * operand.along_result(element.scales, element.axis)
             bound *= range_magnitude(element)
@@ -89,8 +89,7 @@ class IntegerContraction(GroupingRule[_Found]):
         pairs = zip(product.inputs, found.operand_types, strict=True)
         inputs = [exact.input(x) if type.has_quantized else Input(x, x) for x, type in pairs]
         inputs += map(exact.input, list(found.end.form.terms)[1:])
-        outline = Outline(found.end.value, inputs)
-        outline.read_in_order(product)
+        outline = Outline(found.end.value, inputs, main=product)
         return outline.replace(ContractOp, product.location, epilogue=Epilogue.of(found.end.form).attribute)
 
 
@@ -130,11 +129,8 @@ class KeepAccumulator(GroupingRule[QuantizedType]):
     def rewrite(self, site: Site, found: QuantizedType, build: Worklist) -> Value:
         product = _contraction(site)
         inputs = [site.facts.exact.input(x) for x in product.inputs]
-        outline = Outline(product.output, inputs)
-        outline.read_in_order(product)
-        total = outline.beside(ContractOp, found)
-        replace_uses(product.output, real_value(Builder(product), total, type_of(product.output).stored))
-        erase_with_feeders(product)
+        total = Outline(product.output, inputs, main=product).beside(ContractOp, found)
+        site.replace(real_value(Builder(product), total, type_of(product.output)))
         return total
 
 
@@ -149,6 +145,7 @@ def _exact_types(site: Site) -> list[TensorType]:
 
 
 def _is_inner_float(value: Value) -> bool:
+    """Whether it is a float that is not just returned."""
     return is_float(value) and not all(isinstance(op, func.ReturnOp) for op in users(value))
 
 
@@ -156,7 +153,10 @@ def _possible_ends(site: Site, accumulator: _Accumulator | None) -> list[_End]:
     """The product, then each value of its epilogue up to the first that is rounded."""
     ends = [_End(site.result, Affine({site.result: np.ones(())}))]
     stages = follow_epilogue(site.result, lambda residual: site.facts.exact.element(residual) is not None)
-    while _keeps_values(ends[-1], accumulator) and (stage := next(stages, None)) is not None:
+    while _keeps_values(ends[-1], accumulator):
+        stage = next(stages, None)
+        if stage is None:
+            break
         ends.append(_End(stage.op.output, stage.form))
         if loses_precision(stage.op) and site.facts.has_float:
             break

@@ -11,6 +11,7 @@ from qdq_dialect.stablehlo.constant_values import is_constant, real_number
 from qdq_dialect.stablehlo.traits import Contraction
 from qdq_dialect.stablehlo.views import is_float_convert
 from qdq_passes.analysis import budgets
+from qdq_passes.analysis.op_families import QDQ_OPS
 from qdq_passes.analysis.values import before_converts, real_variables
 from qdq_passes.layers.chains import is_elementwise
 from qdq_passes.layers.layouts import axes_of, layout_before, own_layout
@@ -36,19 +37,22 @@ def match_attention(op: Op) -> Attention | None:
     if not isinstance(op, hlo.DotGeneralOp | hlo.DotOp):
         return None
     for side in (0, 1):
-        if not is_constant(op.inputs[1 - side]) and (found := _match_weights(op, side)) is not None:
+        found = None if is_constant(op.inputs[1 - side]) else _match_weights(op, side)
+        if found is not None:
             return found
     return None
 
 
 def _match_weights(dot: Contraction, side: int) -> Attention | None:
+    """Follow one operand of `dot` back to a softmax, or to its exponentials."""
     value, steps = dot.inputs[side], list[Op]()
     while len(steps) <= budgets.MOVES_IN_A_LAYER and (op := producer(value)) is not None:
         softmax = softmax_at(op)
         if softmax is not None:
             logits, dimensions = softmax.logits, softmax.dimensions
         elif (undivided := match_exponentials(value)) is not None:
-            softmax, logits, dimensions = None, undivided[0], undivided[1].dimensions.data
+            logits, maximum = undivided
+            dimensions = maximum.dimensions.data
         elif (operand := passed_weights(op)) is not None:
             value, steps = operand, [op, *steps]
             continue
@@ -77,7 +81,7 @@ def passed_weights(op: Op) -> Value | None:
     if isinstance(op, hlo.MultiplyOp):  # Keras masks the probabilities a second time
         found = [operand for operand in op.inputs if softmax_at(producer(before_converts(operand))) is not None]
         return found[0] if len(found) == 1 else None
-    is_rounding = isinstance(op, hlo.UniformQuantizeOp | hlo.UniformDequantizeOp) or is_float_convert(op)
+    is_rounding = isinstance(op, QDQ_OPS) or is_float_convert(op)
     return op.inputs[0] if is_rounding or isinstance(op, REARRANGING) else None
 
 

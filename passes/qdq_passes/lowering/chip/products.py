@@ -66,12 +66,15 @@ class ChipProduct(IntegerProduct):
             parts = cartesian_product(a.bytes() if splits_a else [(a, 1)], b.bytes() if splits_b else [(b, 1)])
             found = [(_fitted(x, y, pairs), x_weight * y_weight) for (x, x_weight), (y, y_weight) in parts]
             ready = [(self.in_types(*fit), weight) for fit, weight in found if fit is not None]
-            if len(ready) == len(found):
-                bounds = [sum_bound(x, y, product.geometry.depth, enough=0) for (x, y), _ in ready]
-                if max(bounds) <= i32.max:
-                    sums = zip(ready, bounds, strict=True)
-                    return [(self.accumulate(product, *pair).within(-n, n), weight) for (pair, weight), n in sums]
-                reason = f"a sum of up to {product.geometry.depth:,} products may not fit 32 bits"
+            if len(ready) < len(found):
+                continue
+            bounds = [sum_bound(x, y, product.geometry.depth, enough=0) for (x, y), _ in ready]
+            if max(bounds) <= i32.max:
+                return [
+                    (self.accumulate(product, *operands).within(-bound, bound), weight)
+                    for (operands, weight), bound in zip(ready, bounds, strict=True)
+                ]
+            reason = f"a sum of up to {product.geometry.depth:,} products may not fit 32 bits"
         raise Unfit(reason)
 
 
@@ -98,9 +101,9 @@ def _fitted(a: Operand, b: Operand, pairs: list[Pair]) -> tuple[tuple[Operand, O
 
 def _shift_into(operand: Operand, type: ScalarType) -> int | None:
     """What values and zero points move up by to lie within `type`: half the range of an unsigned one."""
-    low, high = intervals.union([operand.values.bounds, intervals.of(operand.zero_points)])
+    low, high = operand.bounds
     shift = 1 << (type.bits - 1) if type.is_unsigned else 0
-    return shift if type.min <= low + shift and high + shift <= type.max else None
+    return shift if intervals.fits((low + shift, high + shift), type) else None
 
 
 def _shifted(operand: Operand, shift: int) -> Operand:

@@ -4,15 +4,14 @@ from typing import Any
 
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Op
-from qdq_passes.lowering.own.replacements import PutInPlace, ReplacedOp, completed_notes
+from qdq_passes.lowering.own.explaining import completed_notes
+from qdq_passes.lowering.own.replacements import PutInPlace, ReplacedOp
 from qdq_passes.lowering.own.rules import Answers, OwnRules
 from qdq_passes.lowering.recording import Recorder
 from qdq_passes.rewriting import ConversionBuilder, Declined, Lowering
-from qdq_passes.rewriting.conversion import Conversion, ReplacementCheck, is_plain
+from qdq_passes.rewriting.conversion import Conversion, Faults, ReplacementCheck, is_plain
 from qdq_passes.rewriting.journal import Reasons
 from qdq_passes.rewriting.patterns import AnyLowering, Replacement, RuleSet, is_users
-
-Faults = list[tuple[Op, str]]
 
 
 def convert_with_own(
@@ -67,7 +66,9 @@ class _RemainingRules(RuleSet[AnyLowering]):
         declined: Reasons = ()
         for pattern in self.for_root(type(op)):
             if answers is not None and is_users(pattern):
-                declined += tuple(filter(None, [answers.get((type(op), id(pattern)))]))
+                answer = answers.get((type(op), id(pattern)))
+                if answer is not None:
+                    declined += (answer,)
                 continue
             found = pattern.match(op)
             if not isinstance(found, Declined):
