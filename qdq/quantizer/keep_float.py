@@ -47,5 +47,5 @@ def _readings(pattern: str) -> Iterator[re.Pattern[str]]:
         return
     yield whole_words(pattern)
     yield anywhere(pattern)
-    with suppress(re.error):
+    with suppress(re.error, OverflowError, RecursionError):  # the last two: a huge count, and deep nesting
         yield re.compile(pattern)

@@ -35,8 +35,16 @@ def names_to_suggest(names: Names) -> set[str]:
 
 
 def anywhere(pattern: str) -> re.Pattern[str]:
-    """Finds the text, in which `*` and `?` are wildcards."""
-    return re.compile(re.escape(re.sub(r"\*+", "*", pattern)).replace(r"\*", ".*").replace(r"\?", "."))
+    """Finds the text, in which `*` and `?` are wildcards.
+
+    A piece between two stars is taken where it first fits, which leaves the most for the rest. An atomic group keeps
+    it there: trying its other places too would take time exponential in the number of stars.
+    """
+    first, *others = (".".join(map(re.escape, piece.split("?"))) for piece in re.split(r"\*+", pattern))
+    if not others:
+        return re.compile(first)
+    *middle, last = others
+    return re.compile(first + "".join(f"(?>.*?{piece})" for piece in middle) + f".*{last}")
 
 
 def whole_words(pattern: str) -> re.Pattern[str]:

@@ -159,8 +159,8 @@ def group_shape(shape: Shape, channels: Dims, group_size: int) -> Shape:
         whole = choices[-1]
         divisors = (size for size in range(1, shape[dim] + 1) if shape[dim] % size == 0)
         choices += [(*whole[:dim], size, *whole[dim + 1 :]) for size in divisors]
-    large = [block for block in choices if 4 * prod(block) >= group_size] or choices[-1:]
-    return min(large, key=lambda block: abs(log(prod(block) / group_size)))
+    large = [block for block in choices if 4 * prod(block) >= group_size]
+    return min(large, key=lambda block: abs(log(prod(block) / group_size)), default=choices[-1])
 
 
 def in_groups(weights: Array, block_shape: Shape) -> GroupWeights:

@@ -33,7 +33,7 @@ class _Tagged(Location):
     so the log of edits would then depend on how the rules are spelled.
     """
 
-    rules: tuple[Rule, ...] = ()
+    rules: frozenset[Rule] = frozenset()
 
 
 def check_rules(rules: Iterable[Rule], options: Options, has_samples: bool) -> None:
@@ -65,10 +65,13 @@ class Matcher:
         patterns = {rule: _finder(rule.match) for rule in self._layer_rules if rule.match}
         names = names_in(module) if patterns else {}
         self._suggested = names_to_suggest(names)
+        tags: dict[Op, set[Rule]] = {}
         for rule, finds in patterns.items():
             for op in layers_behind({op for op, own in names.items() if finds(own)}, names):
-                old = op.location
-                op.location = _Tagged(old.source, old.offset, old.origin, (*_tags_of(op), rule))
+                tags.setdefault(op, set()).add(rule)
+        for op, rules in tags.items():
+            old = op.location
+            op.location = _Tagged(old.source, old.offset, old.origin, frozenset(rules))
 
     def layer_settings(self, module: ModuleOp, names: Mapping[Site, SiteName], options: Options) -> dict[Op, Settings]:
         """Of each layer in `names`. A later rule overrides an earlier one, key by key."""
@@ -127,8 +130,8 @@ class Matcher:
         return found
 
 
-def _tags_of(site: Site) -> tuple[Rule, ...]:
-    return site.location.rules if isinstance(site, Op) and isinstance(site.location, _Tagged) else ()
+def _tags_of(site: Site) -> frozenset[Rule]:
+    return site.location.rules if isinstance(site, Op) and isinstance(site.location, _Tagged) else frozenset()
 
 
 def _own_names(site: Site, name: SiteName) -> list[str]:

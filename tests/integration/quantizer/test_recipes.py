@@ -70,6 +70,17 @@ def test_a_pattern_has_no_second_reading(model, pattern):
         cooked(model, {"match": pattern, "scheme": "float"})
 
 
+@pytest.mark.parametrize("pattern", ["a{99999999999}", "(" * 2000 + "z" + ")" * 2000], ids=["count", "nesting"])
+def test_a_kept_pattern_that_python_cannot_compile_is_no_regular_expression(model, pattern):
+    with pytest.raises(qdq.Error, match="matches no op name"):
+        qdq.quantize(model, params=PARAMS, recipe={"scheme": "w8", "keep_float": pattern})
+
+
+def test_a_group_holds_no_more_than_one_sum(model):
+    huge, whole = (qdq.quantize(model, params=PARAMS, scheme="w4", group_size=size) for size in (10**400, 32))
+    assert str(huge) == str(whole)
+
+
 def test_mixed_schemes_lower_and_report(model):
     rules = [
         {"match": "*", "scheme": "w16a16"},
