@@ -60,7 +60,7 @@ def note_parameters(module: ModuleOp) -> None:
     constants: set[Value] = set()
     sources: dict[Value, Op] = {}
     for op in walk(module):
-        data = op.inputs[:1] if isinstance(op, hlo.DynamicSliceOp | hlo.DynamicBroadcastInDimOp) else op.inputs
+        data = data_inputs(op)
         if isinstance(op, hlo.ConstantOp):
             source: Op | None = op if _parameter_of(op) else None
         else:  # of weights and their factors, the weights
@@ -71,6 +71,11 @@ def note_parameters(module: ModuleOp) -> None:
         elif source and op.outputs and not op.regions and not _parameter_of(op):
             origins = tuple(filter(None, (op.location.origin, source.location.origin)))
             op.location = replace(op.location, origin=Origin("fused", children=origins))
+
+
+def data_inputs(op: Op) -> Sequence[Value]:
+    """The operands without the indices of a slice and the sizes of a broadcast, which leave weights what they are."""
+    return op.inputs[:1] if isinstance(op, hlo.DynamicSliceOp | hlo.DynamicBroadcastInDimOp) else op.inputs
 
 
 def _nodes(op: Op) -> Iterator[Origin]:

@@ -1,9 +1,12 @@
 """The names that a user's pattern is held against, and the layers that it then names."""
 
 import re
-from collections.abc import Container, Iterable
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Generic, TypeVar
 
 from qdq.io.arguments import as_path
+from qdq.quantizer.labels import data_inputs
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Op, Value, producer, walk
@@ -11,9 +14,12 @@ from qdq_dialect.stablehlo.traits import Contraction
 
 _LETTER_OR_DIGIT = r"[^\W_]"
 _NOT_INSIDE_A_WORD = rf"(?:(?<!{_LETTER_OR_DIGIT})|(?!{_LETTER_OR_DIGIT}))"
+_WORD = re.compile(rf"{_LETTER_OR_DIGIT}+")
+_WORD_WITH_WILDCARDS = re.compile(rf"(?:{_LETTER_OR_DIGIT}|[*?])+")
 _READERS = (Contraction, hlo.GatherOp, hlo.DynamicGatherOp)
 
 Names = dict[Op, list[str]]
+Named = TypeVar("Named")
 
 
 def names_in(module: ModuleOp) -> Names:
@@ -42,33 +48,54 @@ def anywhere(pattern: str) -> re.Pattern[str]:
     """
     first, *others = (".".join(map(re.escape, piece.split("?"))) for piece in re.split(r"\*+", pattern))
     if not others:
-        return re.compile(first)
+        return re.compile(first, re.DOTALL)
     *middle, last = others
-    return re.compile(first + "".join(f"(?>.*?{piece})" for piece in middle) + f".*{last}")
+    return re.compile(first + "".join(f"(?>.*?{piece})" for piece in middle) + f".*{last}", re.DOTALL)
 
 
 def whole_words(pattern: str) -> re.Pattern[str]:
     """As `anywhere`, but `Dense_1` does not take `Dense_10` along."""
-    return re.compile(_NOT_INSIDE_A_WORD + anywhere(pattern).pattern + _NOT_INSIDE_A_WORD)
+    return re.compile(_NOT_INSIDE_A_WORD + anywhere(pattern).pattern + _NOT_INSIDE_A_WORD, re.DOTALL)
 
 
-def layers_behind(matched: Container[Op], ops: Iterable[Op]) -> list[Op]:
-    """Each layer among `ops` that is matched, or whose weights or bias are."""
-    layers: list[Op] = []
-    constants: set[Value] = set()
-    chosen: set[Value] = set()
+class NameIndex(Generic[Named]):
+    """Names by their words, so that a pattern is held only against those that have its rarest word."""
+
+    def __init__(self, names: Mapping[Named, Iterable[str]]) -> None:
+        self._owners: defaultdict[str, list[Named]] = defaultdict(list)
+        for owner, own in names.items():
+            for name in own:
+                self._owners[name].append(owner)
+        self._by_word: defaultdict[str, list[str]] = defaultdict(list)
+        for name in self._owners:
+            for word in set(_WORD.findall(name)):
+                self._by_word[word].append(name)
+
+    def find(self, pattern: str) -> set[Named]:
+        """All that has a name in which `whole_words` finds the pattern."""
+        words = filter(_WORD.fullmatch, _WORD_WITH_WILDCARDS.findall(pattern))
+        candidates = min((self._by_word[word] for word in words), key=len, default=self._owners)
+        return {owner for name in filter(whole_words(pattern).search, candidates) for owner in self._owners[name]}
+
+
+def layers_behind(matches: Mapping[Op, set[str]], ops: Iterable[Op]) -> dict[Op, set[str]]:
+    """For each layer among `ops`, the patterns that match it, its weights or its bias. `matches` has each op's own."""
+    layers: defaultdict[Op, set[str]] = defaultdict(set)
+    constants: dict[Value, set[str]] = {}
     for op in ops:
-        data = op.inputs[:1] if isinstance(op, hlo.DynamicSliceOp | hlo.DynamicBroadcastInDimOp) else op.inputs
-        is_named = op in matched or not chosen.isdisjoint(data)
-        if is_named and isinstance(op, _READERS):
-            layers.append(op)
-        elif constants.issuperset(data):
-            constants.update(op.outputs)
-            if is_named and not _is_single_number(op):
-                chosen.update(op.outputs)
-        elif isinstance(op, hlo.AddOp) and not chosen.isdisjoint(data):
-            layers += [source for source in map(producer, data) if isinstance(source, Contraction)]
-    return list(dict.fromkeys(layers))
+        data = data_inputs(op)
+        inherited = {pattern for value in data for pattern in constants.get(value, ())}
+        patterns = inherited.union(matches.get(op, ()))
+        if patterns and isinstance(op, _READERS):
+            layers[op] |= patterns
+        if all(value in constants for value in data):
+            is_passed_on = not isinstance(op, _READERS) and not _is_single_number(op)
+            constants |= dict.fromkeys(op.outputs, patterns if is_passed_on else set())
+        elif inherited and isinstance(op, hlo.AddOp):
+            for source in map(producer, data):
+                if isinstance(source, Contraction):
+                    layers[source] |= inherited
+    return layers
 
 
 def _is_single_number(op: Op) -> bool:

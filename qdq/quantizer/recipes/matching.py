@@ -4,14 +4,15 @@ from __future__ import annotations
 
 import re
 import warnings
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from qdq.quantizer.keep_float import is_kept
 from qdq.quantizer.options import Options, Settings
 from qdq.quantizer.outcome import op_of
-from qdq.quantizer.patterns import layers_behind, names_in, names_of, names_to_suggest, whole_words
+from qdq.quantizer.patterns import Named, NameIndex, layers_behind, names_in, names_of, names_to_suggest
 from qdq.quantizer.plan import Plan, Site
 from qdq.quantizer.recipes.reading import Rule
 from qdq.quantizer.recipes.site_names import SiteName
@@ -33,7 +34,7 @@ class _Tagged(Location):
     so the log of edits would then depend on how the rules are spelled.
     """
 
-    rules: frozenset[Rule] = frozenset()
+    patterns: frozenset[str] = frozenset()
 
 
 def check_rules(rules: Iterable[Rule], options: Options, has_samples: bool) -> None:
@@ -42,13 +43,11 @@ def check_rules(rules: Iterable[Rule], options: Options, has_samples: bool) -> N
         scheme = rule.settings.scheme
         if rule.is_for_values and not options.integer_only:
             raise rule.place.error(f"{scheme} is for values between layers, which need --integer-only", "scheme")
-        if (
-            scheme in LAYER_SCHEMES
-            and LAYER_SCHEMES[scheme].activations
-            and (why := options.why_not_for_chip(LAYER_SCHEMES[scheme]))
-        ):
+        if scheme not in LAYER_SCHEMES or not LAYER_SCHEMES[scheme].activations:
+            continue
+        if why := options.why_not_for_chip(LAYER_SCHEMES[scheme]):
             raise rule.place.error(why, "scheme")
-        if scheme in LAYER_SCHEMES and LAYER_SCHEMES[scheme].activations and not (has_samples or options.dynamic):
+        if not (has_samples or options.dynamic):
             raise rule.place.error(f"{scheme} needs samples: pass --calibration", "scheme")
 
 
@@ -62,16 +61,11 @@ class Matcher:
 
     def tag_layers(self, module: ModuleOp) -> None:
         """Before folding, which loses the names of weights."""
-        patterns = {rule: _finder(rule.match) for rule in self._layer_rules if rule.match}
-        names = names_in(module) if patterns else {}
+        names = names_in(module) if any(rule.match for rule in self._layer_rules) else {}
         self._suggested = names_to_suggest(names)
-        tags: dict[Op, set[Rule]] = {}
-        for rule, finds in patterns.items():
-            for op in layers_behind({op for op, own in names.items() if finds(own)}, names):
-                tags.setdefault(op, set()).add(rule)
-        for op, rules in tags.items():
+        for op, patterns in layers_behind(_patterns_that_match(self._layer_rules, names), names).items():
             old = op.location
-            op.location = _Tagged(old.source, old.offset, old.origin, frozenset(rules))
+            op.location = _Tagged(old.source, old.offset, old.origin, frozenset(patterns))
 
     def layer_settings(self, module: ModuleOp, names: Mapping[Site, SiteName], options: Options) -> dict[Op, Settings]:
         """Of each layer in `names`. A later rule overrides an earlier one, key by key."""
@@ -106,7 +100,7 @@ class Matcher:
             asked = VALUE_SCHEMES[str(rule.settings.scheme)]
             for site in sites:
                 own = plan.precisions[site]
-                precisions[site] = max([own, *(wider for wider in plan.wider(site, own) if wider[1:] <= asked[1:])])
+                precisions[site] = max([own, *(wider for wider in plan.wider(site, own) if wider <= asked)])
             if all(precisions[site] != asked for site in sites):
                 message = f"no value that it names can have {asked}; the nearest is {precisions[sites[0]]}"
                 warnings.warn(rule.place.warning(message, "scheme"), stacklevel=2)
@@ -114,6 +108,11 @@ class Matcher:
 
     def _sites_of(self, rules: list[Rule], names: Mapping[Site, SiteName], kind: str) -> dict[Rule, list[Site]]:
         by_name = {name.exact: site for site, name in names.items()}
+        matches = _patterns_that_match(rules, {site: _own_names(site, name) for site, name in names.items()})
+        by_pattern: defaultdict[str, list[Site]] = defaultdict(list)
+        for site in names:
+            for pattern in matches[site] | _tags_of(site):
+                by_pattern[pattern].append(site)
         found = {}
         for rule in rules:
             if rule.name is not None:
@@ -122,28 +121,31 @@ class Matcher:
                 found[rule] = [by_name[rule.name]]
                 continue
             assert rule.match is not None
-            finds = _finder(rule.match)
-            found[rule] = [s for s, name in names.items() if rule in _tags_of(s) or finds(_own_names(s, name))]
+            found[rule] = by_pattern[rule.match]
             if not found[rule]:
                 hint = suggestion(rule.match, by_name if rule.is_for_values else self._suggested - {rule.match})
                 raise rule.place.error(f"'{rule.match}' matches no {kind}{hint}", "match")
         return found
 
 
-def _tags_of(site: Site) -> frozenset[Rule]:
-    return site.location.rules if isinstance(site, Op) and isinstance(site.location, _Tagged) else frozenset()
+def _tags_of(site: Site) -> frozenset[str]:
+    return site.location.patterns if isinstance(site, Op) and isinstance(site.location, _Tagged) else frozenset()
 
 
 def _own_names(site: Site, name: SiteName) -> list[str]:
     return [*names_of(op_of(site)), name.label]
 
 
-def _finder(pattern: str) -> Callable[[Iterable[str]], bool]:
+def _patterns_that_match(rules: Iterable[Rule], names: Mapping[Named, list[str]]) -> dict[Named, set[str]]:
     """Files count only for a pattern with a dot or a colon, so that `encoder` is not all of `encoder.mlir`."""
-    search = whole_words(pattern).search
-    if "." in pattern or ":" in pattern:
-        return lambda names: any(map(search, names))
-    return lambda names: any(search(_FILE_AND_LINE.sub("", name)) for name in names)
+    with_files = NameIndex(names)
+    without_files = NameIndex({owner: [_FILE_AND_LINE.sub("", name) for name in own] for owner, own in names.items()})
+    matches: dict[Named, set[str]] = {owner: set() for owner in names}
+    for pattern in {rule.match for rule in rules if rule.match}:
+        index = with_files if "." in pattern or ":" in pattern else without_files
+        for owner in index.find(pattern):
+            matches[owner].add(pattern)
+    return matches
 
 
 def _as_far_as_it_applies(precision: LayerPrecision, op: Op) -> LayerPrecision:
