@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from qdq.quantizer.equal_weights import function_of
+from qdq.quantizer.fills import fills_among_zeros
 from qdq.quantizer.keep_float import is_kept
-from qdq.quantizer.mask_tracking import fills_among_zeros
 from qdq.quantizer.schemes import LayerPrecision
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp

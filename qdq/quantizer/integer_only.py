@@ -1,7 +1,5 @@
 """For a program without floats: each float value that passes from one layer to another has to be quantized."""
 
-import warnings
-from collections import Counter
 from collections.abc import Container, Iterable
 from dataclasses import replace
 from typing import NamedTuple
@@ -11,8 +9,7 @@ import numpy as np
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.func import ReturnOp
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.core.errors import QdqWarning
-from qdq_dialect.ir import Value, clone, producer, set_operand, shape_of, users
+from qdq_dialect.ir import Value, producer, users
 from qdq_dialect.stablehlo.constant_values import constant_array, constant_number, is_constant
 from qdq_dialect.stablehlo.views import dequantized
 from qdq_passes.analysis.movement import moves_data
@@ -21,18 +18,8 @@ from qdq_passes.analysis.values import Edge, is_quantizable_float, variables
 from qdq_passes.layers.chains import CHOICES, COSTLY_FUNCTIONS
 from qdq_passes.layers.contractions import before_rearranging
 from qdq_passes.layers.kinds import LayerKind
-from qdq_passes.layers.partition import (
-    CONTROL_FLOW,
-    Layer,
-    affine_form,
-    find_layers,
-    only_origin,
-    ops_with_control_flow,
-)
+from qdq_passes.layers.partition import CONTROL_FLOW, Layer, affine_form, find_layers, ops_with_control_flow
 from qdq_passes.layers.pools import match_pool
-from qdq_passes.pipelines.lower import Lower
-from qdq_passes.rewriting import Builder, LoweringError, Target
-from qdq_passes.transforms.cleanup import remove_dead_ops
 
 
 class BitRange(NamedTuple):
@@ -48,49 +35,6 @@ class BitRange(NamedTuple):
 def edges_between_layers(layers: Iterable[Layer]) -> dict[Edge, BitRange]:
     """The operands to quantize."""
     return {edge: _bits_of(layer, edge) for layer in layers for edge in _float_inputs(layer)}
-
-
-def separate_layers(module: ModuleOp) -> None:
-    """Give each softmax and norm its own copy of the ops that it shares.
-
-    Another layer may then read quantized what this one computes within itself.
-    """
-    layers = layers_of(module)
-    owners = Counter(op for layer in layers for op in layer.ops)
-    for layer in layers:  # the later ones come first, so each copies its ops before any of them is changed
-        *inner, last = layer.ops
-        if layer.kind in (LayerKind.SOFTMAX, LayerKind.NORM) and any(owners[op] > 1 for op in inner):
-            build, copies = Builder(last), dict[Value, Value]()
-            for op in inner:
-                build.insert(clone(op, copies))
-            for side, operand in enumerate(last.inputs):
-                set_operand(last, side, copies.get(operand, operand))
-    remove_dead_ops(module)
-
-
-def read_sizes_at_origins(module: ModuleOp) -> None:
-    """A size that is read inside a function of one value, as JAX does for `erf`, would cut the function there."""
-    origins: dict[Value, Value] = {}
-    for op in ops_with_control_flow(module.main):
-        if isinstance(op, hlo.GetDimensionSizeOp):
-            set_operand(op, 0, origins.get(op.operand, op.operand))
-        elif (origin := only_origin(op, origins)) is not None and shape_of(origin) == shape_of(op.output):
-            origins[op.output] = origin
-
-
-def warn_of_refusals(quantized: ModuleOp, target: Target) -> None:
-    """Lower a copy, and warn of each kind of op that has no integer form on `target`."""
-    copy = clone(quantized)
-    assert isinstance(copy, ModuleOp)
-    try:
-        Lower(target, integer_only=True).run(copy)
-    except LoweringError as error:
-        counts = Counter(message for _, message in error.faults)
-        for message, location in {message: location for location, message in reversed(error.faults)}.items():
-            others = f" (and {counts[message] - 1:,} more like it)" if counts[message] > 1 else ""
-            option = "--integer-only" if target.has_float else f"for {target.name}"
-            warning = QdqWarning(f"lower {option} will refuse this{others}: {message}", location)
-            warnings.warn(warning, stacklevel=3)
 
 
 def layers_of(module: ModuleOp) -> list[Layer]:

@@ -1,20 +1,24 @@
-"""Telling the user what widening chose and measured."""
+"""Telling the user what was chosen and measured, and what lowering will refuse."""
 
 from __future__ import annotations
 
 import warnings
+from collections import Counter
 from collections.abc import Mapping
 
 from xdsl.ir import BlockArgument
 
 from qdq.quantizer.labels import labels_of
 from qdq.quantizer.measuring import Measurement
-from qdq.quantizer.plan import Precisions, Site
+from qdq.quantizer.plan import Precisions, Site, op_of
 from qdq.quantizer.results import LayerChoice, OutputAccuracy
 from qdq.quantizer.schemes import IN_FLOAT
 from qdq.quantizer.widening.search import POOR_SQNR, Widening
+from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import QdqWarning
-from qdq_dialect.ir import Op
+from qdq_dialect.ir import Op, clone
+from qdq_passes.pipelines.lower import Lower
+from qdq_passes.rewriting import LoweringError, Target
 
 _NAMED_SITES = 3
 
@@ -27,14 +31,6 @@ def describe(sites: list[Site], precisions: Precisions, reasons: Mapping[Site, s
         scheme = str(precisions.get(site, IN_FLOAT))
         choices[site] = LayerChoice(name, str(op.location), scheme, site in reasons, reasons.get(site, ""), labels[op])
     return choices
-
-
-def op_of(site: Site) -> Op:
-    """The layer, or the op that makes the value or has it as an argument."""
-    owner = site if isinstance(site, Op) else site.owner
-    op = owner if isinstance(owner, Op) else owner.parent_op()
-    assert isinstance(op, Op)
-    return op
 
 
 def accuracies(measurement: Measurement) -> tuple[OutputAccuracy, ...]:
@@ -75,3 +71,18 @@ def warn_of_poor_outputs(widening: Widening, choices: Mapping[Site, LayerChoice]
         remedy = "Give the worst a wider scheme, or name it in --keep-float"
     message = f"{part} has only {sqnr:.1f} dB against the float model{others}. The worst: {named}. {remedy}"
     warnings.warn(QdqWarning(message, op_of(sites[0]).location if sites else None), stacklevel=4)
+
+
+def warn_of_refusals(quantized: ModuleOp, target: Target) -> None:
+    """Lower a copy, and warn of each kind of op that has no integer form on `target`."""
+    copy = clone(quantized)
+    assert isinstance(copy, ModuleOp)
+    try:
+        Lower(target, integer_only=True).run(copy)
+    except LoweringError as error:
+        counts = Counter(message for _, message in error.faults)
+        for message, location in {message: location for location, message in reversed(error.faults)}.items():
+            others = f" (and {counts[message] - 1:,} more like it)" if counts[message] > 1 else ""
+            option = "--integer-only" if target.has_float else f"for {target.name}"
+            warning = QdqWarning(f"lower {option} will refuse this{others}: {message}", location)
+            warnings.warn(warning, stacklevel=3)

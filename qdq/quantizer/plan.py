@@ -274,6 +274,14 @@ class Plan:
         return self._types[shared]
 
 
+def op_of(site: Site) -> Op:
+    """The layer, or the op that makes the value or has it as an argument."""
+    owner = site if isinstance(site, Op) else site.owner
+    op = owner if isinstance(owner, Op) else owner.parent_op()
+    assert isinstance(op, Op)
+    return op
+
+
 def ops_among(precisions: Precisions) -> dict[Op, LayerPrecision]:
     return {site: precision for site, precision in precisions.items() if isinstance(site, Op)}
 

@@ -18,9 +18,8 @@ from qdq.io.weights import ParamsLike
 from qdq.quantizer.binding import bind, refuse_unbound_weights
 from qdq.quantizer.calibration import Calibrator
 from qdq.quantizer.chips import fix_sizes
-from qdq.quantizer.integer_only import warn_of_refusals
 from qdq.quantizer.options import Options
-from qdq.quantizer.outcome import accuracies, describe, warn_of_poor_outputs, warn_of_unjudged_outputs
+from qdq.quantizer.outcome import accuracies, describe, warn_of_poor_outputs, warn_of_refusals, warn_of_unjudged_outputs
 from qdq.quantizer.recipes.matching import check_rules
 from qdq.quantizer.recipes.reading import RecipeLike, Rule, read_recipe
 from qdq.quantizer.recipes.saving import write_recipe

@@ -11,10 +11,10 @@ from typing import ClassVar, NamedTuple
 from qdq.quantizer.algorithms.smoothquant import apply_factors, smoothed_channels
 from qdq.quantizer.attention_division import divide_after
 from qdq.quantizer.heads import tie_heads
-from qdq.quantizer.integer_only import read_sizes_at_origins, separate_layers
 from qdq.quantizer.keep_float import mark_kept
 from qdq.quantizer.preparation.batched_weights import unbatch_weights
 from qdq.quantizer.preparation.constant_operands import precompute_operands
+from qdq.quantizer.preparation.layer_borders import read_sizes_at_origins, separate_layers
 from qdq.quantizer.preparation.rare_ops import patterns_for_integers
 from qdq.quantizer.preparation.steps import expose_layers, fold_constants
 from qdq_dialect.builtin.module import ModuleOp

@@ -11,9 +11,8 @@ from typing import Any
 
 from qdq.quantizer.keep_float import is_kept
 from qdq.quantizer.options import Options, Settings
-from qdq.quantizer.outcome import op_of
 from qdq.quantizer.patterns import Named, NameIndex, layers_behind, names_in, names_of, names_to_suggest
-from qdq.quantizer.plan import Plan, Site
+from qdq.quantizer.plan import Plan, Site, op_of
 from qdq.quantizer.recipes.reading import Rule
 from qdq.quantizer.recipes.site_names import SiteName
 from qdq.quantizer.schemes import IN_FLOAT, LAYER_SCHEMES, VALUE_SCHEMES, LayerPrecision

@@ -10,8 +10,7 @@ from typing import NamedTuple
 from xdsl.ir import BlockArgument
 
 from qdq.quantizer.labels import labels_of, numbered
-from qdq.quantizer.outcome import op_of
-from qdq.quantizer.plan import Site
+from qdq.quantizer.plan import Site, op_of
 from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.ir import Op
 
