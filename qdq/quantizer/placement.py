@@ -30,10 +30,7 @@ def layer_reads(activation_bits: Mapping[Op, int]) -> Reads:
     reads = {
         edge: SharedType(source, bits)
         for op, bits in activation_bits.items()
-        for edge in FloatContraction(op).activations
-        if not isinstance(
-            producer(source := before_rearranging(edge.value)), hlo.UniformDequantizeOp | BlockDequantizeOp
-        )
+        for edge, source in _float_activations(op).items()
     }
     # Reading the int8 copy spares a CNN a float one. Between dots, float residuals cost little and are worth much.
     widest = {shared.value: shared for shared in sorted(reads.values(), key=lambda shared: shared.bits)}
@@ -43,6 +40,18 @@ def layer_reads(activation_bits: Mapping[Op, int]) -> Reads:
                 sides = [side for side, operand in enumerate(stage.op.inputs) if operand in stage.residuals]
                 reads |= {Edge(stage.op, side): widest[stage.op.inputs[side]] for side in sides}
     return reads
+
+
+def reads_floats(layer: Op) -> bool:
+    """Whether the layer has an activation that is not quantized already."""
+    return bool(_float_activations(layer))
+
+
+def _float_activations(layer: Op) -> dict[Edge, Value]:
+    """Each activation that is not quantized already, with the value of which it is a rearrangement."""
+    sources = {edge: before_rearranging(edge.value) for edge in FloatContraction(layer).activations}
+    dequantizes = (hlo.UniformDequantizeOp, BlockDequantizeOp)
+    return {edge: source for edge, source in sources.items() if not isinstance(producer(source), dequantizes)}
 
 
 def extend_through_movement(module: ModuleOp, reads: Reads) -> set[Edge]:

@@ -18,7 +18,7 @@ from qdq.quantizer.between_layers import BetweenLayers
 from qdq.quantizer.calibration import Calibrator, Watcher
 from qdq.quantizer.chips import takes
 from qdq.quantizer.options import Settings, shared_rule
-from qdq.quantizer.placement import Reads, SharedType, extend_through_movement, layer_reads
+from qdq.quantizer.placement import Reads, SharedType, extend_through_movement, layer_reads, reads_floats
 from qdq.quantizer.rounding import Gptq, Rounder
 from qdq.quantizer.schemes import IN_FLOAT, LayerPrecision, ladder
 from qdq_dialect.builtin.module import ModuleOp
@@ -104,7 +104,7 @@ class Plan:
         """
         ops = [op for op, own in self.ops.items() if own == scheme and op not in self.unsmoothed]
         layers = [FloatContraction(op) for op in ops if is_float_contraction(op)]
-        layers = [layer for layer in layers if layer.weight_side is not None and _reads_floats(layer)]
+        layers = [layer for layer in layers if layer.weight_side is not None and reads_floats(layer.op)]
         smoother = Smoother([layer for layer in layers if layer.op not in self.leaders], self.rounder.group_size)
         watchers = list(smoother.watchers())
         if not watchers:
@@ -288,7 +288,3 @@ def ops_among(precisions: Precisions) -> dict[Op, LayerPrecision]:
 
 def _activation_bits(precisions: Precisions) -> dict[Op, int]:
     return {op: precision.activations for op, precision in ops_among(precisions).items() if precision.activations}
-
-
-def _reads_floats(layer: FloatContraction) -> bool:
-    return bool(layer_reads({layer.op: 8}))

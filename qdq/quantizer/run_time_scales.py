@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
-import numpy as np
+from xdsl.ir import Block
 
-from qdq.quantizer.algorithms.weight_rounding import LEAST_SCALE, group_shape
-from qdq.quantizer.placement import layer_reads
-from qdq_dialect.builtin.types import DYNAMIC, Shape
+from qdq.quantizer.algorithms.weight_rounding import group_shape
+from qdq.quantizer.placement import reads_floats
+from qdq_dialect.builtin.types import DYNAMIC, Shape, TensorType
+from qdq_dialect.core.location import UNKNOWN
 from qdq_dialect.core.scalars import Array, ScalarType
-from qdq_dialect.ir import Op, Value, shape_of, type_of
-from qdq_dialect.quant.blocks import split_shape, within_dims
+from qdq_dialect.ir import Op, Value, ops_of, shape_of, type_of
+from qdq_passes.analysis.evaluation import evaluate_ops
 from qdq_passes.layers.contractions import FloatContraction, is_float_contraction
 from qdq_passes.rewriting import Builder
 from qdq_passes.transforms.blocks.arithmetic import peak_scales
@@ -22,7 +23,7 @@ def can_scale_at_run_time(op: Op) -> bool:
         return False
     (edge,) = layer.activations
     sizes = [shape_of(edge.value)[dim] for dim in layer.contracted(edge.side)]
-    return DYNAMIC not in sizes and max(sizes, default=1) > 1 and bool(layer_reads({op: 8}))
+    return DYNAMIC not in sizes and max(sizes, default=1) > 1 and reads_floats(op)
 
 
 def activation_blocks(layer: FloatContraction, group_size: int) -> Shape:
@@ -34,6 +35,7 @@ def activation_blocks(layer: FloatContraction, group_size: int) -> Shape:
 
 
 def build_round_trip(build: Builder, real: Value, block_shape: Shape, bits: int) -> Value:
+    """Quantize each block at the scale of its own peak, and dequantize it."""
     storage = ScalarType.integer(bits)
     scales = peak_scales(build.expr(real), block_shape, storage.max).value
     blocks = build_quantize(build, real, [scales], block_shape, storage, (-storage.max, storage.max))
@@ -41,8 +43,7 @@ def build_round_trip(build: Builder, real: Value, block_shape: Shape, bits: int)
 
 
 def round_trip(real: Array, block_shape: Shape, bits: int) -> Array:
-    """What `build_round_trip` computes."""
-    blocks = real.reshape(split_shape(real.shape, block_shape))
-    peaks = np.abs(blocks).max(within_dims(block_shape), keepdims=True, initial=0)
-    scales = np.maximum(peaks / ScalarType.integer(bits).max, LEAST_SCALE)
-    return np.reshape(np.rint(blocks / scales) * scales, real.shape)
+    """Run the ops of `build_round_trip` on an array."""
+    block = Block(arg_types=[TensorType(real.shape, ScalarType.of(real.dtype))])
+    result = build_round_trip(Builder.at_end(block, UNKNOWN), block.args[0], block_shape, bits)
+    return evaluate_ops(ops_of(block), {block.args[0]: real})[result]

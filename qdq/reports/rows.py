@@ -10,6 +10,7 @@ from xdsl.ir import BlockArgument
 from qdq.frontends.loading import load
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.attributes import UnitAttr
+from qdq_dialect.builtin.func import FuncOp
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.fused import BlockContractOp, ContractOp
 from qdq_dialect.ir import Op, Value, producer, quantized, terminator, type_of, users, walk
@@ -17,6 +18,7 @@ from qdq_dialect.stablehlo.views import RESHAPES
 from qdq_passes.analysis.movement import data_operands, is_max_pool, moves_data
 from qdq_passes.layers.attention import attention_dots
 from qdq_passes.layers.kinds import LayerKind, layer_kind_of
+from qdq_passes.layers.partition import CONTROL_FLOW
 from qdq_passes.pipelines.legalize import LegalizeQuantToMath
 from qdq_passes.pipelines.lower import Lower
 from qdq_passes.rewriting.journal import Journal
@@ -24,7 +26,6 @@ from qdq_passes.rewriting.journal import Journal
 _CONVERSIONS = (hlo.UniformQuantizeOp, hlo.UniformDequantizeOp, hlo.ConvertOp, hlo.BitcastConvertOp)
 _GATHERS = (hlo.GatherOp, hlo.DynamicGatherOp)
 _ATTENTION = "report.attention"
-_CONTAINERS = ("func.func", "stablehlo.while", "stablehlo.if", "stablehlo.case")
 
 
 def mark_attention(floating: ModuleOp, pairs: Iterable[tuple[Op, Op]]) -> None:
@@ -37,7 +38,7 @@ def mark_attention(floating: ModuleOp, pairs: Iterable[tuple[Op, Op]]) -> None:
 
 def ops_in_view(module: ModuleOp) -> Iterator[Op]:
     """The ops of the network in order: those in loops and branches too, but not those inside a layer."""
-    return walk(module.main, enter=lambda op: op.name in _CONTAINERS)
+    return walk(module.main, enter=lambda op: isinstance(op, (FuncOp, *CONTROL_FLOW)))
 
 
 def find_rows(module: ModuleOp) -> dict[Op, LayerKind]:
