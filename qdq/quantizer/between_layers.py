@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping, Sequence
 
 from qdq.quantizer.algorithms.ranges import ChannelPeaks, RangeHistogram, RangeRule
 from qdq.quantizer.calibration import Watcher
@@ -17,7 +17,7 @@ from qdq_dialect.quant import QuantizedType
 from qdq_passes.analysis.values import Edge, uses_of
 from qdq_passes.layers.contractions import FloatContraction, before_rearranging, is_float_contraction
 from qdq_passes.layers.kinds import LayerKind
-from qdq_passes.layers.partition import CONTROL_FLOW
+from qdq_passes.layers.partition import CONTROL_FLOW, Layer
 
 
 class BetweenLayers:
@@ -26,25 +26,17 @@ class BetweenLayers:
     def __init__(self, module: ModuleOp, rule: RangeRule, most_bits: int) -> None:
         self._rule = rule
         layers = layers_of(module)
-        self._bits: dict[Edge, BitRange] = {}
-        for edge, bits in edges_between_layers(layers).items():
-            if not is_float_contraction(edge.op):
-                self._bits[edge] = bits._replace(most=min(bits.most, most_bits))
-            elif works_on_indices(FloatContraction(edge.op)):  # any other gets its bits from its precision
-                self._bits[edge] = BitRange(16, min(16, most_bits))
-        self._sites = {edge: _calibrated_value(edge) for edge in self._bits}
+        self._bits = _bit_ranges(layers, most_bits)
         self.quotients = {op.output for op, side in self._bits if isinstance(op, hlo.DivideOp) and side == 1}
         """They need a type without a zero point. Rounding takes the epsilon out of a divisor, so a row of zeros gives
         0 / 0, which is stored as the integer 0."""
-        self._watched = {site: site for site in self._sites.values()}
+        values = {edge: _calibrated_value(edge) for edge in self._bits}
+        self._watched = {value: value for value in values.values()}
+        """The site whose histogram each value goes into."""
         self._exact: dict[Value, float] = {}
         """The sites that hold a number and its multiples exactly."""
-        tests = (op for layer in layers if layer.kind not in (LayerKind.SOFTMAX, LayerKind.NORM) for op in layer.ops)
-        for group in exact_groups(tests):
-            members = [site for site in self._watched if site in group.values]
-            self._watched |= dict.fromkeys(members, members[0]) if members else {}
-            self._exact |= dict.fromkeys(members[:1], group.number)
-        self._sites = {edge: self._watched[site] for edge, site in self._sites.items()}
+        self._join_exact_values(layers)
+        self._sites = {edge: self._watched[value] for edge, value in values.items()}
         self._most_bits: dict[Value, int] = {}
         for edge, site in self._sites.items():
             self._most_bits[site] = max(self._most_bits.get(site, 0), self._bits[edge].most)
@@ -55,6 +47,14 @@ class BetweenLayers:
             for site in module.main.block.args
             if site in self.histograms and site not in self._exact and all(e.op in summed for e in uses_of(site))
         }
+
+    def _join_exact_values(self, layers: Sequence[Layer]) -> None:
+        """Give the values of each exact group one site: the first of them."""
+        ops = (op for layer in layers if layer.kind not in (LayerKind.SOFTMAX, LayerKind.NORM) for op in layer.ops)
+        for group in exact_groups(ops):
+            if members := [value for value in self._watched if value in group.values]:
+                self._watched |= dict.fromkeys(members, members[0])
+                self._exact[members[0]] = group.number
 
     def watchers(self) -> Iterator[tuple[Value, Watcher]]:
         yield from ((value, self.histograms[site].add) for value, site in self._watched.items())
@@ -100,8 +100,19 @@ class BetweenLayers:
         return self._channels[site].widest_type(expressed) if site in self._channels and shared.bits == 32 else None
 
 
+def _bit_ranges(layers: Sequence[Layer], most_bits: int) -> dict[Edge, BitRange]:
+    """Of each operand whose bits do not come from the precision of a contraction."""
+    ranges = {}
+    for edge, bits in edges_between_layers(layers).items():
+        if not is_float_contraction(edge.op):
+            ranges[edge] = bits._replace(most=min(bits.most, most_bits))
+        elif works_on_indices(FloatContraction(edge.op)):
+            ranges[edge] = BitRange(16, min(16, most_bits))
+    return ranges
+
+
 def _calibrated_value(edge: Edge) -> Value:
-    """All that control flow carries in one place has one type, which the value that receives it all decides."""
+    """The value whose range the operand gets. For all that control flow carries in one place, it is the receiver."""
     owner = parent_of(edge.op) if edge.op.IS_TERMINATOR else edge.op
     if isinstance(owner, hlo.WhileOp):
         return owner.regions[0].block.args[edge.side]

@@ -28,8 +28,10 @@ from qdq_passes.rewriting.greedy import erase_with_feeders
 def find_heads(module: ModuleOp) -> dict[Op, list[Op]]:
     """Each head, with the ops that read a table of as many rows as it has outputs: of its own function, if any do."""
     readers = [op for op in find_tables(module) if type_of(op.inputs[0]).rank == 2 and row_dims(op) == (0,)]
-    before_products, heads = _before_products(module) if readers else set(), {}
-    for layer in float_contractions(module) if readers else ():
+    if not readers:
+        return {}
+    before_products, heads = _before_products(module), {}
+    for layer in float_contractions(module):
         op = layer.op
         if not layer.is_convolution and layer.weight_side is not None and op.output not in before_products:
             outputs = [layer.weights.shape[dim] for dim in layer.channels]

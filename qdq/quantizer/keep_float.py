@@ -54,4 +54,3 @@ def _readings(pattern: str, names: Names, index: NameIndex[Op]) -> Iterator[set[
     yield search(anywhere(pattern))
     with suppress(re.error, OverflowError, RecursionError):  # the last two: a huge count, and deep nesting
         yield search(re.compile(pattern))
-

@@ -118,7 +118,7 @@ class Judge:
         return measurements[self.plan.corrects_biases]
 
     def parts_of(self, expected: Expected) -> list[Part]:
-        """Integers have no SQNR."""
+        """The float results and their parts. Integers have no SQNR."""
         types = (ScalarType.of(array.dtype) for array in expected.results)
         floats = [index for index, type in enumerate(types) if type.is_float or type.is_complex]
         return [*map(Part, floats), *(part for part in self._joined if part.result in floats)]

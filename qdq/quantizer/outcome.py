@@ -16,7 +16,7 @@ from qdq.quantizer.schemes import IN_FLOAT
 from qdq.quantizer.widening.search import POOR_SQNR, Widening
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import QdqWarning
-from qdq_dialect.ir import Op, clone
+from qdq_dialect.ir import clone
 from qdq_passes.pipelines.lower import Lower
 from qdq_passes.rewriting import LoweringError, Target
 

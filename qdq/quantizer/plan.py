@@ -123,10 +123,10 @@ class Plan:
             gptq.round(self.rounder, calibrator.run("weights", watchers).reached)
 
     def measure_ranges(self, calibrator: Calibrator) -> None:
+        """Fill the histograms of all quantized operands and round the weights, in one pass over the samples."""
         most_bits = 32 if self.chip is None else self.chip.activation_bits
-        between = self._between_layers = (
-            BetweenLayers(self.module, self.rule, most_bits) if self.is_integer_only else None
-        )
+        between = BetweenLayers(self.module, self.rule, most_bits) if self.is_integer_only else None
+        self._between_layers = between
         operands = layer_reads(self.static_bits(self.precisions))
         self._rules = self._rules_for(operands)
         histograms = {shared.value: RangeHistogram() for shared in operands.values()}
@@ -171,7 +171,7 @@ class Plan:
         return {value: shared_rule(self.rule, own) for value, own in readers.items()}
 
     def _add_values(self, between: BetweenLayers, reached: set[Value]) -> None:
-        """One that is only moved on to the next layer has the type of that layer's operand, so it is no site."""
+        """Make a site of each value between layers, unless it is only moved on to a layer, whose type it takes."""
         bits = between.first_bits(reached)
         own = between.reads(bits)
         reads = own | layer_reads(self.static_bits(self.precisions))
@@ -198,7 +198,7 @@ class Plan:
             warnings.warn(QdqWarning(message, op.location), stacklevel=2)
 
     def warn_of_inexact(self, precisions: Precisions) -> None:
-        """Measuring does not tell of these where they lead to a result of integers."""
+        """Warn of whole numbers that their type rounds. Measuring misses those that lead to a result of integers."""
         if self._between_layers and (edges := self._between_layers.inexact(self.reads(precisions))):
             message = (
                 f"an operand of this {edges[0].op.mnemonic} holds ids, or whole numbers that are tested for equality, "
@@ -207,34 +207,39 @@ class Plan:
             warnings.warn(QdqWarning(message, edges[0].op.location), stacklevel=4)
 
     def _gptq(self) -> Gptq:
-        """Eight bits gain by it only beside quantized activations."""
+        """A pass of GPTQ for the layers that may gain. Eight bits do so only beside quantized activations."""
         layers = {op: own.weights for op, own in self.ops.items() if own.weights and is_float_contraction(op)}
         has_ranges = bool(self.static_bits(self.precisions))
         return Gptq({op: min(bits, 8) for op, bits in layers.items() if has_ranges or bits < 8})
 
     def measure_biases(self, calibrator: Calibrator, precisions: Mapping[Op, list[LayerPrecision]]) -> None:
-        """For each precision that a layer may end up with. Wider weights have no error to speak of."""
+        """Find a correction for each precision that a layer may end up with. Wider weights than 8 bits need none."""
+        layers = [FloatContraction(op) for op in precisions if op not in self.leaders and is_float_contraction(op)]
         errors = {}
-        for op in precisions:
-            if op not in self.leaders and is_float_contraction(op) and can_be_corrected(layer := FloatContraction(op)):
-                (edge,) = layer.activations
-                for precision in precisions[op]:
-                    if precision.weights is not None and precision.weights <= 8:
-                        shared = layer_reads(self.static_bits({op: precision})).get(edge)
-                        activation = shared and self.type_of(shared, self.precisions)
-                        weights = self.weights_of(op, precision.weights)
-                        errors[op, precision] = edge.value, MeanError(layer, weights, activation)
+        for layer in filter(can_be_corrected, layers):
+            op, (edge,) = layer.op, layer.activations
+            for precision in precisions[op]:
+                if precision.weights is not None and precision.weights <= 8:
+                    shared = layer_reads(self.static_bits({op: precision})).get(edge)
+                    activation = shared and self.type_of(shared, self.precisions)
+                    weights = self.weights_of(op, precision.weights)
+                    errors[op, precision] = edge.value, MeanError(layer, weights, activation)
         if errors:
             calibrator.run("biases", ((value, error.add) for value, error in errors.values()))
         for key, (_, error) in errors.items():
-            if (correction := error.correction()) is not None and np.isfinite(correction).all():
+            correction = error.correction()
+            if correction is not None and np.isfinite(correction).all():
                 self.corrections[key] = correction
+        self._lend_corrections(precisions)
+
+    def _lend_corrections(self, precisions: Mapping[Op, list[LayerPrecision]]) -> None:
+        """Give each follower the corrections of its leader."""
         for op, leader in self.leaders.items():
             for precision in precisions.get(leader, ()) if op in precisions else ():
-                if (leader, precision) in self.corrections and can_be_corrected(layer := FloatContraction(op)):
+                if (leader, precision) in self.corrections and can_be_corrected(FloatContraction(op)):
                     along_weights = FloatContraction(leader).along_weights(self.corrections[leader, precision])
                     assert along_weights is not None
-                    self.corrections[op, precision] = layer.along_result(along_weights)
+                    self.corrections[op, precision] = FloatContraction(op).along_result(along_weights)
 
     def used_corrections(self, corrects_biases: bool | None = None) -> dict[Choice, Array]:
         """Those that a rule asks for are used whatever is measured."""

@@ -55,7 +55,7 @@ def report(
     """Where `quantized` loses accuracy against the float `model`. `str` of the result is a table, worst layer first.
 
     Args:
-        quantized: In QDQ form or with quantized types, from any and not yet lowered.
+        quantized: In QDQ form or with quantized types, from any producer, and not yet lowered.
         params: The tree of weights that `quantize` was given, if any. `weights` is the same as a file.
         target: With `integer_only`, how it will be lowered. That decides what is a layer, and how each runs.
         progress: Show a bar on standard error.

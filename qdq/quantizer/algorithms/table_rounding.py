@@ -105,7 +105,7 @@ def sliced_dims(reader: Op) -> dict[int, int]:
         picked, batches = reader.get("dim") % rank, reader.get("batch_dims")
         batches += type_of(reader.index).rank if batches < 0 else 0
         added = type_of(reader.output).rank - rank
-        return {dim: dim + added * (dim > picked) for dim in range(batches, rank) if dim != picked}
+        return {dim: dim + added if dim > picked else dim for dim in range(batches, rank) if dim != picked}
     return {dim: dim for dim in range(rank)}
 
 
