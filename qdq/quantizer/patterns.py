@@ -50,7 +50,8 @@ def anywhere(pattern: str) -> re.Pattern[str]:
     if not others:
         return re.compile(first, re.DOTALL)
     *middle, last = others
-    return re.compile(first + "".join(f"(?>.*?{piece})" for piece in middle) + f".*{last}", re.DOTALL)
+    start = first or r"\A"  # what a leading star does not find from the start, it finds nowhere
+    return re.compile(start + "".join(f"(?>.*?{piece})" for piece in middle) + f".*{last}", re.DOTALL)
 
 
 def whole_words(pattern: str) -> re.Pattern[str]:
@@ -88,8 +89,10 @@ def layers_behind(matches: Mapping[Op, set[str]], ops: Iterable[Op]) -> dict[Op,
         patterns = inherited.union(matches.get(op, ()))
         if patterns and isinstance(op, _READERS):
             layers[op] |= patterns
+            if not isinstance(op, Contraction):  # rows of a table, such as those of positions, are no layer's bias
+                continue
         if all(value in constants for value in data):
-            is_passed_on = not isinstance(op, _READERS) and not _is_single_number(op)
+            is_passed_on = not isinstance(op, Contraction) and not _is_single_number(op)
             constants |= dict.fromkeys(op.outputs, patterns if is_passed_on else set())
         elif inherited and isinstance(op, hlo.AddOp):
             for source in map(producer, data):

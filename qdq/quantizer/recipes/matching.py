@@ -116,7 +116,8 @@ class Matcher:
         for rule in rules:
             if rule.name is not None:
                 if rule.name not in by_name:
-                    raise rule.place.error(f"no {kind} is named '{rule.name}'{suggestion(rule.name, by_name)}", "name")
+                    hint = suggestion(rule.name, by_name)
+                    raise rule.place.error(f"no {kind} is named '{rule.name:.1000}'{hint}", "name")
                 found[rule] = [by_name[rule.name]]
                 continue
             assert rule.match is not None

@@ -19,6 +19,10 @@ from qdq_dialect.core.settings import FLAG, TEXT, Check, Place, check_table, is_
 
 RecipeLike = StrPath | Mapping[str, object]
 
+MAX_PATTERNS = 10_000
+"""Rules with a `match`, each of which may be held against every name in the model. Those with a `name` cost little."""
+MAX_PATTERN_LENGTH = 1_000
+
 _RULE_HEADER = re.compile(r"^[ \t]*\[\[[ \t]*rule[ \t]*\]\]", re.MULTILINE)
 
 
@@ -57,7 +61,12 @@ def read_recipe(recipe: RecipeLike | None) -> Recipe:
     # TOML has other ways to spell a list of tables, and tomllib gives no positions.
     spans = list(zip(starts, ends[1:], strict=True)) if len(starts) == len(tables) else [None] * len(tables)
     places = (Place(f"rule {number}", source, span) for number, span in enumerate(spans, 1))
-    return Recipe(options, tuple(map(_read_rule, tables, places)))
+    rules = tuple(map(_read_rule, tables, places))
+    with_patterns = [rule for rule in rules if rule.match]
+    if len(with_patterns) > MAX_PATTERNS:
+        message = f"a recipe may have at most {MAX_PATTERNS:,} rules with 'match'; give single layers by 'name'"
+        raise with_patterns[MAX_PATTERNS].place.error(message, "match")
+    return Recipe(options, rules)
 
 
 def _parse(path: StrPath) -> tuple[dict[str, Any], Source]:
@@ -71,6 +80,8 @@ def _read_rule(table: Mapping[str, Any], place: Place) -> Rule:
     rule = Rule(keys.pop("match", None), keys.pop("name", None), Settings(**keys), place)
     if (rule.match is None) == (rule.name is None):
         raise place.error("it needs either 'match' or 'name'")
+    if rule.match and len(rule.match) > MAX_PATTERN_LENGTH:
+        raise place.error(f"'match' may have at most {MAX_PATTERN_LENGTH:,} characters", "match")
     if not keys:
         raise place.error(f"it sets nothing; give it one of {', '.join(vars(rule.settings))}")
     for key in keys if rule.is_for_values else ():

@@ -337,6 +337,27 @@ def test_a_wrong_recipe_is_an_error_with_its_place(text, message, newline, tmp_p
     assert "recipe.toml" in str(caught.value)
 
 
+@pytest.mark.parametrize(
+    ("patterns", "message"),
+    [(["*"] * 10_001, "rule 10001: .* at most 10,000 rules"), (["*" * 1001], "rule 1: .* at most 1,000 characters")],
+    ids=["count", "length"],
+)
+def test_too_much_to_match_is_refused_before_the_model_is_read(patterns, message):
+    with pytest.raises(qdq.Error, match=message):
+        qdq.quantize("no model is read", scheme="w8", recipe={"rule": [{"match": x, "scheme": "w8"} for x in patterns]})
+
+
+def test_a_pattern_names_weights_that_hold_a_product_of_weights():
+    def adapted(params, x):
+        own = params["adapted"]
+        return x @ (own["kernel"] + own["down"] @ own["up"]) @ params["head"]
+
+    own = {"kernel": weights(0, 32, 32), "down": weights(1, 32, 2), "up": weights(2, 2, 32)}
+    params = {"adapted": own, "head": weights(3, 32, 8)}
+    exported = export(adapted, params, *SAMPLES[0])
+    assert schemes(qdq.quantize(exported, params=params, scheme="w8", keep_float="adapted/")) == ["float", "w8"]
+
+
 def test_other_wrong_recipes(model, tmp_path):
     (tmp_path / "wide.toml").write_text(RULE, "utf-16")
     wrong = [(tmp_path / "wide.toml", "UTF-8"), (tmp_path / "no.toml", "cannot read"), ([], "a path or a dictionary")]
