@@ -30,9 +30,9 @@ def emit(plan: Plan, precisions: Precisions, corrects_biases: bool | None = None
         for (op, side), shared in plan.reads(precisions).items()
     }
     ops = ops_among(precisions)
-    tables = {copy_of[op]: bits for op, (bits, _) in ops.items() if bits and not is_float_contraction(op)}
-    tied = {copy_of[op].inputs[0] for op in plan.rounder.tied.values()}
-    quantize_tables(tables, types, plan.is_integer_only, tied, plan.rule.powers_of_two)
+    readers = {op: bits for op, (bits, _) in ops.items() if bits and not is_float_contraction(op)}
+    tables = {copy_of[op]: plan.table_of(op, bits) for op, bits in readers.items()}
+    quantize_tables(tables, types, plan.is_integer_only, plan.rule.powers_of_two)
     # Biases go in first, so that what reads a layer reads its corrected result.
     for op, precision in ops.items():
         if precision.weights is not None and is_float_contraction(op) and FloatContraction(op).weight_side is not None:

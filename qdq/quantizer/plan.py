@@ -11,7 +11,7 @@ import numpy as np
 from qdq.quantizer.algorithms.bias_correction import MeanError, can_be_corrected
 from qdq.quantizer.algorithms.ranges import RangeHistogram, RangeRule
 from qdq.quantizer.algorithms.smoothquant import Smoother, smoothed_channels
-from qdq.quantizer.algorithms.table_rounding import type_for_table
+from qdq.quantizer.algorithms.table_rounding import StoredTable, quantize_embedding, type_for_table
 from qdq.quantizer.algorithms.weight_rounding import StoredWeights
 from qdq.quantizer.attention_division import bound_of
 from qdq.quantizer.between_layers import BetweenLayers
@@ -261,6 +261,10 @@ class Plan:
 
     def weights_of(self, op: Op, bits: int) -> StoredWeights:
         return self.rounder.weights_of(op, bits)
+
+    def table_of(self, reader: Op, bits: int) -> StoredTable:
+        is_tied = self.rounder.is_tied(reader)
+        return quantize_embedding(reader, bits, self.is_integer_only, is_tied, self.rule.powers_of_two)
 
     def type_of(self, shared: SharedType, precisions: Precisions) -> QuantizedType:
         """What comes straight from a table gets the range of the whole table."""

@@ -27,6 +27,10 @@ class Rounder:
         """For each layer that is stored with a table, an op that reads that table."""
         self._kept: dict[tuple[Hashable, int], StoredWeights] = {}
 
+    def is_tied(self, reader: Op) -> bool:
+        """Whether a layer is stored with the table that `reader` picks from."""
+        return any(other.inputs[0] is reader.inputs[0] for other in self.tied.values())
+
     def weights_of(self, op: Op, bits: int) -> StoredWeights:
         layer = FloatContraction(op)
         if op in self.tied and bits > PACKED_BITS:

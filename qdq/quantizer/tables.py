@@ -1,17 +1,10 @@
 """Writing rounded tables out: the integers are picked first, and the factors that go with them are applied after."""
 
-from collections.abc import Container
 from typing import NamedTuple
 
 import numpy as np
 
-from qdq.quantizer.algorithms.table_rounding import (
-    StoredTable,
-    plain_table,
-    quantize_embedding,
-    sliced_dims,
-    type_for_table,
-)
+from qdq.quantizer.algorithms.table_rounding import StoredTable, plain_table, sliced_dims, type_for_table
 from qdq.quantizer.algorithms.weight_rounding import ChannelWeights
 from qdq.quantizer.editing import after, broadcast_to, replace_operand
 from qdq_dialect import stablehlo as hlo
@@ -38,13 +31,10 @@ class _Place(NamedTuple):
 
 
 def quantize_tables(
-    readers: dict[Op, int], types: OperandTypes, is_integer_only: bool, tied: Container[Value], powers_of_two: bool
+    tables: dict[Op, StoredTable], types: OperandTypes, is_integer_only: bool, powers_of_two: bool
 ) -> None:
-    """Let each reader pick from a table of its bits. Operands that then take its integers as they are leave `types`."""
-    tables = {
-        reader: quantize_embedding(reader, bits, is_integer_only, reader.inputs[0] in tied, powers_of_two)
-        for reader, bits in readers.items()
-    }
+    """Let each reader pick from its rounded table. Operands that then take its integers as they are leave `types`."""
+    readers = {reader: table.weights.element.bits for reader, table in tables.items()}
     # Without floats, the result of a layer would need a type before its factors, and no sample has shown a range.
     behind = {} if is_integer_only else {reader: _behind_layers(reader, tables[reader], types) for reader in readers}
     # Factors gain nothing if all that is picked is at once rounded to the one scale that the table has without them.

@@ -8,7 +8,6 @@ from functools import cache
 
 import numpy as np
 
-from qdq.quantizer.algorithms.table_rounding import quantize_embedding
 from qdq.quantizer.gradients import Visit
 from qdq.quantizer.placement import SharedType, layer_reads
 from qdq.quantizer.plan import Choice, Plan
@@ -23,7 +22,7 @@ from qdq_passes.layers.contractions import FloatContraction, is_float_contractio
 
 class RoundingErrors:
     def __init__(self, plan: Plan, choices: Iterable[Choice]) -> None:
-        self._plan, self._table_of = plan, cache(quantize_embedding)
+        self._plan, self._table_of = plan, cache(plan.table_of)
         self._corrections = plan.used_corrections()
         self.choices = [(site, precision) for site, precision in choices if precision != IN_FLOAT]
         self._by_value: dict[Value, list[Choice]] = defaultdict(list)
@@ -44,9 +43,7 @@ class RoundingErrors:
     def _result_of(self, op: Op, precision: LayerPrecision, given: Sequence[Array]) -> Array:
         operands = list(given)
         if not is_float_contraction(op):
-            table = self._table_of(
-                op, precision.weights or 0, self._plan.is_integer_only, op in self._plan.rounder.tied.values()
-            )
+            table = self._table_of(op, precision.weights or 0)
             picked = evaluate(op, [table.real(), *operands[1:]])[0]
             return np.asarray(picked if table.column_factors is None else picked * table.column_factors)
         if bits := self._plan.run_time_bits({op: precision}).get(op):
