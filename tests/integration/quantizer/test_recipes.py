@@ -70,6 +70,17 @@ def test_a_pattern_has_no_second_reading(model, pattern):
         cooked(model, {"match": pattern, "scheme": "float"})
 
 
+@pytest.mark.parametrize("pattern", ["a{99999999999}", "(" * 2000 + "z" + ")" * 2000], ids=["count", "nesting"])
+def test_a_kept_pattern_that_python_cannot_compile_is_no_regular_expression(model, pattern):
+    with pytest.raises(qdq.Error, match="matches no op name"):
+        qdq.quantize(model, params=PARAMS, recipe={"scheme": "w8", "keep_float": pattern})
+
+
+def test_a_group_holds_no_more_than_one_sum(model):
+    huge, whole = (qdq.quantize(model, params=PARAMS, scheme="w4", group_size=size) for size in (10**400, 32))
+    assert str(huge) == str(whole)
+
+
 def test_mixed_schemes_lower_and_report(model):
     rules = [
         {"match": "*", "scheme": "w16a16"},
@@ -324,6 +335,27 @@ def test_a_wrong_recipe_is_an_error_with_its_place(text, message, newline, tmp_p
         qdq.quantize(chain([""]), scheme="w8", recipe=tmp_path / "recipe.toml")
     assert message in str(caught.value)
     assert "recipe.toml" in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("patterns", "message"),
+    [(["*"] * 10_001, "rule 10001: .* at most 10,000 rules"), (["*" * 1001], "rule 1: .* at most 1,000 characters")],
+    ids=["count", "length"],
+)
+def test_too_much_to_match_is_refused_before_the_model_is_read(patterns, message):
+    with pytest.raises(qdq.Error, match=message):
+        qdq.quantize("no model is read", scheme="w8", recipe={"rule": [{"match": x, "scheme": "w8"} for x in patterns]})
+
+
+def test_a_pattern_names_weights_that_hold_a_product_of_weights():
+    def adapted(params, x):
+        own = params["adapted"]
+        return x @ (own["kernel"] + own["down"] @ own["up"]) @ params["head"]
+
+    own = {"kernel": weights(0, 32, 32), "down": weights(1, 32, 2), "up": weights(2, 2, 32)}
+    params = {"adapted": own, "head": weights(3, 32, 8)}
+    exported = export(adapted, params, *SAMPLES[0])
+    assert schemes(qdq.quantize(exported, params=params, scheme="w8", keep_float="adapted/")) == ["float", "w8"]
 
 
 def test_other_wrong_recipes(model, tmp_path):
