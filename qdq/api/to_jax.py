@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 from qdq.backends.selection import spell_for_back_ends
 from qdq.frontends.loading import ProgramLike, load_program
 from qdq.io.entries import keep_only
-from qdq.native.support import will_use_kernels
+from qdq.native.support import can_run_kernels
 from qdq_dialect.core.errors import Error
 from qdq_passes.targets.names import PORTABLE, XLA_CPU
-from qdq_passes.transforms.kernel_layers import open_kernel_layers
+from qdq_passes.transforms.kernel_layers import has_kernel_layers, open_kernel_layers
 
 if TYPE_CHECKING:
     from jax.export import Exported
@@ -37,7 +37,7 @@ def to_jax(program: ProgramLike, *, entry: str | None = None) -> Exported:
     keep_only(loaded.module, entry)
     spell_for_back_ends(loaded.module, XLA_CPU if jax.default_backend() == "cpu" else PORTABLE)
     platforms = platforms_of(loaded.jax.original) if isinstance(loaded.jax, JaxSignature) else (jax.default_backend(),)
-    if will_use_kernels(loaded.module, tuple(platforms)):
+    if has_kernel_layers(loaded.module) and can_run_kernels(platforms):
         from qdq.native.exported import export_with_kernels
 
         return export_with_kernels(loaded)

@@ -6,7 +6,8 @@ from collections.abc import Sequence
 from qdq.backends import xla
 from qdq.backends.model import Model
 from qdq.frontends.jax.refining import refined
-from qdq.native.support import will_use_kernels
+from qdq.io import bytecode
+from qdq.native.support import can_run_kernels
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.core.scalars import Array
@@ -18,15 +19,18 @@ TARGET = XLA_NATIVE
 
 def compile_program(module: ModuleOp, dynamic_sample: Sequence[Array] | None) -> Model:
     if not has_kernel_layers(module):
-        warnings.warn(
-            QdqWarning(f"no layer gets a kernel; those are for integer layers lowered for {TARGET}"), stacklevel=1
-        )
-    if not will_use_kernels(module):
-        return xla.compile_program(module, dynamic_sample)
+        message = f"no layer gets a kernel; those are for integer layers lowered for {TARGET}"
+        warnings.warn(QdqWarning(message), stacklevel=1)
+    elif can_run_kernels():
+        return _with_kernels(module, is_dynamic=dynamic_sample is not None)
+    return xla.compile_program(module, dynamic_sample)
+
+
+def _with_kernels(module: ModuleOp, is_dynamic: bool) -> Model:
     from qdq.native.swapping import swap_in_kernels
 
     open_kernel_layers(module)
-    if dynamic_sample is not None:
+    if is_dynamic:
         module = refined(module)
     swap_in_kernels(module)
-    return xla.compile_program(module, None)
+    return xla.compile_bytecode(bytecode.to_bytecode(module))

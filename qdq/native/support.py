@@ -6,15 +6,11 @@ import os
 import warnings
 from importlib.util import find_spec
 
-from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import QdqWarning
-from qdq_passes.transforms.kernel_layers import has_kernel_layers
 
 
-def will_use_kernels(module: ModuleOp, platforms: tuple[str, ...] = ("cpu",)) -> bool:
-    """Whether `module` has layers for kernels, and these can run. It warns if only the first is so."""
-    if not has_kernel_layers(module):
-        return False
+def can_run_kernels(platforms: tuple[str, ...] = ("cpu",)) -> bool:
+    """Whether kernels can run here. If not, it warns and gives the reason."""
     why = why_no_kernels(platforms)
     if why is not None:
         warnings.warn(QdqWarning(f"the layers run as plain StableHLO, without kernels: {why}"), stacklevel=3)

@@ -23,9 +23,13 @@ def refined(module: ModuleOp, shapes: Sequence[Shape] = ()) -> ModuleOp:
         if shape != type_of(argument).shape:
             retype_argument(main, argument, type_of(argument).with_shape(shape))
     weights = take_out_weights(main)
-    text = syntax.to_text(module).encode()
-    static = mlir.refine_polymorphic_shapes(text, enable_shape_assertions=True, validate_static_shapes=True)
+    static = refined_bytecode(syntax.to_text(module).encode())
     module = syntax.parse(bytecode.to_text(static), verify=False)
     put_back_weights(module.main, weights)
     Fold().run(module)
     return module
+
+
+def refined_bytecode(program: bytes) -> bytes:
+    """Refine text or bytecode whose `@main` has static arguments. It raises if a shape assertion fails."""
+    return bytes(mlir.refine_polymorphic_shapes(program, enable_shape_assertions=True, validate_static_shapes=True))
