@@ -14,6 +14,7 @@ from qdq.native import ffi
 from qdq.native.codegen.compiling import compile_kernels
 from qdq.native.codegen.instruction_sets import InstructionSet
 from qdq.native.codegen.tiling import tiling_of
+from qdq.native.kernel import DATA_TYPES
 from qdq.native.planning.schedule import Schedule
 from qdq.native.planning.stage import Launch
 from qdq.native.threads import Step
@@ -28,7 +29,7 @@ def target_for(schedule: Schedule, processor: InstructionSet) -> str:
     """Compile and register the kernels. The name is a digest of them, so that JAX may cache what calls it."""
     launches = [launch for phase in schedule.phases for launch in phase]
     arguments = arguments_of(launches, schedule)
-    buffers = np.array([(ffi.DATA_TYPES[x.element], x.size) for x in schedule.arguments + schedule.results], np.int64)
+    buffers = np.array([(DATA_TYPES[x.element], x.size) for x in schedule.arguments + schedule.results], np.int64)
     kernels = [[launch.kernel for launch in phase] for phase in schedule.phases]
     described = repr((processor.name, kernels, [x.tobytes() for x in (*arguments, buffers)]))
     name = f"qdq_kernels_{hashlib.sha256(described.encode()).hexdigest()[:32]}"

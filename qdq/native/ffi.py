@@ -17,12 +17,9 @@ from qdq.native import threads
 from qdq.native.codegen.compiling import load, new_name
 from qdq.native.codegen.emitter import I32, I64, POINTER, Emitter, Llvm
 from qdq.native.codegen.instruction_sets import INSTRUCTION_SETS
-from qdq_dialect.core.scalars import f32, f64, i1, i8, i16, i32, i64, ui8, ui16, ui32, ui64
 
 KNOWN_VERSIONS = ("0.3", "0.4", "0.5", "0.6")
 """Those whose structures begin as the ones below do."""
-DATA_TYPES = {type: code for code, type in enumerate((i1, i8, i16, i32, i64, ui8, ui16, ui32, ui64), 1)}
-DATA_TYPES |= {f32: 11, f64: 12}
 _METADATA_EXTENSION, _INVALID_ARGUMENT = 1, 3
 _HUGE_BYTES = 4 << 20
 """Two huge pages, so that one lies wholly inside."""

@@ -6,8 +6,10 @@ from collections.abc import Sequence
 from math import prod
 from typing import NamedTuple
 
-from qdq_dialect.core.scalars import ScalarType
+from qdq_dialect.core.scalars import ScalarType, f32, f64, i1, i8, i16, i32, i64, ui8, ui16, ui32, ui64
 
+DATA_TYPES = {i1: 1, i8: 2, i16: 3, i32: 4, i64: 5, ui8: 6, ui16: 7, ui32: 8, ui64: 9, f32: 11, f64: 12}
+"""The element types that kernels compute in, each with its number in XLA's interface for foreign functions."""
 WORD = 4
 """The bytes of an accumulator, and of the operands that one step of a product adds to it: four bytes, or two halves."""
 PICKED_FROM = 16

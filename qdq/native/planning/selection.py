@@ -6,15 +6,15 @@ from collections.abc import Collection, Sequence
 from math import prod
 
 from qdq.native.codegen.elementwise import is_known, operations_of
+from qdq.native.kernel import DATA_TYPES
 from qdq.native.planning.memory import VIEWS
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import TensorType
-from qdq_dialect.core.scalars import f32, f64, i1, i8, i16, i32, i64, ui8, ui16, ui32, ui64
+from qdq_dialect.core.scalars import f32, i1, i32, i64
 from qdq_dialect.ir import Op, producer, shape_of, type_of, users
 from qdq_dialect.stablehlo.constant_values import constant_number, is_constant
 from qdq_passes.analysis.movement import is_lookup, reducer_of
 
-ELEMENTS = (i1, i8, i16, i32, i64, ui8, ui16, ui32, ui64, f32, f64)
 _MOST_ROWS = 8
 """Of a float dot. With more than a tile of them, XLA's own product uses each element that it loads more often."""
 _REDUCERS = (hlo.AddOp, hlo.MaximumOp, hlo.MinimumOp, hlo.AndOp, hlo.OrOp)
@@ -36,7 +36,7 @@ def _can_compute(op: Op) -> bool:
     types = [value.type for value in (*op.inputs, *op.outputs)]
     if len(op.outputs) != 1 or not op.inputs:
         return False
-    if not all(isinstance(t, TensorType) and t.is_static and t.size and t.element in ELEMENTS for t in types):
+    if not all(isinstance(t, TensorType) and t.is_static and t.size and t.element in DATA_TYPES for t in types):
         return False
     element = type_of(op.output).stored
     if isinstance(op, hlo.PadOp):
