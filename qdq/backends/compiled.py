@@ -1,10 +1,11 @@
-"""What XLA and IREE have in common: a program is compiled for the shapes at hand, behind a plain signature."""
+"""What XLA and IREE have in common: a program is checked, and compiled for the shapes at hand."""
 
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from qdq.backends.model import BackendError, Model
+from qdq.backends.plain_signature import plain_type, with_plain_signature
 from qdq.wording import first_lines
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import arith
@@ -49,10 +50,11 @@ class CompiledModel:
     def __call__(self, arguments: Sequence[Array]) -> list[Array]:
         arguments = [x for x, type in zip(arguments, self._signature.inputs, strict=True) if type is not TOKEN]
         shapes = tuple(x.shape for x in arguments)
-        plain = [x.astype(_plain(t.stored).dtype, copy=False) for x, t in zip(arguments, self._inputs, strict=True)]
+        plain = [x.astype(plain_type(t.stored).dtype, copy=False) for x, t in zip(arguments, self._inputs, strict=True)]
         try:
             if shapes not in self._models:
-                self._models[shapes] = self._compile(self._wrapped(shapes), plain if self._is_dynamic else None)
+                wrapped = with_plain_signature(self._module, shapes)
+                self._models[shapes] = self._compile(wrapped, plain if self._is_dynamic else None)
             results = self._models[shapes](plain)
         except Error:
             raise
@@ -60,7 +62,7 @@ class CompiledModel:
             raise self._failure(first_lines(error)) from None
         pairs = zip(results, self._outputs, strict=True)
         # IREE has no unsigned buffers, so the bits are taken as they are.
-        return [np.asarray(x).view(_plain(t.stored).dtype).astype(t.stored.dtype, copy=False) for x, t in pairs]
+        return [np.asarray(x).view(plain_type(t.stored).dtype).astype(t.stored.dtype, copy=False) for x, t in pairs]
 
     def _failure(self, message: str) -> BackendError:
         """The back end's error. If it is about an `arith` op that was left to it, the error has that op's place."""
@@ -69,59 +71,3 @@ class CompiledModel:
             return BackendError(f"{self._backend} cannot run the program: {message}")
         why = "StableHLO has no scalars, and does not compute on index or on integers of odd widths"
         return BackendError(f"{self._backend} cannot run this {op.name}: {why}", op.location)
-
-    def _wrapped(self, shapes: Sequence[Shape]) -> ModuleOp:
-        """The program behind a new `@main`, which takes these shapes and only types that NumPy itself has."""
-        module = clone(self._module)
-        assert isinstance(module, ModuleOp)
-        inner, functions = module.main, module.functions
-        name = inner.symbol
-        while name in functions:
-            name += "_"
-        for op in walk(module):
-            if op.get("callee") == inner.symbol:
-                op.properties["callee"] = SymbolRef(name)
-        inner.properties["sym_name"] = StringAttr(name)
-        for function in functions.values():
-            function.properties["sym_visibility"] = StringAttr("private")
-
-        inputs = [TensorType(shape, _plain(type.stored)) for shape, type in zip(shapes, self._inputs, strict=True)]
-        outputs = [type.with_element(_plain(type.stored)) for type in self._outputs]
-        body = region_of(argument_types=inputs)
-
-        def added(op: Op) -> Op:
-            insert(op, body.block)
-            return op
-
-        def converted(value: Value, type: TensorType) -> Value:
-            return value if value.type is type else added(hlo.ConvertOp.make([value], [type])).output
-
-        def unpacked(value: Value) -> list[Value]:
-            if not isinstance(value.type, TupleType):
-                return [value]
-            reads = (
-                hlo.GetTupleElementOp.make([value], [t], {"index": IntAttr(i, i32)})
-                for i, t in enumerate(value.type.types)
-            )
-            return [leaf for read in reads for leaf in unpacked(added(read).output)]
-
-        tensors = map(converted, body.block.args, self._inputs)
-        operands = [
-            added(hlo.CreateTokenOp.make([], [TOKEN])).output if type is TOKEN else next(tensors)
-            for type in self._signature.inputs
-        ]
-        call = added(CallOp.make(operands, self._signature.outputs, {"callee": SymbolRef(name)}))
-        results = [leaf for result in call.outputs for leaf in unpacked(result) if leaf.type is not TOKEN]
-        added(ReturnOp.make(list(map(converted, results, outputs)), []))
-        properties = {"sym_name": StringAttr("main"), "function_type": FunctionType(inputs, outputs)}
-        insert(FuncOp.make([], [], properties, [body]), module.block)
-        return module
-
-
-def _plain(element: ScalarType) -> ScalarType:
-    """A type of NumPy's own that holds every value of `element`."""
-    if element.is_float and element.bits < 32:
-        return f32
-    if element.is_integer and element.bits < 8:
-        return ui8 if element.is_unsigned else i8
-    return element
