@@ -7,7 +7,7 @@ import os
 import re
 import sys
 from collections.abc import Mapping
-from typing import IO, Any, Protocol, TypeAlias, cast
+from typing import Any, Protocol, TypeAlias, cast
 
 from xdsl.dialects.builtin import ModuleOp as XdslModuleOp
 
@@ -100,7 +100,7 @@ def load_program(program: ProgramLike) -> Program:
         if isinstance(program, ModuleOp | XdslModuleOp):
             return Program(verified_copy(program))
         if any(kind.__module__.partition(".")[0] == "jax" for kind in type(program).__mro__):
-            return _from_jax(getattr(program, "plain", lambda: program)())  # one with kernels has a plain twin
+            return _from_jax(getattr(program, "plain", lambda: program)())  # of one with kernels, the plain program
         source = source_of(program)
         if not source.text or source.text.isspace():
             raise ParseError(f"'{source.name}' is empty")
@@ -119,7 +119,7 @@ def source_of(program: ProgramLike) -> Source:
     if isinstance(program, str | os.PathLike):
         return read_source(program)
     if isinstance(program, bytes | bytearray | memoryview):
-        return read_stream(io.BytesIO(program), "<bytes>")
+        return formats.read_stream(io.BytesIO(program), "<bytes>")
     get_asm = getattr(getattr(program, "operation", None), "get_asm", None)
     if get_asm is None:
         raise _not_a_program(program)
@@ -131,39 +131,11 @@ def read_source(path: StrPath) -> Source:
     if _is_pt2(path):
         return Source(str(_from_torch(path)), os.fspath(path))
     with read_binary(path) as stream:
-        return read_stream(stream, "<stdin>" if path == STANDARD_STREAM else os.fspath(path))
+        return formats.read_stream(stream, "<stdin>" if path == STANDARD_STREAM else os.fspath(path))
 
 
 def _is_text(string: str) -> bool:
     return _MARKS_OF_TEXT.search(string) is not None and not os.path.exists(string[:_LONGEST_PATH])
-
-
-def read_stream(stream: IO[bytes], name: str) -> Source:
-    """The text of the program in a stream of text, of MLIR bytecode or of a serialized JAX export."""
-    head = stream.read(formats.HEAD_BYTES)
-    if head.startswith(formats.BYTECODE_MAGIC):
-        return _deserialize(head + stream.read(), name, "MLIR bytecode")
-    if not formats.is_binary(head):
-        return Source(formats.decode(head, stream, name), name)
-    # A serialized export is a flatbuffer around bytecode. That begins with a small offset, of 32 bits.
-    if 0 < int.from_bytes(head[:4], "little") < 1 << 16:
-        data = head + stream.read()
-        if formats.BYTECODE_MAGIC in data:
-            return _deserialize(data, name, "a serialized JAX export")
-    raise formats.not_a_program(name)
-
-
-def _deserialize(data: bytes, name: str, what: str) -> Source:
-    """The text of MLIR bytecode, or of the bytecode in a serialized JAX export."""
-    try:
-        from qdq.io import bytecode
-    except ImportError:
-        raise ParseError(f"'{name}' is {what}; to read it, pip install 'qdq-dialect[xla]'") from None
-    try:
-        module = data if data.startswith(formats.BYTECODE_MAGIC) else bytecode.unpack_export(data)
-        return Source(bytecode.to_text(module), name)
-    except bytecode.Unreadable as error:
-        raise ParseError(f"'{name}' is {what} that is damaged, or newer than the JAX here: {error}") from None
 
 
 def _from_jax(function: object) -> Program:

@@ -9,7 +9,7 @@ from xdsl.utils.exceptions import ParseError as XdslParseError
 from xdsl.utils.frontend import Frontend
 from xdsl.utils.lexer import Input, Span
 
-from qdq.frontends.loading import read_stream
+from qdq.io.formats import read_stream
 from qdq_dialect import syntax
 from qdq_dialect.core.errors import ParseError
 from qdq_dialect.dialects import to_xdsl
