@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -42,3 +43,8 @@ class Bounds(NamedTuple):
         low, high = compact(self.low), compact(self.high)
         low, high = low * (1 - np.copysign(slack, low)), high * (1 + np.copysign(slack, high))
         return Bounds(self.exact, np.broadcast_to(low, self.low.shape), np.broadcast_to(high, self.high.shape))
+
+
+def corners_of(operands: Iterable[Bounds]) -> Iterator[tuple[Array, ...]]:
+    """Each way to take one end of every operand."""
+    return product(*[(x.exact,) if x.is_point else (x.low, x.high) for x in operands])

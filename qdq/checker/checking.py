@@ -20,6 +20,7 @@ from qdq.checker.verdicts import Verdict, Verdicts
 from qdq.frontends.loading import ProgramLike, load, load_program, load_with_samples
 from qdq.io.entries import keep_only, public_functions
 from qdq.io.program import Program
+from qdq.io.progress import progress_bar
 from qdq.io.samples import Samples, SamplesLike
 from qdq.native.support import why_no_kernels
 from qdq_dialect.builtin.module import ModuleOp
@@ -126,9 +127,7 @@ def _check_units(module: ModuleOp, lower: Lower, min_sqnr: float, seed: int, pro
         examples.cache_clear()
     ops: Iterable[Any] = units_of(module)
     if progress:
-        from tqdm import tqdm
-
-        ops = tqdm(ops, "checking", leave=False, unit=" ops", disable=None, delay=0.5)
+        ops = progress_bar(ops, "checking", "ops")
     verdicts = []
     for index, op in enumerate(ops):
         if op.name == REPLACED:

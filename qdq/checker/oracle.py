@@ -9,14 +9,13 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from enum import Enum, auto
 from functools import partial
-from itertools import product
 from math import prod
 
 import numpy as np
 from xdsl.ir import Block
 
 from qdq.checker import chips, op_kinds
-from qdq.checker.bounds import Bounds
+from qdq.checker.bounds import Bounds, corners_of
 from qdq.checker.stepwise import fold_bounds
 from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.func import FuncOp
@@ -195,7 +194,7 @@ class Oracle:
 
     def _corners(self, op: Op, operands: Sequence[Bounds]) -> Iterable[Array]:
         """The results of an elementwise op wherever they can be extreme, within the bounds of its operands."""
-        for corner in product(*[(x.exact,) if x.is_point else (x.low, x.high) for x in operands]):
+        for corner in corners_of(operands):
             yield self._compute(op, corner)[0]
         # Functions turn or leap at zero, and a remainder wherever it comes back to zero.
         crossing = [(x.low < 0) & (x.high > 0) if x.exact.dtype.kind == "f" else np.False_ for x in operands]
@@ -276,8 +275,7 @@ def _within_corners(function: Callable[[Iterable[Array]], Sequence[Array]], oper
     (exact,) = function(x.exact for x in operands)
     if _are_points(operands):
         return Bounds.at(exact)
-    corners = product(*[(x.exact,) if x.is_point else (x.low, x.high) for x in operands])
-    return Bounds.around(exact, (function(corner)[0] for corner in corners))
+    return Bounds.around(exact, (function(corner)[0] for corner in corners_of(operands)))
 
 
 def _quantized_in_blocks(op: BlockQuantizeOp, operands: Sequence[Bounds], slack: float) -> Bounds:

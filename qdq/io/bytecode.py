@@ -14,6 +14,7 @@ from jax.extend.mlir.dialects import stablehlo
 from jax.extend.mlir.passmanager import PassManager
 from jax.interpreters.mlir import make_ir_context
 
+from qdq.wording import first_lines
 from qdq_dialect import syntax
 from qdq_dialect.builtin.dense import DenseAttr
 from qdq_dialect.builtin.module import ModuleOp
@@ -95,4 +96,4 @@ def _context() -> Any:
 
 def _first_line(error: Exception) -> str:
     diagnostics = getattr(error, "error_diagnostics", None)
-    return str(diagnostics[0].message if diagnostics else error).partition("\n")[0][:300]
+    return first_lines(Exception(diagnostics[0].message) if diagnostics else error, lines=1)

@@ -16,6 +16,7 @@ from qdq.io.array_files import SampleError, StoredArray, stored_arrays
 from qdq.io.conforming import as_array, brief, conformed, fits
 from qdq.io.files import StrPath
 from qdq.io.program import Numbering, Program
+from qdq.io.progress import progress_bar
 from qdq.io.spool import Spool
 from qdq.wording import count
 from qdq_dialect.builtin.types import DYNAMIC, TOKEN, TensorType
@@ -208,12 +209,8 @@ class Samples:
 
 
 def with_progress(samples: Samples, title: str, shown: bool = True) -> Iterable[Sample]:
-    """The samples, with a bar on standard error if that is a terminal and they take a while."""
-    if not shown or samples.count == 1:
-        return samples
-    from tqdm import tqdm
-
-    return tqdm(samples, title, samples.count, leave=False, unit=" samples", disable=None, delay=0.5)
+    """The samples, with a progress bar if there are several."""
+    return progress_bar(samples, title, "samples", samples.count) if shown and samples.count != 1 else samples
 
 
 class _Replay:

@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike
 
 from qdq.io.array_files import stored_arrays
 from qdq.io.files import StrPath
+from qdq.io.weights_files import SUFFIX
 
 
 class Dataclass(Protocol):
@@ -28,7 +29,7 @@ ParamsLike: TypeAlias = Tree | StrPath
 
 def read_weights(path: StrPath) -> Mapping[str, ArrayLike]:
     """The arrays of a file or a folder by name. Each is read when it is used."""
-    if os.fspath(path).endswith((".safetensors", ".json")) or os.path.isdir(path):
+    if os.fspath(path).endswith((SUFFIX, ".json")) or os.path.isdir(path):
         from qdq.io.checkpoints import stored_tensors
 
         return stored_tensors(Path(path))
