@@ -47,7 +47,8 @@ def compile_program(module: ModuleOp, dynamic_sample: Sequence[Array] | None) ->
 
     def model(arguments: Sequence[Array]) -> list[Array]:
         results = loaded.main(*[np.asarray(x, order="C") for x in arguments])
-        results = () if results is None else results if isinstance(results, tuple | list) else (results,)
+        if not isinstance(results, tuple | list):
+            results = () if results is None else (results,)
         return [np.array(result.to_host()) for result in results]
 
     return model

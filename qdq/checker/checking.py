@@ -154,9 +154,10 @@ def _check_functions(
         import_foreign_ops(module)
     if target.chip is not None:
         samples = with_signature_of(program, lowered.module, samples, target)
+    has_several = len(names) > 1
     for name in names:
         source = Side(program.module, name)
-        is_named_alike = name in lowered.module.functions or names[1:]
+        is_named_alike = name in lowered.module.functions or has_several
         other = Side(lowered.module, name if is_named_alike else lowered.module.main.symbol, backend)
         given = None if samples is None or source.function is not program.module.main else Samples(samples, program)
         title, location = f"@{name}", source.function.location
@@ -165,7 +166,7 @@ def _check_functions(
         if fault := _signature_fault(source, other):
             yield Verdict(title, location, "failed", fault)
             continue
-        if backend == "native" and names[1:] and name != "main":
+        if backend == "native" and has_several and name != "main":
             yield Verdict(title, location, "skipped", "because kernels run only from @main; name it with --entry")
             continue
         sink_constants(source.function)

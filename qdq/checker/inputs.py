@@ -18,7 +18,7 @@ from qdq_passes.analysis.shapes import shape_operands
 _ELEMENTS_TO_TRY, _LEAST_ROUNDS, _MOST_ROUNDS = 1 << 15, 1, 8
 _LARGE = 1 << 20
 """A function with a tensor of more elements is tried on fewer combinations of corners."""
-_USUAL_REACH = 4.0
+_USUAL_MAGNITUDE = 4.0
 
 
 @dataclass(frozen=True)
@@ -74,7 +74,7 @@ def _domain(value: Value, example: Array, indices: tuple[int, int]) -> Domain:
         return Domain(type, example, np.array(low), np.array(0), np.array(high), _holds_sizes(value))
     target = next((quantized(user.output) for user in users(value) if user.mnemonic == "uniform_quantize"), None)
     if target is None:
-        return Domain(type, example, np.array(-_USUAL_REACH), np.array(0.0), np.array(_USUAL_REACH))
+        return Domain(type, example, np.array(-_USUAL_MAGNITUDE), np.array(0.0), np.array(_USUAL_MAGNITUDE))
     # A little past the range that it is quantized to.
     scales, zero_points = target.parameters(type.rank)
     margin = (target.storage_max - target.storage_min) / 16

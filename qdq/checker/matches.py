@@ -46,7 +46,7 @@ def check_match(match: Match, own: OwnRules, checker: UnitChecker, seed: Sequenc
     if in_context.status == "proved" or in_context.counterexample is not None:
         return in_context
     # Random inputs may miss a rare fault, so the counterexample stands unless the producers keep away from it.
-    is_excused = in_context.status == "sampled" and _is_out_of_reach(verdict.counterexample, unit, wider, checker)
+    is_excused = in_context.status == "sampled" and _is_never_produced(verdict.counterexample, unit, wider, checker)
     return in_context if is_excused else verdict
 
 
@@ -168,7 +168,7 @@ def _spell(match: Match) -> list[object]:
     return [(op.name, op.properties, types_of(op.outputs)) for op in match.body.walk() if isinstance(op, Op)]
 
 
-def _is_out_of_reach(found: Counterexample, unit: Unit, wider: Unit, checker: UnitChecker) -> bool:
+def _is_never_produced(found: Counterexample, unit: Unit, wider: Unit, checker: UnitChecker) -> bool:
     """Whether a value of `found`, an input of `unit`, lies outside all that its producer in `wider` is seen to give."""
     made = {
         wider.copies[x]: given for x, given in zip(unit.sources, found.arguments, strict=True) if x not in wider.sources

@@ -88,7 +88,8 @@ class Oracle:
         if isinstance(op, FusedOp):
             return self._run(op.body.block, {}, operands)
         if op.name in op_kinds.BRANCHES:
-            index = int(operands[0].exact) if op.mnemonic == "case" else 0 if operands[0].exact else 1
+            selector = int(operands[0].exact)
+            index = selector if op.mnemonic == "case" else 1 - selector  # the first region of an `if` is for true
             return self._run(op.regions[index if 0 <= index < len(op.regions) else -1].block, values)
         if op.name == "stablehlo.while":
             while self._run(op.regions[0].block, values, operands)[0].exact:

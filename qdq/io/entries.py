@@ -67,7 +67,8 @@ def checked_entry(module: ModuleOp, entry: str | None) -> str | None:
 def keep_only(module: ModuleOp, entry: str | None) -> None:
     """Make `entry` the module's `@main`, and drop the functions that it does not call."""
     if entry is not None:
-        swap_with_main(module, entry if entry == "main" in module.functions else checked_entry(module, entry))
+        is_main = entry == "main" and entry in module.functions  # which need not be public
+        swap_with_main(module, entry if is_main else checked_entry(module, entry))
         for name in set(public_functions(module)) - {"main"}:
             module.functions[name].properties["sym_visibility"] = StringAttr("private")
         remove_unused_functions(module)

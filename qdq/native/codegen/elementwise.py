@@ -76,9 +76,8 @@ def operations_of(element: ScalarType) -> dict[str, Operation]:
 
 def is_known(kind: str, element: ScalarType) -> bool:
     """Whether `compute` has this op of StableHLO, for a result of type `element`."""
-    return kind in ("compare", "convert", "select") or ("maximum" if kind == "clamp" else kind) in operations_of(
-        element
-    )
+    needed = "maximum" if kind == "clamp" else kind
+    return kind in ("compare", "convert", "select") or needed in operations_of(element)
 
 
 def compute(emit: Emitter, processor: InstructionSet, node: Node, source: ScalarType, operands: Sequence[Llvm]) -> Llvm:

@@ -41,7 +41,8 @@ class RowProgram:
             varies = node.kind in PRODUCTS or any(access.strides[-1] for access in node.accesses)
             varies |= any(self._varies[operand] for operand in node.operands)
             self._varies.append(varies and node.kind != "reduce")
-            self._passes.append(max((self._passes[x] for x in node.operands), default=0) + (node.kind == "reduce"))
+            passes = max((self._passes[operand] for operand in node.operands), default=0)
+            self._passes.append(passes + 1 if node.kind == "reduce" else passes)
         self._kept = {
             operand: emit.scratch(self._columns * self._nodes[operand].element.dtype.itemsize)
             for index, node in enumerate(self._nodes)

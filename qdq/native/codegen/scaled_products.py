@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from functools import reduce
 from math import gcd
 
 from qdq.native.codegen.emitter import CACHE_LINE, Index, Llvm, filled, vector_of
@@ -31,21 +32,27 @@ class ScaledProduct(TiledProduct):
             block = emit.at(weights, (blocks.index, rhs.taps[0]))
             inputs = [emit.at(row, (blocks.index, lhs.taps[0])) for row in rows]
             of_rows = [[emit.at(row, (blocks.index, WORD)) for row in pointers] for pointers in parameters]
-            if of_rows:
-                starts = (
-                    [self._repeated(x, i32) for x in of_rows[1]] if of_rows[1:] else [self._register(None)] * height
-                )
+            # Bytes bring a scale for each row, and a first sum too if the weights have an offset.
+            row_scales, first_sums, *_ = (*of_rows, [], [])
+            if row_scales:
+                starts = [self._repeated(x, i32) for x in first_sums] or [self._register(None)] * height
                 sums = [emit.sitofp(total, floats) for total in self._integer_sums(block, inputs, starts)]
             else:
                 sums = self._float_sums(block, inputs)
-            scales, totals = self._scales(block), []
+            column_scales, totals = self._scales(block), []
             for index, (total, term) in enumerate(zip(blocks.carried, sums, strict=True)):
                 row, vector = divmod(index, SCALED_VECTORS)
-                factors = [*scales[vector : vector + 1], *(self._repeated(x[row], f32) for x in of_rows[:1])]
-                term = emit.fmul(term, factors.pop(0)) if factors[1:] else term
-                totals.append(emit.lanewise("fmuladd", term, *factors, total) if factors else emit.fadd(total, term))
+                factors = [column_scales[vector]] if column_scales else []
+                factors += [self._repeated(row_scales[row], f32)] if row_scales else []
+                totals.append(self._add_scaled(total, term, factors))
             blocks.carried = totals
         return blocks.carried
+
+    def _add_scaled(self, total: Llvm, term: Llvm, factors: Sequence[Llvm]) -> Llvm:
+        """`total` plus `term` times the factors. The last multiply is fused with the add."""
+        if not factors:
+            return self._emit.fadd(total, term)
+        return self._emit.lanewise("fmuladd", reduce(self._emit.fmul, factors[:-1], term), factors[-1], total)
 
     def _scales(self, block: Llvm) -> list[Llvm]:
         emit, packing = self._emit, self._packing

@@ -141,8 +141,9 @@ class Fusion:
         Doing these again costs less than storing their result.
         """
         source, steps = value, list[Op]()
-        while len(steps) < _DEQUANTIZE_OPS and isinstance(op := self.made.get(source), _WIDENING):
-            if any(constant_number(other) is None for other in op.inputs[1:]):
+        while len(steps) < _DEQUANTIZE_OPS:
+            op = self.made.get(source)
+            if not isinstance(op, _WIDENING) or any(constant_number(other) is None for other in op.inputs[1:]):
                 break
             source, steps = op.inputs[0], [op, *steps]
             if stored_type(source).bits < stored_type(value).bits:

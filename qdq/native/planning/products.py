@@ -68,9 +68,10 @@ def _unwidened(value: Value) -> Value:
 
 def _magnitude(value: Value) -> int:
     """A bound on the integers of a constant, of a narrower type, or of a difference of such."""
-    op = producer(value := _unwidened(value))
+    value = _unwidened(value)
+    op = producer(value)
     while isinstance(op, hlo.TransposeOp | hlo.ReshapeOp):
-        op = producer(value := op.operand)
+        value, op = op.operand, producer(op.operand)
     total, most = 0, -type_of(value).stored.min
     for term in op.inputs if isinstance(op, hlo.SubtractOp | hlo.AddOp) else [value]:
         known = constant_array(term)
@@ -148,7 +149,8 @@ class Products:
 
         def padded(x: Expr, more: Sequence[int] = (0, 0)) -> tuple[Expr, tuple[int, ...], tuple[int, ...]]:
             """With `more` columns and channels; the strides of the result's batch and space, and those of the taps."""
-            x = x.pad(fill + 128 * (x.element is ui8), low, [*high[:-2], *np.add(high[-2:], more).tolist()], interior)
+            offset = 128 if x.element is ui8 else 0  # `_multiply` has moved such bytes up
+            x = x.pad(fill + offset, low, [*high[:-2], *np.add(high[-2:], more).tolist()], interior)
             batch_stride, *pixel_strides, _ = dense_strides(x.shape)
             strides = (batch_stride, *map(mul, pixel_strides, window.strides))
             return x, strides, tuple(map(mul, pixel_strides, window.window_dilations))

@@ -53,16 +53,15 @@ def replace_scaled(op: Op, products: Products) -> None:
 
 
 def _factors(operand: Value, within: int) -> _Factors | None:
+    """`operand` as converted integers, perhaps times scales that do not vary along the dimension `within`."""
     op, scales = producer(operand), None
     if isinstance(op, hlo.MultiplyOp):
         scales, op = op.rhs, producer(op.lhs)
         if not _repeats_along(scales, within):
             return None
-    return (
-        _Factors(op.operand, scales)
-        if isinstance(op, hlo.ConvertOp) and type_of(op.operand).stored.is_integer
-        else None
-    )
+    if isinstance(op, hlo.ConvertOp) and type_of(op.operand).stored.is_integer:
+        return _Factors(op.operand, scales)
+    return None
 
 
 def _repeats_along(value: Value, dim: int) -> bool:
@@ -103,20 +102,21 @@ def _multiply(
     """The result as (rows, columns)."""
     processor, (order, shape) = products.processor, _by_blocks(shape_of(operand), summed)
     least, greatest = int(weights.min()), int(weights.max())
-    bits, factors = 4 if least >= -8 and greatest < 8 else 8, _factors(operand, summed[-1])
+    bits = 4 if least >= -8 and greatest < 8 else 8
+    factors = _factors(operand, summed[-1])
     if factors is not None and not _can_multiply_bytes(factors, processor, least, shape[2]):
         factors = None
     if factors is None and scales is None and shape[2] > RUN:  # a sum of short sums loses less in rounding
         depth = shape[1] * shape[2]
-        weights = np.pad(weights.reshape(len(weights), depth), ((0, 0), (0, -depth % RUN))).reshape(
-            len(weights), -1, RUN
-        )
+        padded = np.pad(weights.reshape(len(weights), depth), ((0, 0), (0, -depth % RUN)))
+        weights = padded.reshape(len(weights), -1, RUN)
         lhs = build.expr(operand).transpose(order).reshape([shape[0], depth]).pad(0, [0, 0], [0, -depth % RUN])
         lhs = lhs.reshape([shape[0], *weights.shape[1:]])
     else:
         lhs = build.expr(operand if factors is None else factors.integers).transpose(order).reshape(shape)
     more = -lhs.shape[2] % (8 * WORD // bits)
-    lhs, weights = lhs.pad(0, [0] * 3, [0, 0, more]), np.pad(weights, ((0, 0), (0, 0), (0, more))) if more else weights
+    if more:
+        lhs, weights = lhs.pad(0, [0] * 3, [0, 0, more]), np.pad(weights, ((0, 0), (0, 0), (0, more)))
 
     is_unsigned = factors is not None and (bits == 4 or not processor.saturates_pairs)
     packing = Packing(bits, _scale_bytes(scales), 1 << (bits - 1) if is_unsigned else 0)

@@ -128,19 +128,18 @@ class Stage:
         if node.kind == "clamp":
             lower, _, upper = map(self._numbers.get, node.operands)
             return node._replace(detail=lower is not None and upper is not None and bool(lower <= upper))
-        if node.kind != "convert":
-            return node
+        return self._as_quantize(node) if node.kind == "convert" else node
+
+    def _as_quantize(self, node: Node) -> Node:
+        """One `quantize` for the convert of a float that was clamped and rounded, or else the convert itself."""
         source = self._nodes[node.operands[0]]
         if source.kind == "round_nearest_even" and source.element is f32:
             source = self._nodes[source.operands[0]]
             has_limits = source.kind == "clamp" and source.detail
         else:
             has_limits = source.kind == "quantize"
-        if (
-            not has_limits
-            or not node.element.is_integer
-            or not i32.min <= node.element.min < node.element.max <= i32.max
-        ):
+        fits_i32 = node.element.is_integer and i32.min <= node.element.min < node.element.max <= i32.max
+        if not (has_limits and fits_i32):
             return node
         low, real, high = source.operands
         least, greatest = (self._numbers[limit].item() for limit in (low, high))
@@ -200,14 +199,15 @@ class Stage:
             for dim, cuts in enumerate(self._cuts[:-1])
             for outer, inner in pairwise(sorted(cuts, reverse=True))
         ]
-        groups: list[list[tuple[Axis, int]]] = [[], []]
+        batch: list[tuple[Axis, int]] = []
+        rest: list[tuple[Axis, int]] = []
         for factor in (*factors, self.columns):
-            axes, size = groups[factor.dim >= self._batch_rank], factor.size
+            axes, size = batch if factor.dim < self._batch_rank else rest, factor.size
             may_join = axes and not (keeps_columns and factor == self.columns)
             if may_join and all(_stride(x, axes[-1][0]) == _stride(x, factor) * size for x in placements):
                 size *= axes.pop()[1]
             axes.append((factor, size))
-        return groups
+        return [batch, rest]
 
 
 def _magnitude_of(numbers: Array) -> float:

@@ -40,11 +40,14 @@ class Storage:
         """The kernels that the `results` take, each after those whose buffers it reads."""
         needed, found = set(results), []
         for stage in reversed(self.stages):
-            if (launch := stage.finish(needed)) is not None:
-                found.append(launch)
-                needed.update(launch.buffers(written=False))
-                borders = (each for buffer in launch.buffers(written=True) for each in self._borders.get(buffer, ()))
-                found += (x._replace(is_border=True) for x in filter(None, (each.finish(needed) for each in borders)))
+            launch = stage.finish(needed)
+            if launch is None:
+                continue
+            found.append(launch)
+            needed.update(launch.buffers(written=False))
+            for buffer in launch.buffers(written=True):
+                borders = (border.finish(needed) for border in self._borders.get(buffer, ()))
+                found += (border._replace(is_border=True) for border in borders if border is not None)
         return found[::-1]
 
     def memory(self, value: Value, depth: int = budgets.MOVES_IN_A_LAYER) -> View:
