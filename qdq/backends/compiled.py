@@ -7,16 +7,13 @@ import numpy as np
 from qdq.backends.model import BackendError, Model
 from qdq.backends.plain_signature import plain_type, with_plain_signature
 from qdq.wording import first_lines
-from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin import arith
-from qdq_dialect.builtin.attributes import IntAttr, StringAttr, SymbolRef
-from qdq_dialect.builtin.func import CallOp, FuncOp, ReturnOp
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.builtin.types import TOKEN, FunctionType, Shape, TensorType, TupleType, leaves
+from qdq_dialect.builtin.types import TOKEN, Shape, TensorType, leaves
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.limits import MAX_ELEMENTS
-from qdq_dialect.core.scalars import Array, ScalarType, f32, i8, i32, ui8
-from qdq_dialect.ir import Op, Value, clone, insert, region_of, type_of, walk
+from qdq_dialect.core.scalars import Array
+from qdq_dialect.ir import type_of, walk
 from qdq_passes.transforms.jax_convention import refuse_host_callbacks
 
 Compiler = Callable[[ModuleOp, Sequence[Array] | None], Model]
