@@ -20,10 +20,11 @@ from qdq.native.codegen.instruction_sets import INSTRUCTION_SETS
 
 KNOWN_VERSIONS = ("0.3", "0.4", "0.5", "0.6")
 """Those whose structures begin as the ones below do."""
-_METADATA_EXTENSION, _INVALID_ARGUMENT = 1, 3
+_METADATA_EXTENSION, _INVALID_ARGUMENT, _RESOURCE_EXHAUSTED = 1, 3, 8
 _HUGE_BYTES = 4 << 20
 """Two huge pages, so that one lies wholly inside."""
 _MISMATCH = ctypes.create_string_buffer(b"these are not the buffers that qdq made the kernels for")
+_OUT_OF_MEMORY = ctypes.create_string_buffer(b"out of memory for the rows that a kernel of qdq works on")
 
 
 def _structure(**fields: Any) -> Any:
@@ -95,9 +96,12 @@ def _handler() -> int:
         service = emit.read(emit.at(api, plus=function.offset), ir.FunctionType(POINTER, [POINTER]).as_pointer())
         return emit.call(service, [request])
 
+    def fail_if(condition: Llvm, message: Any, code: int) -> None:
+        with emit.if_then(condition):
+            emit.ret(ask_xla(_Api.create_error, I64(ctypes.addressof(message)), I64(code)))
+
     def refuse_unless(holds: Llvm) -> None:
-        with emit.if_then(emit.not_(holds)):
-            emit.ret(ask_xla(_Api.create_error, I64(ctypes.addressof(_MISMATCH)), I64(_INVALID_ARGUMENT)))
+        fail_if(emit.not_(holds), _MISMATCH, _INVALID_ARGUMENT)
 
     _answer_metadata(emit, frame)
     lists = [emit.at(frame, plus=field.offset) for field in (_Frame.arguments, _Frame.results)]
@@ -120,6 +124,7 @@ def _handler() -> int:
     ask_xla(_Api.count_threads, context, thread_count)
     workers = emit.least(emit.read(thread_count, I64), known("most_workers"))
     job = threads.new_job(emit, known("steps"), known("step_count"), workers, buffer_count)
+    fail_if(emit.is_null(job), _OUT_OF_MEMORY, _RESOURCE_EXHAUSTED)
     with emit.loop(buffer_count) as each:
         data = emit.read(emit.at(buffer_at(each.index), plus=_Buffer.data.offset))
         emit.write(data, threads.buffer_address(emit, job, each.index))
@@ -131,7 +136,9 @@ def _handler() -> int:
         ask_xla(_Api.schedule, context, helper, job)
     emit.call(worker, [job])
     threads.wait_for(emit, job, known("tasks"))
+    is_out_of_memory = threads.ran_out_of_memory(emit, job)
     threads.leave(emit, job)
+    fail_if(is_out_of_memory, _OUT_OF_MEMORY, _RESOURCE_EXHAUSTED)
     emit.ret(POINTER(None))
     return load(module, INSTRUCTION_SETS[-1], ["handle"])[0]
 
@@ -139,7 +146,7 @@ def _handler() -> int:
 def _answer_metadata(emit: Emitter, frame: Llvm) -> None:
     """When XLA registers a handler, it calls it with an extension in which to state the version."""
     extension = emit.read(emit.at(frame, plus=_Frame.extension.offset))
-    with emit.if_then(emit.icmp_unsigned("!=", extension, POINTER(None))):
+    with emit.if_then(emit.not_(emit.is_null(extension))):
         type = emit.read(emit.at(extension, plus=_EXTENSION_TYPE), I32)
         with emit.if_then(emit.icmp_signed("==", type, I32(_METADATA_EXTENSION))):
             stated = emit.at(emit.read(emit.at(extension, plus=_EXTENSION_METADATA)), plus=_METADATA_VERSION)

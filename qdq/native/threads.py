@@ -14,7 +14,7 @@ from ctypes import c_int64, c_void_p
 from llvmlite import binding, ir
 
 from qdq.native.codegen.emitter import CACHE_LINE, I32, I64, POINTER, VOID, Emitter, Llvm
-from qdq.native.codegen.tasks import SIGNATURE
+from qdq.native.codegen.tasks import OUT_OF_MEMORY, SIGNATURE
 
 _SPINS_BEFORE_YIELDING = 1024
 _PATIENCE_NANOSECONDS = 150_000  # waking a thread on an idle core takes less
@@ -31,6 +31,7 @@ class Job(ctypes.Structure):
 
     _fields_ = (
         *((name, c_int64) for name in ("steps", "step_count", "workers", "owners", "begun", "counters", "stride")),
+        ("is_out_of_memory", c_int64),
         ("before", ctypes.c_char * CACHE_LINE),
         ("ended", c_int64),
         ("behind", ctypes.c_char * CACHE_LINE),
@@ -38,14 +39,21 @@ class Job(ctypes.Structure):
 
 
 def new_job(emit: Emitter, steps: Llvm, step_count: Llvm, workers: Llvm, buffer_count: Llvm) -> Llvm:
-    """A job whose buffers are yet to be filled in, with `buffer_address`."""
+    """A job whose buffers are yet to be filled in, with `buffer_address`; null if there is no memory for it."""
     counters = emit.linear((buffer_count, 8), plus=ctypes.sizeof(Job) + CACHE_LINE)
     stride = emit.linear((step_count, 8), plus=CACHE_LINE)
     job = emit.external("calloc", POINTER, I64(1), emit.add(counters, emit.mul(workers, stride)))
     fields = {"steps": steps, "step_count": step_count, "counters": counters, "stride": stride}
-    for name, value in (fields | {"workers": workers, "owners": workers}).items():
-        emit.write(value, _field(emit, job, name))
+    with emit.if_then(emit.not_(emit.is_null(job)), likely=True):
+        for name, value in (fields | {"workers": workers, "owners": workers}).items():
+            emit.write(value, _field(emit, job, name))
     return job
+
+
+def ran_out_of_memory(emit: Emitter, job: Llvm) -> Llvm:
+    """Whether a task that has ended got no scratch memory, and so wrote nothing. The later ones still ran."""
+    flag = emit.load_atomic(_field(emit, job, "is_out_of_memory"), "monotonic", 8, typ=I64)
+    return emit.icmp_signed("!=", flag, I64(0))
 
 
 def buffer_address(emit: Emitter, job: Llvm, index: Llvm) -> Llvm:
@@ -90,7 +98,9 @@ def _work(emit: Emitter, job: Llvm) -> None:
             index = emit.add(first, emit.atomic_rmw("add", counter, I64(1), "monotonic"))
             emit.cbranch(emit.icmp_signed("<", index, end), run, done)
             emit.position_at_end(run)
-            emit.call(task, [buffers, arguments, index])
+            status = emit.call(task, [buffers, arguments, index])
+            with emit.if_then(emit.icmp_signed("==", status, OUT_OF_MEMORY), likely=False):
+                emit.atomic_rmw("or", _field(emit, job, "is_out_of_memory"), I64(1), "monotonic")
             loneliness.nap_if_due()
             ended.add_incoming(emit.add(ended, I64(1)), emit.block)
             emit.branch(take)

@@ -65,10 +65,20 @@ class Emitter(ir.IRBuilder):  # type: ignore[misc]
         super().__init__(function.append_basic_block())
         self._stack_left, self._on_heap = _STACK, list[Llvm]()
 
-    def finish(self) -> None:
+    def finish(self, result: Llvm | None = None) -> None:
+        """Free the scratch memory and return."""
         for memory in self._on_heap:
             self.external("free", VOID, memory)
-        self.ret_void()
+        if result is None:
+            self.ret_void()
+        else:
+            self.ret(result)
+
+    def finish_if_out_of_memory(self, result: Llvm) -> None:
+        """Return `result` if the heap refused some scratch memory. It follows the last `scratch`."""
+        for memory in self._on_heap:
+            with self.if_then(self.is_null(memory), likely=False):
+                self.finish(result)
 
     def external(self, name: str, result: Llvm, *arguments: Llvm) -> Llvm:
         """Call an intrinsic, or a function of the C library."""
@@ -123,6 +133,9 @@ class Emitter(ir.IRBuilder):  # type: ignore[misc]
             return pointer
         return self.gep(pointer, [as_value(offset)], source_etype=I8)
 
+    def is_null(self, pointer: Llvm) -> Llvm:
+        return self.icmp_unsigned("==", pointer, POINTER(None))
+
     def opaque(self, pointer: Llvm) -> Llvm:
         """`pointer`, but LLVM does not know where it comes from. Following that through loops takes it long."""
         return self.asm(ir.FunctionType(POINTER, [POINTER]), "", "=r,0", [pointer], side_effect=False)
@@ -146,7 +159,7 @@ class Emitter(ir.IRBuilder):  # type: ignore[misc]
         self.store(value, pointer, align=1)
 
     def scratch(self, size: int) -> Llvm:
-        """Bytes that last until `finish`."""
+        """Bytes that last until `finish`. Many come from the heap; see `finish_if_out_of_memory`."""
         if size > self._stack_left:
             self._on_heap.append(self.external("malloc", POINTER, I64(size)))
             return self._on_heap[-1]

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from math import prod
 
-from qdq.native.codegen.emitter import I64, POINTER, VOID, Emitter, Llvm
+from qdq.native.codegen.emitter import I8, I64, POINTER, Emitter, Llvm
 from qdq.native.codegen.instruction_sets import InstructionSet
 from qdq.native.codegen.products import IntegerProduct
 from qdq.native.codegen.rows import RowProgram
@@ -12,9 +12,10 @@ from qdq.native.codegen.scaled_products import ScaledProduct
 from qdq.native.codegen.tiling import tiling_of
 from qdq.native.kernel import Kernel
 
-SIGNATURE = (VOID, POINTER, POINTER, I64)
+SIGNATURE = (I8, POINTER, POINTER, I64)
 """`task(buffers, arguments, index)`. The arguments are of 8 bytes each: for each slot the index of its buffer and an
-offset in that, and then the parameters."""
+offset in that, and then the parameters. The result is `DONE` or `OUT_OF_MEMORY`."""
+DONE, OUT_OF_MEMORY = I8(0), I8(1)
 
 
 def emit_task(module: Llvm, name: str, kernel: Kernel, processor: InstructionSet) -> None:
@@ -46,9 +47,11 @@ def emit_task(module: Llvm, name: str, kernel: Kernel, processor: InstructionSet
     if kernel.product is not None:
         kind = ScaledProduct if kernel.product.kind == "scaled" else IntegerProduct
         product = kind(emit, processor, kernel, tiling, slots, batch)
+    emit.finish_if_out_of_memory(OUT_OF_MEMORY)
+    if product is not None:
         product.run((first_row, rows), (first_column, columns))
     with emit.loop(rows) as row:
         indices = [*batch, *emit.unravel(emit.linear((first_row, 1), (row.index, 1)), kernel.rows)]
         sums = None if product is None else emit.at(product.sums, (row.index, product.row_bytes))
         program.run(indices, first_column, columns, sums)
-    emit.finish()
+    emit.finish(DONE)

@@ -15,11 +15,12 @@ from jax import numpy as jnp
 
 import qdq
 from qdq.native import ffi
+from qdq.native.codegen.emitter import Emitter
 from qdq.native.codegen.instruction_sets import InstructionSet
 from qdq_dialect.core.errors import QdqWarning
 from support import float_models, upstream
 from support.families import draw
-from support.native import PROCESSORS, only
+from support.native import PROCESSORS, layer, only, text_of
 from support.trials import attention, convolve, decibels, draws, layer_norm, weights
 
 SEED, COUNT = int(os.environ.get("QDQ_TEST_SEED", "0")), int(os.environ.get("QDQ_TEST_COUNT", "5"))
@@ -227,6 +228,17 @@ def test_a_call_with_other_buffers_is_refused(arguments):
     name = re.search(r"qdq_kernels_\w+", with_kernels().mlir_module())[0]
     with pytest.raises(jax.errors.JaxRuntimeError, match="not the buffers that qdq made the kernels for"):
         jax.ffi.ffi_call(name, X)(*arguments).block_until_ready()
+
+
+def test_a_kernel_without_memory_for_its_row_is_an_error(monkeypatch):
+    def centered(x):
+        row = layer(lambda x: jnp.matmul(x.T[:1], x, preferred_element_type=np.int32))(x) + 1
+        return row - row.max(1, keepdims=True)
+
+    scratch, x = Emitter.scratch, np.ones((1, 40_009), np.int8)  # no other test has kernels of this shape
+    monkeypatch.setattr(Emitter, "scratch", lambda emit, size: scratch(emit, 2**62 if size > x.size else size))
+    with pytest.raises(jax.errors.JaxRuntimeError, match="RESOURCE_EXHAUSTED: out of memory for the rows"):
+        qdq.to_jax(text_of(centered, x)).call(x).block_until_ready()
 
 
 def test_an_edited_file_is_an_error_or_does_what_it_now_says(examples):
