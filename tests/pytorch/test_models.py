@@ -137,6 +137,23 @@ def test_keywords_that_a_model_reads_are_arguments_and_others_are_not():
     assert "forward" not in vars(model)
 
 
+def test_a_model_is_traced_once_with_all_its_keywords():
+    class Counting(nn.Module):
+        def forward(self, x, **kwargs):
+            calls.append(list(kwargs))
+            return x * (len(kwargs["past"]) if "past" in kwargs else 1)
+
+    calls = []
+    results = qdq.run(Counting(), [{"x": torch.ones(2), "past": torch.ones(3)}])
+    assert results["result0"].tolist() == [[3, 3]] and calls == [["past"]]
+
+
+def test_a_model_with_unread_keywords_takes_the_dynamic_axes_of_another_program():
+    samples = [{"x": torch.ones(n), "unread": torch.ones(n), "shift": torch.ones(n)} for n in (3, 5)]
+    like = load_with_samples(Loose(), samples)[0].module
+    assert load_with_samples(Loose(), samples[:1], like)[0].module.main.signature == like.main.signature
+
+
 def test_the_last_batch_of_a_loader_may_be_smaller():
     model, rows = nn.Sequential(nn.Linear(8, 8), nn.ReLU(), nn.Linear(8, 4)), torch.randn(33, 8)
     quantized = qdq.quantize(model, DataLoader(rows, 16))

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import warnings
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from dataclasses import replace
 from inspect import Parameter
 from typing import Any
@@ -44,7 +44,7 @@ def convert(exported: Any, name: str, forward: Mapping[str, Parameter] | None = 
     """`forward` has the parameters of the module, which an exported program does not tell of."""
     _refuse_training(exported)
     guards = getattr(exported, "_guards_code", ())
-    examples = [leaf for leaf in pytree.tree_leaves(exported.example_inputs) if isinstance(leaf, torch.Tensor)]
+    example_leaves = pytree.tree_leaves(exported.example_inputs)
     try:
         with quietly():
             exported = exported.run_decompositions(decompositions())
@@ -52,8 +52,10 @@ def convert(exported: Any, name: str, forward: Mapping[str, Parameter] | None = 
         raise Error(f"PyTorch cannot decompose the program: {first_lines(error)}") from error
     graph = exported.graph
     results = _keep_tensor_results(exported)
-    arguments, weights, names = _keep_tensor_inputs(exported)
-    signature = TorchSignature.of(exported, arguments, results, forward)
+    unread = _unread_keywords(exported, forward)
+    examples = [x for number, x in enumerate(example_leaves) if isinstance(x, torch.Tensor) and number not in unread]
+    arguments, weights, names = _keep_tensor_inputs(exported, unread)
+    signature = TorchSignature.of(exported, arguments, results, forward, unread)
     nodes = list(graph.nodes)
     origins = list(map(_origin_of, nodes))
     for line, node in enumerate(nodes):
@@ -101,19 +103,31 @@ def _keep_tensor_results(exported: Any) -> list[Any]:
     return [node.meta["val"] for node in kept]
 
 
-def _keep_tensor_inputs(exported: Any) -> tuple[list[Any], dict[int, Any], list[str]]:
-    """Leave out Python values and unused weights.
+def _unread_keywords(exported: Any, forward: Mapping[str, Parameter] | None) -> set[int]:
+    """The numbers of the leaves that went to `**kwargs` and that no op reads, as some of a tokenizer's tensors do."""
+    if forward is None:
+        return set()
+    pairs = zip(exported.graph.find_nodes(op="placeholder"), exported.graph_signature.input_specs, strict=True)
+    leaves = [node for node, spec in pairs if spec.kind is InputKind.USER_INPUT]
+    _, kwargs = pytree.tree_unflatten(range(len(leaves)), exported.call_spec.in_spec)
+    extras = pytree.tree_leaves([numbers for key, numbers in kwargs.items() if key not in forward])
+    return {number for number in extras if not leaves[number].users}
+
+
+def _keep_tensor_inputs(exported: Any, unread: Container[int]) -> tuple[list[Any], dict[int, Any], list[str]]:
+    """Leave out Python values, unused weights, and the user's leaves whose numbers are in `unread`.
 
     Gives the traced value of each of the user's leaves, the weights by their place, and a name for each place.
     """
     state = exported.state_dict | exported.constants  # the latter has the buffers that are not persistent
-    arguments, weights, names = [], {}, list[str]()
+    arguments, weights, names = list[Any](), {}, list[str]()
     placeholders = exported.graph.find_nodes(op="placeholder")
     for node, spec in zip(placeholders, exported.graph_signature.input_specs, strict=True):
         value, is_given = node.meta.get("val"), spec.kind is InputKind.USER_INPUT
+        is_argument = is_given and len(arguments) not in unread
         if is_given:
             arguments.append(value)
-        if isinstance(value, torch.Tensor) and (is_given or node.users):
+        if isinstance(value, torch.Tensor) and (is_argument or node.users):
             if not is_given:
                 weights[len(names)] = state[spec.target]
             names.append(spec.target or "")

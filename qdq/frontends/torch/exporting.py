@@ -43,31 +43,37 @@ def listed_samples(module: Any, samples: Any) -> Iterable[object]:
 
 
 def export_module(module: Any, samples: Iterable[object], dynamic_axes: Sequence[set[int]] | None = None) -> Any:
-    """By default the axes in which the samples differ are dynamic."""
+    """Trace `module` once. The dynamic axes are `dynamic_axes`, if they fit, or those in which the samples differ."""
     example, varying = _example_of(_call_for(module, sample) for sample in samples)
-    axes = dict(zip(map(id, _tensors_of(example)), varying, strict=True))
-    exported = _export(module, example, axes, dynamic_axes)
-    # `**kwargs` takes whatever a tokenizer gives. What the model does not read is no argument of the program.
-    args, kwargs = example
-    extras = kwargs.keys() - parameters_of(module).keys()
-    unread = extras & {node.name for node in exported.graph.find_nodes(op="placeholder") if not node.users}
-    if not unread:
-        return exported
-    return _export(module, (args, {key: x for key, x in kwargs.items() if key not in unread}), axes, dynamic_axes)
-
-
-def _export(module: Any, example: Call, varying: Mapping[int, set[int]], asked: Sequence[set[int]] | None) -> Any:
-    """The dynamic axes are those asked for, if they fit, or else those in `varying` under each tensor's `id`."""
-    tensors, dynamic = _tensors_of(example), torch.export.ShapesCollection()
-    axes = asked if asked is not None and len(asked) == len(tensors) else [varying[id(tensor)] for tensor in tensors]
-    for tensor, own in zip(tensors, axes, strict=True):
-        dynamic[tensor] = dict.fromkeys(own, torch.export.Dim.DYNAMIC)
+    dims = _dynamic_dims(module, example, varying, dynamic_axes)
+    dynamic = torch.export.ShapesCollection()
+    for tensor, own in zip(_tensors_of(example), dims, strict=True):
+        dynamic[tensor] = own
     hook = module.register_forward_hook(_without_dataclasses)
     try:
         with hook, _naming_keywords(module, example[1]), torch.no_grad(), quietly():
-            return torch.export.export(module, *example, dynamic_shapes=dynamic if any(axes) else None)
+            return torch.export.export(module, *example, dynamic_shapes=dynamic if any(dims) else None)
     except Exception as error:  # it runs the user's own code
         raise Error(f"torch.export cannot export {type(module).__name__}: {first_lines(error)}") from error
+
+
+def _dynamic_dims(
+    module: Any, example: Call, varying: Sequence[set[int]], asked: Sequence[set[int]] | None
+) -> list[dict[int, Any]]:
+    """For each tensor, its dynamic axes as `torch.export` takes them.
+
+    `asked` is for the arguments of the program. The tensors for `**kwargs` come last, and only tracing tells which of
+    them are among those. If not all are, it also finds their axes.
+    """
+    (args, kwargs), tensors, parameters = example, _tensors_of(example), parameters_of(module)
+    named = len(_tensors_of((args, {key: x for key, x in kwargs.items() if key in parameters})))
+    axes, traced = varying, []
+    if asked is not None and len(asked) == len(tensors):
+        axes = asked
+    elif asked is not None and named <= len(asked) < len(tensors):
+        axes, traced = asked[:named], tensors[named:]
+    dims = [dict.fromkeys(own, torch.export.Dim.DYNAMIC) for own in axes]
+    return dims + [dict.fromkeys(range(tensor.dim()), torch.export.Dim.AUTO) for tensor in traced]
 
 
 def _naming_keywords(module: Any, kwargs: Mapping[str, Any]) -> AbstractContextManager[object]:

@@ -50,10 +50,15 @@ class TorchSignature:
 
     @staticmethod
     def of(
-        exported: Any, arguments: list[Any], results: list[Any], forward: Mapping[str, Parameter] | None
+        exported: Any,
+        arguments: list[Any],
+        results: list[Any],
+        forward: Mapping[str, Parameter] | None,
+        unread: Collection[int],
     ) -> TorchSignature:
-        """`arguments` and `results` have the traced value of each leaf."""
+        """`arguments` and `results` have the traced value of each leaf. `unread` numbers keywords to leave out."""
         args, kwargs = pytree.tree_unflatten(range(len(arguments)), exported.call_spec.in_spec)
+        kwargs = {key: x for key, x in kwargs.items() if not (isinstance(x, int) and x in unread)}
         names = exported.module_call_graph[0].signature.forward_arg_names or [f"arg{i}" for i in range(len(args))]
         call = dict(zip(names[: len(args)], args, strict=True)) | kwargs
         paths, _ = pytree.tree_flatten_with_path(call)
