@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 from dataclasses import dataclass
 from math import prod
 from pathlib import Path
@@ -53,7 +54,7 @@ class StoredTensor:
 
 def stored_tensors(path: Path) -> dict[str, StoredTensor]:
     """The tensors of a checkpoint by name. Only headers are read."""
-    if path.is_dir():
+    if os.path.isdir(path):
         path = _checkpoint_in(path)
     return _sharded(path) if path.suffix == ".json" else read_header(path)[0]
 
@@ -78,7 +79,8 @@ def read_header(path: Path) -> tuple[dict[str, StoredTensor], dict[str, str]]:
         try:
             safe_open(path, "np")  # holds the header to the size of the file
         except SafetensorError as error:
-            raise FileError(f"cannot read '{path}': {error}") from None
+            why = str(error).removeprefix("Error while deserializing header: ")
+            raise FileError(f"cannot read '{path}': it is cut short, damaged or not safetensors ({why})") from None
         header = json.loads(file.read(int.from_bytes(start, "little")))
         metadata = header.pop("__metadata__", None) or {}
         data = file.tell()

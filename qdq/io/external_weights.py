@@ -43,7 +43,7 @@ def save_with_weights(module: ModuleOp, path: StrPath, generic: bool = False, de
     new = _weights_path(program, metadata["digest"])
     if not is_plain_name(new.name):
         raise FileError(f"cannot write {program.name!r}: external weights need a name without such characters")
-    was_there = new.exists()
+    was_there = os.path.exists(new)
     try:
         with replacing(path), write_text(path) as stream:
             spellings = {id(weights): f"dense_resource<{names[weights]}> : {weights.type}" for weights in constants}
@@ -91,6 +91,8 @@ class MappedWeights:
 
     def __init__(self, program: StrPath | None, entries: Mapping[str, str]) -> None:
         version, name = entries.get("version"), entries.get("weights", "")
+        if version is None:
+            raise Error("the entry for its external weights has no version")
         if version != VERSION:
             raise Error(f"its external weights have version {version}, and this qdq reads {VERSION}; upgrade qdq")
         if program is None:

@@ -37,7 +37,7 @@ def is_plain_name(name: str) -> bool:
 
 
 def _weights_named_by(program: Path) -> Path | None:
-    if not program.is_file():  # reading a pipe would wait
+    if not os.path.isfile(program):  # reading a pipe would wait
         return None
     with suppress(OSError, Error), open(program, "rb") as file:
         file.seek(max(file.seek(0, os.SEEK_END) - _TRAILER_BYTES, 0))

@@ -110,7 +110,7 @@ def test_missing_foreign_and_cut_weights(saved, tmp_path):
     own, other = weights_of(saved), tmp_path / "other.mlir"
     program(1).save(other, external_weights=True)
     own.write_bytes(own.read_bytes()[:-1])
-    with pytest.raises(qdq.Error, match=re.escape(f"cannot read '{own}'")):
+    with pytest.raises(qdq.Error, match=re.escape(f"cannot read '{own}': it is cut short")):
         qdq.load(saved)
     shutil.copy(weights_of(other), own)
     with pytest.raises(qdq.Error, match="holds other weights"):
@@ -127,6 +127,7 @@ def test_missing_foreign_and_cut_weights(saved, tmp_path):
         ('weights: "', 'weights: "/', "in its own folder"),
         ('weights: "', 'weights: "\\00', "in its own folder"),
         ('version: "1"', 'version: "2"', "upgrade qdq"),
+        ('version: "1", ', "", "has no version"),
         ("<w0>", "<w7>", "has no 'w7'"),
         ("96x", "48x", "has no 'w0' of type"),
     ],
@@ -169,6 +170,9 @@ def test_no_save_gives_what_cannot_be_read(saved):
     before = contents(saved.parent)
     with pytest.raises(qdq.Error, match="without such characters"):
         program().save(saved.with_name("a\\b.mlir"), external_weights=True)
+    for name, is_external in (("a" * 250, True), ("a" * 300, False)):
+        with pytest.raises(qdq.Error, match="name too long"):
+            program().save(saved.with_name(name), external_weights=is_external)
     with pytest.raises(qdq.Error, match="is for weights"):
         program().save(weights_of(saved))
     assert contents(saved.parent) == before
