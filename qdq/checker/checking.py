@@ -20,6 +20,7 @@ from qdq.checker.verdicts import Verdict, Verdicts
 from qdq.frontends.loading import ProgramLike, load, load_program, load_with_samples
 from qdq.io.entries import keep_only, public_functions
 from qdq.io.program import Program
+from qdq.io.progress import progress_bar
 from qdq.io.samples import Samples, SamplesLike
 from qdq.native.support import why_no_kernels
 from qdq_dialect.builtin.module import ModuleOp
@@ -126,9 +127,7 @@ def _check_units(module: ModuleOp, lower: Lower, min_sqnr: float, seed: int, pro
         examples.cache_clear()
     ops: Iterable[Any] = units_of(module)
     if progress:
-        from tqdm import tqdm
-
-        ops = tqdm(ops, "checking", leave=False, unit=" ops", disable=None, delay=0.5)
+        ops = progress_bar(ops, "checking", "ops")
     verdicts = []
     for index, op in enumerate(ops):
         if op.name == REPLACED:
@@ -155,9 +154,10 @@ def _check_functions(
         import_foreign_ops(module)
     if target.chip is not None:
         samples = with_signature_of(program, lowered.module, samples, target)
+    has_several = len(names) > 1
     for name in names:
         source = Side(program.module, name)
-        is_named_alike = name in lowered.module.functions or names[1:]
+        is_named_alike = name in lowered.module.functions or has_several
         other = Side(lowered.module, name if is_named_alike else lowered.module.main.symbol, backend)
         given = None if samples is None or source.function is not program.module.main else Samples(samples, program)
         title, location = f"@{name}", source.function.location
@@ -166,7 +166,7 @@ def _check_functions(
         if fault := _signature_fault(source, other):
             yield Verdict(title, location, "failed", fault)
             continue
-        if backend == "native" and names[1:] and name != "main":
+        if backend == "native" and has_several and name != "main":
             yield Verdict(title, location, "skipped", "because kernels run only from @main; name it with --entry")
             continue
         sink_constants(source.function)
