@@ -84,6 +84,29 @@ def test_a_form_that_tosa_spells_otherwise(name, dtype, tmp_path):
     assert_same(FORMS[name], [X.astype(dtype), INDICES], tmp_path)
 
 
+LEAST, GREATEST = np.int32(-(2**31)), np.int32(2**31 - 1)
+PLANE, STEPS = (1, 2, 2, 1), (1, 1, 1, 1)
+AT_THE_LIMITS = {
+    "a clamp below all bytes": lambda x, i: jnp.minimum(x, -200).astype(np.int8),
+    "a clamp above all bytes": lambda x, i: jnp.maximum(x, 300).astype(np.int8),
+    "a clamp near the least": lambda x, i: jnp.minimum(x * 2 + 1000, LEAST + 5),
+    "a clamp near the greatest": lambda x, i: jnp.maximum(x * 2 - 1000, GREATEST - 5),
+    "numbers that add up beyond the greatest": lambda x, i: jnp.minimum(x, -1) - LEAST,
+    "the least wrapped to an unsigned type": lambda x, i: (jnp.maximum(x, 0) + LEAST).astype(np.uint16),
+    "a sum padded with the least": lambda x, i: lax.pad(x * 2 + 1, LEAST, [(1, 0, 0)] * 4),
+    "a difference padded with the greatest": lambda x, i: lax.pad(x * 2 - 1, GREATEST, [(1, 0, 0)] * 4),
+    "an update with a difference": lambda x, i: lax.dynamic_update_slice(x, x[:1, :2] * 2 - 1, (1, 1, 0, 0)),
+    "max pool of a sum": lambda x, i: window(lax.max, LEAST, PLANE, STEPS, "SAME")(x * 2 + 1, i),
+    "max pool with windows of padding": window(lax.max, LEAST, PLANE, STEPS, EDGES),
+    "max pool with holes": window(lax.max, LEAST, PLANE, STEPS, [(0, 0)] * 4, base_dilation=(1, 2, 1, 1)),
+}
+
+
+@pytest.mark.parametrize("name", AT_THE_LIMITS)
+def test_widened_bytes_meet_numbers_at_the_limits_of_their_type(name, tmp_path):
+    assert_same(lambda x, i: AT_THE_LIMITS[name](x.astype(np.int32), i), [X.astype(np.int8), INDICES], tmp_path)
+
+
 def cnn(x):
     x = jax.nn.relu(convolve(x, weights(0, 3, 3, 3, 16), window_strides=(2, 2)) + 0.1)
     x = lax.reduce_window(x, -np.inf, lax.max, (1, 3, 3, 1), (1, 2, 2, 1), "SAME")

@@ -16,7 +16,7 @@ from qdq_dialect.core.scalars import Array, ScalarType, i1, i8, i16, i32
 from qdq_dialect.ir import Value, shape_of, type_of
 from qdq_passes.rewriting.chip import Unfit
 from qdq_passes.targets.tosa.graph import MOST_DIMENSIONS, Graph, array_of, made_by
-from qdq_passes.targets.tosa.tensors import Operand, Tensor, bounds_of, holds, inverse
+from qdq_passes.targets.tosa.tensors import Operand, Tensor, bounds_of, holds, inverse, narrowest_for
 
 PROPAGATE = OpaqueAttr("#tosa.nan_mode<PROPAGATE>")
 _CONVOLUTIONS = ("conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d")
@@ -36,7 +36,7 @@ def as_tensor(graph: Graph, x: Operand) -> Tensor:
     """A constant takes the narrowest type."""
     if isinstance(x, Tensor):
         return x
-    element = i1 if x.dtype == bool else next(type for type in (i8, i16, i32) if holds(type, bounds_of(x)))
+    element = i1 if x.dtype == bool else narrowest_for(bounds_of(x))
     least = without_repeats(x)
     stored = Tensor.of(graph, graph.constant(least.ravel() if least.ndim > MOST_DIMENSIONS else least, element))
     return replace(stored.reshape(least.shape), shape=x.shape)
@@ -63,6 +63,7 @@ def settled(x: Tensor, element: ScalarType) -> Tensor:
 
 
 def _in_32_bits(x: Tensor) -> Value:
+    """The `value` of `x` in i32, with its clamp done and its number added."""
     graph, wide = x.graph, settled(x.computed(x.value), i32)
 
     def with_number(name: str, value: Value, number: int, **properties: Any) -> Value:
@@ -73,9 +74,12 @@ def _in_32_bits(x: Tensor) -> Value:
         value = with_number("maximum", value, low, nan_mode=PROPAGATE)
     if high < x.element.max:
         value = with_number("minimum", value, high, nan_mode=PROPAGATE)
-    return (
-        (_with_bias(graph, value, np.array([x.offset])) or with_number("add", value, x.offset)) if x.offset else value
-    )
+    rest = x.offset
+    while rest:  # numbers that were put off may add up to more than one constant holds
+        part = min(max(rest, i32.min), i32.max)
+        value = _with_bias(graph, value, np.array([part])) or with_number("add", value, part)
+        rest -= part
+    return value
 
 
 def converted(x: Tensor, element: ScalarType) -> Tensor:
@@ -86,6 +90,8 @@ def converted(x: Tensor, element: ScalarType) -> Tensor:
         return x
     if not fits and element.bits != storage.bits:
         raise Unfit(f"TOSA cannot wrap to {element}")
+    if offset and x.bounds[0] - offset < i32.min and not made_by(x.value, "rescale"):
+        x = apply(x.graph, "bitwise_and", [x, np.broadcast_to(element.max, x.shape)])  # or `x - offset` may overflow
     return settled(x.plus(-offset), storage).plus(offset)
 
 

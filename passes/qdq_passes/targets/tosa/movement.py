@@ -13,10 +13,11 @@ from qdq_dialect.builtin.attributes import IntAttr
 from qdq_dialect.builtin.types import Shape
 from qdq_dialect.core.scalars import ScalarType, i1, i8, i16, i32
 from qdq_dialect.ir import Value, shape_of, type_of
+from qdq_passes.rewriting import intervals
 from qdq_passes.rewriting.chip import Unfit
 from qdq_passes.targets.tosa.elementwise import add, as_tensor, in_one_type, multiply, settled
 from qdq_passes.targets.tosa.graph import Graph
-from qdq_passes.targets.tosa.tensors import Operand, Tensor, holds, inverse
+from qdq_passes.targets.tosa.tensors import Operand, Tensor, inverse, narrowest_for
 
 _MOST_JOINED = 64
 
@@ -69,8 +70,8 @@ def pad(x: Tensor, fill: int, low: Sequence[int], high: Sequence[int], interior:
     edges = [(max(first, 0), max(last, 0)) for first, last in zip(low, high, strict=True)]
     if any(map(any, edges)):
         if not x.bounds[0] <= fill <= x.bounds[1]:
-            bounds = min(x.bounds[0], fill), max(x.bounds[1], fill)
-            x = settled(x, next(type for type in map(ScalarType.integer, (8, 16, 32)) if holds(type, bounds)))
+            least, greatest = intervals.union([x.bounds, (fill, fill)])
+            x = settled(x, narrowest_for((max(least, i32.min), min(greatest, i32.max))))
         x, graph = x.whole(), x.graph
         padding = graph.sizes([size for dim in x.inverse_order for size in edges[dim]])
         shape = _in_memory(x, [size + sum(pair) for size, pair in zip(x.shape, edges, strict=True)])

@@ -179,7 +179,7 @@ def _update(graph: Graph, op: Op, x: Operand, update: Operand, *starts: Operand)
     low = _starts(op, starts, update.shape)
     high, new = (np.subtract(x.shape, update.shape) - low).tolist(), as_tensor(graph, update)
     is_new = np.pad(np.ones(update.shape, bool), list(zip(low, high, strict=True))) if low else np.ones((), bool)
-    return _select(graph, op, is_new, movement.pad(new, new.bounds[0], low, high), x)
+    return _select(graph, op, is_new, movement.pad(new, new.filler, low, high), x)
 
 
 def _convolution(graph: Graph, op: hlo.ConvolutionOp, lhs: Operand, rhs: Operand) -> Tensor:

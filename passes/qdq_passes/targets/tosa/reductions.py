@@ -58,18 +58,26 @@ def pool(
     image = x.transpose(order).reshape([*sizes, prod(x.shape[dim] for dim in channels)])
     planar = window_of([SINGLE_TAP] * len(ones) + [steps[dim] for dim in spatial])
     kernel = (*ones, *(taps[dim] for dim in spatial))
+    pooled: Tensor | None
     if is_sum:
         pooled = convolve(image, np.ones((image.shape[-1], *kernel, 1), np.int8), planar, image.shape[-1])
     else:
         pooled = _maximum(image, kernel, planar, initial)
+        if pooled is None:
+            return _by_slices(x, taps, window, shape, initial, combine)
     return pooled.reshape([shape[dim] for dim in order]).transpose(inverse(order))
 
 
-def _maximum(image: Tensor, taps: Shape, window: Window, initial: int) -> Tensor:
-    """TOSA's padding takes no part, and so stands for the initial value unless a window has nothing else."""
+def _maximum(image: Tensor, taps: Shape, window: Window, initial: int) -> Tensor | None:
+    """A `max_pool2d`; `None` if padding with the initial value needs i32, which that op does not take.
+
+    TOSA's padding takes no part, and so stands for the initial value unless a window has nothing else.
+    """
     image, padding, counts = fitted_to_windows(image, taps, window, initial)
     if any(edge >= taps[index // 2] for index, edge in enumerate(padding)):
         image, padding = pad(image, initial, [0, *padding[::2], 0], [0, *padding[1::2], 0]), [0] * 4
+    if image.element is i32:
+        return None
     shape, graph = (image.shape[0], *counts, image.shape[-1]), image.graph
     properties = {"kernel": taps, "stride": window.strides, "pad": tuple(padding), "nan_mode": PROPAGATE}
     return image.moved(graph.like("max_pool2d", image.whole().viewed(), shape=shape, **properties))

@@ -13,9 +13,10 @@ import numpy as np
 
 from qdq_dialect.builtin.dense import without_repeats
 from qdq_dialect.builtin.types import Shape
-from qdq_dialect.core.scalars import Array, ScalarType
+from qdq_dialect.core.scalars import Array, ScalarType, i8, i16, i32
 from qdq_dialect.ir import Value, shape_of, type_of
 from qdq_passes.rewriting import intervals
+from qdq_passes.rewriting.chip import Unfit
 from qdq_passes.rewriting.intervals import Interval
 from qdq_passes.targets.tosa.graph import MOST_DIMENSIONS, Graph
 
@@ -43,7 +44,13 @@ class Tensor:
 
     @property
     def bounds(self) -> Interval:
+        """The least and the greatest element. They may lie beyond i32, though no value of the source does."""
         return self.limits or (self.element.min + self.offset, self.element.max + self.offset)
+
+    @property
+    def filler(self) -> int:
+        """A number to pad with where any will do. It needs no wider type, and adding the offset does not overflow."""
+        return max(self.bounds[0], i32.min)
 
     @property
     def own_shape(self) -> Shape:
@@ -59,8 +66,13 @@ class Tensor:
         return replace(self, offset=self.offset + number, limits=limits)
 
     def clamped(self, low: int, high: int) -> Tensor:
+        """With a clamp, which is put off. Less the offset, its limits always lie within the type of `value`."""
         least, greatest = (min(max(bound, low), high) for bound in self.bounds)
-        return self if (least, greatest) == self.bounds else replace(self, limits=(least, greatest))
+        if (least, greatest) == self.bounds:
+            return self
+        # A clamp beyond all that the type holds gives one number: the nearest that it does hold, plus the rest.
+        nearest = min(max(least - self.offset, self.element.min), self.element.max)
+        return replace(self, offset=least - nearest, limits=(least, greatest))
 
     def computed(self, value: Value) -> Tensor:
         """For a result that is laid out as this tensor's `value` is."""
@@ -149,6 +161,14 @@ def inverse(order: Sequence[int]) -> list[int]:
 
 def bounds_of(x: Operand) -> Interval:
     return x.bounds if isinstance(x, Tensor) else intervals.of(without_repeats(x))
+
+
+def narrowest_for(bounds: Interval) -> ScalarType:
+    """The narrowest integer type of TOSA that holds `bounds`."""
+    for element in (i8, i16, i32):
+        if holds(element, bounds):
+            return element
+    raise Unfit("TOSA's integer profile has no number beyond i32")
 
 
 def holds(element: ScalarType, bounds: Interval) -> bool:
