@@ -47,7 +47,7 @@ func.func @a_group_to_a_row() -> tensor<4x2xf32> {
 // CHECK:       stablehlo.reshape
 func.func @views_that_stay(%p: tensor<2x2xi8>, %q: tensor<2x4xi8>, %s: tensor<1x2xf32>) -> (tensor<4x2xf32>, tensor<8xf32>) {
   %0 = "qdq.block_dequantize"(%p, %s) <{block_shape = array<i64: 1, 2>, packed = true}> : (tensor<2x2xi8>, tensor<1x2xf32>) -> !f
-  // WHY: lift-view-above-blocks declined: the packed integers are not a constant
+  // WHY: lift-view-above-blocks declined: the packed integers are not a constant that can be written out
   %1 = stablehlo.transpose %0, dims = [1, 0] : (!f) -> tensor<4x2xf32>
   %2 = "qdq.block_dequantize"(%q, %s) <{block_shape = array<i64: 1, 2>}> : (tensor<2x4xi8>, tensor<1x2xf32>) -> !f
   // WHY: lift-view-above-blocks declined: the blocks do not survive the reshape
@@ -81,7 +81,7 @@ func.func @calls_that_stay(%x: !f) -> (!f, !f, !f, !f, !f, !f) {
   %0 = stablehlo.composite "quant.fake_quant" {decomposition = @made, composite_attributes = {block_shape = [2]}} : () -> !f
   // expected-warning @+1 {{its scale is computed at run time}}
   %1 = stablehlo.composite "quant.fake_quant" %x {decomposition = @f, composite_attributes = {dtype = "i8", block_shape = [2]}} : (!f) -> !f
-  // expected-warning @+1 {{its blocks do not tile tensor<4xf32>, or its integers have more than 16 bits}}
+  // expected-warning @+1 {{its blocks do not tile tensor<4xf32>}}
   %2 = stablehlo.composite "quant.fake_quant" %x {decomposition = @f, composite_attributes = {dtype = "i8", block_shape = [3], scale = 1.0}} : (!f) -> !f
   // expected-warning @+1 {{its scale of shape [3] has no entry for each block}}
   %3 = stablehlo.composite "quant.fake_quant" %x {decomposition = @f, composite_attributes = {dtype = "i8", block_shape = [2], scale = [1.0, 2.0, 3.0]}} : (!f) -> !f
@@ -105,4 +105,33 @@ func.func @rows_of_a_dynamic_type() -> tensor<4xf32> {
   %0 = stablehlo.uniform_dequantize %q : (!rows) -> tensor<2x?xf32>
   %1 = stablehlo.reshape %0 : (tensor<2x?xf32>) -> tensor<4xf32>
   return %1 : tensor<4xf32>
+}
+
+// -----
+
+!f = tensor<4xf32>
+
+func.func @calls_past_a_limit(%x: !f) -> (!f, !f, !f) {
+  // expected-warning @+1 {{its storage type is i32, and integers in blocks have at most 16 bits}}
+  %0 = stablehlo.composite "quant.fake_quant" %x {decomposition = @f, composite_attributes = {dtype = "i32", block_shape = [2], scale = 1.0}} : (!f) -> !f
+  // expected-warning @+1 {{its blocks do not tile tensor<4xf32>}}
+  %1 = stablehlo.composite "quant.fake_quant" %x {decomposition = @f, composite_attributes = {dtype = "i8", block_shape = [0x7F800000 : f32], scale = 1.0}} : (!f) -> !f
+  // expected-warning @+1 {{its scale repeats one number more than 67,108,864 times}}
+  %2 = stablehlo.composite "quant.fake_quant" %x {decomposition = @f, composite_attributes = {dtype = "i8", block_shape = [2],
+    scale = dense<1.0> : tensor<1099511627776xf32>}} : (!f) -> !f
+  return %0, %1, %2 : !f, !f, !f
+}
+func.func private @f(!f) -> !f
+
+// -----
+
+!q = tensor<1099511627776xi4>
+!f = tensor<1099511627776xf32>
+
+// CHECK-LABEL: @a_huge_splat_is_not_packed
+// CHECK:       stablehlo.constant dense<3> : tensor<1099511627776xi4>
+func.func @a_huge_splat_is_not_packed(%s: tensor<1xf32>) -> !f {
+  %q = stablehlo.constant dense<3> : !q
+  %0 = "qdq.block_dequantize"(%q, %s) <{block_shape = array<i64: 2>}> : (!q, tensor<1xf32>) -> !f
+  return %0 : !f
 }

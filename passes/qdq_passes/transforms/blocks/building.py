@@ -13,7 +13,9 @@ from qdq_dialect.core.scalars import Array, ScalarType, f32, f64, i8, i32, ui8
 from qdq_dialect.fused import BlockDequantizeOp, BlockQuantizeOp, Blocks
 from qdq_dialect.ir import Value, producer, quantized, type_of
 from qdq_dialect.quant.blocks import PACKED_BITS, pack
+from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_dialect.stablehlo.views import dequantized
+from qdq_passes.analysis import budgets
 from qdq_passes.rewriting.expression import ExprBuilder
 
 
@@ -35,6 +37,14 @@ def build_quantize(
     type = type_of(real).with_element(storage)
     stored = build.make(BlockQuantizeOp, [real, *parameters], type, block_shape=block_shape, limits=limits).value
     return Blocks(stored, parameters[0], parameters[1] if parameters[1:] else None, block_shape, type.shape)
+
+
+def packable_constant(value: Value) -> Array | None:
+    """The compact array of a constant, unless it is a splat or a broadcast that is too large to write out."""
+    array = constant_array(value)
+    if array is None or type_of(value).size > max(array.size, budgets.PRECOMPUTED_ELEMENTS):
+        return None
+    return array
 
 
 def with_constant_integers(build: ExprBuilder, blocks: Blocks, integers: Array, storage: ScalarType) -> Blocks:

@@ -14,12 +14,13 @@ from qdq_dialect.builtin.types import Shape, TensorType
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.quant import QuantizedType
+from qdq_passes.analysis import budgets
 from qdq_passes.rewriting import Declined
 
 NOT_QUANTIZATION = Declined("it is no spelling of quantization")
 """The one reason to decline that gives no warning."""
 
-_INTEGER_NAME = re.compile(r"(u|ui|uint|i|si|int)(\d+)")
+_INTEGER_NAME = re.compile(r"(u|ui|uint|i|si|int)(\d{1,2})")
 _STORAGE_BITS = (2, 4, 8, 16, 32)
 
 
@@ -135,6 +136,8 @@ def read_array(attributes: Mapping[str, Attribute], key: str) -> Array:
     """From a dense attribute, a list or one number. It is empty if the attribute is absent."""
     attribute = attributes.get(key, ArrayAttr(()))
     if isinstance(attribute, DenseAttr) and not attribute.type.stored.is_complex:
+        if attribute.is_splat and attribute.type.size > budgets.PRECOMPUTED_ELEMENTS:
+            raise Unconvertible(f"its {key} repeats one number more than {budgets.PRECOMPUTED_ELEMENTS:,} times")
         return attribute.array.astype(np.float64)
     items = attribute.data if isinstance(attribute, Data) and isinstance(attribute.data, tuple) else (attribute,)
     numbers = [item.data if isinstance(item, IntAttr | FloatAttr | BoolAttr) else item for item in items]

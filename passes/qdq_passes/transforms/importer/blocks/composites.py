@@ -46,7 +46,8 @@ class ImportBlockComposite(Pattern[hlo.CompositeOp, None]):
             name: I64Array(value.array.tolist()) if _is_short_vector(value) else value
             for name, value in op.get("composite_attributes", {}).items()
         }
-        made = build.op(_KINDS[op.composite_name.data], op.inputs, types_of(op.outputs), **properties)
+        kind = _KINDS[op.composite_name.data]
+        made = build.insert(kind.make(op.inputs, types_of(op.outputs), properties, location=op.location))
         verify_op(made)
         return made.outputs
 
@@ -95,22 +96,32 @@ def _read(op: hlo.CompositeOp) -> _Found:
     attributes, real = op.get("composite_attributes"), op.outputs[0].type if len(op.outputs) == 1 else None
     if not op.inputs or op.inputs[-1].type is not real or not isinstance(real, TensorType) or not real.stored.is_float:
         raise Unconvertible("it must take a float tensor, and give one of the same type")
-    storage, block_shape = read_storage_type(attributes.get("dtype")), read_array(attributes, "block_shape")
+    storage = read_storage_type(attributes.get("dtype"))
+    if storage.bits > 16:
+        raise Unconvertible(f"its storage type is {storage}, and integers in blocks have at most 16 bits")
     scales, zero_points = read_array(attributes, "scale"), read_array(attributes, "zero_point")
     if not scales.size:
         raise Unconvertible("its scale is computed at run time")
-    is_tiling = block_shape.shape == (real.rank,) and (block_shape >= 1).all() and not (block_shape % 1).any()
-    if not is_tiling or np.remainder(real.shape, block_shape).any() or storage.bits > 16:
-        raise Unconvertible(f"its blocks do not tile {real}, or its integers have more than 16 bits")
+    block_shape = _tiling(read_array(attributes, "block_shape"), real)
     grid = np.floor_divide(real.shape, block_shape)
     scales, zero_points = _on_grid("scale", scales, grid), _on_grid("zero point", zero_points, grid)
     limits = storage_limits(attributes, storage, zero_points)
     if not storage.min <= limits[0] <= 0 <= limits[1] <= storage.max:
         raise Unconvertible(f"its range, {limits[0]} to {limits[1]}, does not hold 0 or does not lie within {storage}")
-    return _Found(tuple(map(int, block_shape)), scales, zero_points, storage, limits)
+    return _Found(block_shape, scales, zero_points, storage, limits)
+
+
+def _tiling(sizes: Array, real: TensorType) -> Shape:
+    """`sizes` as the shape of a block. It raises unless such blocks tile `real`."""
+    if sizes.shape == (real.rank,) and all(size.is_integer() and 1 <= size <= i64.max for size in sizes.tolist()):
+        block_shape = tuple(map(int, sizes))
+        if not any(size % block for size, block in zip(real.shape, block_shape, strict=True)):
+            return block_shape
+    raise Unconvertible(f"its blocks do not tile {real}")
 
 
 def _on_grid(name: str, array: Array, grid: Array) -> Array:
+    """A scale or a zero point, in the rank of `grid`, which counts the blocks. One that is absent is 0."""
     if array.size <= 1:
         array = np.full((1,) * len(grid), array.sum())
     if array.ndim != len(grid) or not ((array.shape == grid) | np.equal(array.shape, 1)).all():

@@ -8,6 +8,7 @@ from qdq_dialect.builtin.sub_channel import SubChannelTensorType
 from qdq_dialect.builtin.types import FunctionType, TensorType
 from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.core.errors import Error
+from qdq_dialect.core.scalars import i64
 from qdq_dialect.fused import Blocks
 from qdq_dialect.ir import Op, Value, blocks_of, erase, replace_uses, set_type, type_of, walk
 from qdq_dialect.stablehlo.casts import CastOp, DequantizeCastOp, QuantizeCastOp
@@ -18,7 +19,7 @@ from qdq_passes.transforms.importer.casts import retyped
 
 
 def import_sub_channel_types(module: ModuleOp) -> None:
-    """An op other than a cast, a call or a return that has such a type is an error."""
+    """Replace each such type. An op other than a cast, a call or a return that has one is an error."""
     found = {op: types for op in walk(module) if (types := _sub_channel_types(op))}
     for op in found:
         if not isinstance(op, CastOp | FuncOp | CallOp | ReturnOp):
@@ -50,9 +51,22 @@ def _stored(type: Type) -> Type:
     return TensorType(type.shape, type.element.listed.storage) if isinstance(type, SubChannelTensorType) else type
 
 
+def _why_no_blocks(op: CastOp, type: SubChannelTensorType) -> str | None:
+    """Why no op for blocks stands for a quantize or a dequantize of `type`, if none does."""
+    listed = type.element.listed
+    if listed.bits not in (2, 4, 8, 16):
+        return f"its storage type is {listed.storage}, and integers in blocks have 2, 4, 8 or 16 bits"
+    if isinstance(op, QuantizeCastOp) and not listed.storage_min <= 0 <= listed.storage_max:
+        return f"its range, {listed.storage_min} to {listed.storage_max}, does not hold 0"
+    return "its blocks add up to a size beyond 64 bits" if max(type.sizes) > i64.max else None
+
+
 def _replacement(op: CastOp, type: SubChannelTensorType, build: Builder) -> Value:
     if not isinstance(op, QuantizeCastOp | DequantizeCastOp):
         return retyped(op.inputs[0], type_of(op.output), build)
+    why = _why_no_blocks(op, type)
+    if why:
+        raise Error(f"{op.name} of a sub-channel type cannot be imported: {why}", op.location)
     listed, grid = type.element.listed, type.element.grid
     data = build.expr(op.inputs[0]).cast(type_of(op.inputs[0]).with_shape(type.sizes)).value
     scales, zero_points = constant_parameters(build, listed.scales.reshape(grid), listed.zero_points.reshape(grid))

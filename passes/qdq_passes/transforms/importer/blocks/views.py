@@ -10,9 +10,8 @@ from qdq_dialect.core.scalars import ScalarType
 from qdq_dialect.fused import BlockDequantizeOp, Blocks
 from qdq_dialect.ir import Op, Value, producer, shape_of, type_of
 from qdq_dialect.quant.blocks import PACKED_BITS, reshaped_blocks, unpack
-from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.rewriting import Builder, Declined, Expr, Pattern
-from qdq_passes.transforms.blocks.building import build_dequantize, with_constant_integers
+from qdq_passes.transforms.blocks.building import build_dequantize, packable_constant, with_constant_integers
 from qdq_passes.transforms.importer.parameters import NOT_QUANTIZATION
 
 
@@ -25,8 +24,8 @@ class LiftViewAboveBlocks(Pattern[Op, tuple[Blocks, Shape]]):
         if not isinstance(source, BlockDequantizeOp):
             return NOT_QUANTIZATION
         blocks = source.blocks
-        if blocks.is_packed and constant_array(blocks.stored) is None:
-            return Declined("the packed integers are not a constant")
+        if blocks.is_packed and packable_constant(blocks.stored) is None:
+            return Declined("the packed integers are not a constant that can be written out")
         if isinstance(op, hlo.TransposeOp):
             return blocks, tuple(blocks.block_shape[dim] for dim in op.permutation.data)
         runs = tuple(map(blocks.run_along, range(len(blocks.shape))))
@@ -49,14 +48,13 @@ class LiftViewAboveBlocks(Pattern[Op, tuple[Blocks, Shape]]):
         scales, *zero_points = (viewed(build.expr(x), old.block_shape, block_shape).value for x in old.parameters)
         new = Blocks(old.stored, scales, next(iter(zero_points), None), block_shape, shape)
         stored, elements = build.expr(old.stored), ((1,) * len(old.shape), (1,) * len(shape))
-        if (packed := constant_array(old.stored) if old.is_packed else None) is None:
+        packed = packable_constant(old.stored) if old.is_packed else None
+        if packed is None:
             new = new._replace(stored=viewed(stored, *elements).value)
         else:
             integers = build.constant(unpack(np.broadcast_to(packed, stored.shape), old.shape[-1]), stored.element)
-            known, storage = (
-                viewed(integers, *elements).known,
-                ScalarType.integer(PACKED_BITS, stored.element.is_unsigned),
-            )
+            known = viewed(integers, *elements).known
             assert known is not None
+            storage = ScalarType.integer(PACKED_BITS, stored.element.is_unsigned)
             new = with_constant_integers(build, new, known, storage)
         return build_dequantize(build, new, type_of(op.output).stored)

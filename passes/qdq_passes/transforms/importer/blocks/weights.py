@@ -10,12 +10,11 @@ from qdq_dialect.fused import BlockDequantizeOp, BlockQuantizeOp, Blocks
 from qdq_dialect.ir import Value, producer, quantized, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.quant.blocks import PACKED_BITS
-from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_dialect.stablehlo.views import dequantized
 from qdq_passes.analysis.evaluation import evaluate_ops
 from qdq_passes.analysis.movement import follow_axis
 from qdq_passes.rewriting import Builder, Declined, Pattern
-from qdq_passes.transforms.blocks.building import build_dequantize, constant_parameters, with_constant_integers
+from qdq_passes.transforms.blocks.building import build_dequantize, constant_parameters, packable_constant, with_constant_integers
 from qdq_passes.transforms.importer.parameters import NOT_QUANTIZATION
 
 
@@ -29,12 +28,12 @@ class StoreBlockWeights(Pattern[BlockDequantizeOp, tuple[Array, ScalarType]]):
         if type.size <= 0 or not type.rank:
             return NOT_QUANTIZATION
         if isinstance(source, BlockQuantizeOp):
-            known = {x: array for x in source.inputs if (array := constant_array(x)) is not None}
+            known = {x: array for x in source.inputs if (array := packable_constant(x)) is not None}
             if not all(x in known for x in source.inputs) or op.get("packed"):
                 return NOT_QUANTIZATION
             given = {x: np.broadcast_to(array, type_of(x).shape) for x, array in known.items()}
             return evaluate_ops([source], given)[op.data], type.stored
-        integers = constant_array(op.data) if type.stored.bits <= PACKED_BITS else None
+        integers = packable_constant(op.data) if type.stored.bits <= PACKED_BITS else None
         return NOT_QUANTIZATION if integers is None else (integers, type.stored)
 
     def rewrite(self, op: BlockDequantizeOp, found: tuple[Array, ScalarType], build: Builder) -> Value:
@@ -51,7 +50,7 @@ class ImportGroupRows(Pattern[hlo.ReshapeOp, tuple[Array, QuantizedType]]):
         element = None if stored is None else quantized(stored)
         if stored is None or element is None or element.axis is None or element.bits > PACKED_BITS:
             return NOT_QUANTIZATION
-        integers = constant_array(stored) if follow_axis(op, element.axis) is None else None
+        integers = packable_constant(stored) if follow_axis(op, element.axis) is None else None
         return NOT_QUANTIZATION if integers is None or type_of(op.operand).size <= 0 else (integers, element)
 
     def rewrite(self, op: hlo.ReshapeOp, found: tuple[Array, QuantizedType], build: Builder) -> Value:
