@@ -8,11 +8,11 @@ from typing import ClassVar
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp, UnknownOp
 from qdq_dialect.builtin.types import TensorType
-from qdq_dialect.core.scalars import f32
 from qdq_dialect.ir import Op, quantized, type_of
 from qdq_passes.rewriting import Builder, Declined, Expr, Pattern, apply_patterns
 from qdq_passes.rewriting.journal import Journal
 from qdq_passes.rewriting.passes import Pass
+from qdq_passes.transforms.expand_newer_ops import in_f32_at_least
 
 
 class SineOverCosine(Pattern[Op, None]):
@@ -29,11 +29,7 @@ class SineOverCosine(Pattern[Op, None]):
         element = quantized(op.inputs[0])
         if element is not None:
             x = build.make(hlo.UniformDequantizeOp, [x], x.type.with_element(element.expressed))
-        if x.element.is_complex:
-            tan = _complex_tan(x)
-        else:
-            wide = x.to(f32) if x.element.bits < 32 else x
-            tan = _tan(wide).to(x.element)
+        tan = _complex_tan(x) if x.element.is_complex else _tan(in_f32_at_least(x)).to(x.element)
         return build.make(hlo.UniformQuantizeOp, [tan], result) if result.has_quantized else tan.cast(result)
 
 

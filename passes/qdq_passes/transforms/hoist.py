@@ -2,23 +2,9 @@
 
 from __future__ import annotations
 
-from xdsl.ir import Region
-
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.value_kinds import is_discrete, is_float
-from qdq_dialect.ir import (
-    Op,
-    Value,
-    clone_region,
-    erase,
-    ops_of,
-    producer,
-    quantized,
-    replace_uses,
-    set_type,
-    shape_of,
-    type_of,
-)
+from qdq_dialect.ir import Op, Value, erase, producer, quantized, replace_uses, shape_of, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.constant_values import is_constant, real_constant
 from qdq_dialect.stablehlo.views import dequantized
@@ -29,6 +15,7 @@ from qdq_passes.layers.pools import chooses_elements
 from qdq_passes.rewriting import Builder
 from qdq_passes.rewriting.constants import quantized_constant
 from qdq_passes.rewriting.greedy import erase_with_feeders
+from qdq_passes.transforms.choosing_bodies import quantized_body
 
 # With floats, a quantize stays below these: it would work on elements that they leave out.
 _PICKS = (hlo.SliceOp, hlo.DynamicSliceOp, hlo.RealDynamicSliceOp, hlo.GatherOp, hlo.DynamicGatherOp, hlo.ScatterOp)
@@ -49,7 +36,8 @@ class Hoister:
         pending, settled = [quantize], []
         while pending:
             op = pending.pop()
-            if (new := self._step(op, pending, above_choice and op is quantize)) is None:
+            new = self._step(op, pending, above_choice and op is quantize)
+            if new is None:
                 settled.append(op)
                 continue
             source = producer(op.inputs[0])
@@ -60,9 +48,14 @@ class Hoister:
         return settled
 
     def _step(self, quantize: Op, pending: list[Op], above_choice: bool) -> Value | None:
+        """Move `quantize` above one op, and give the value that replaces it; `None` if it stays.
+
+        The quantizes that this makes join `pending`.
+        """
         (value,), element = quantize.inputs, quantized(quantize.output)
         assert element is not None
-        if (stored := dequantized(value)) is not None and stored.type is quantize.output.type:
+        stored = dequantized(value)
+        if stored is not None and stored.type is quantize.output.type:
             return stored
         op = producer(value)
         if op is None or op.parent is None:
@@ -70,11 +63,14 @@ class Hoister:
         if (value, element) in self._hoisted and self._hoisted[value, element].owner.parent is not None:
             return self._hoisted[value, element]
         data = [x for x in op.inputs if is_float(x)] if above_choice and isinstance(op, CHOICES) else self._data(op)
-        if not data or (is_shared(value) and self._has_float) or (before := _before(op, element)) is None:
+        if not data or (is_shared(value) and self._has_float):
+            return None
+        before = _before(op, element)
+        if before is None:
             return None
         build = Builder(op)
         made = {x: _quantize(build, x, before, pending) for x in dict.fromkeys(data)}
-        regions = [_retyped(region, element) for region in op.regions]
+        regions = [quantized_body(op, {0: element})] if op.regions else []
         moved = build.like(op, [made.get(x, x) for x in op.inputs], [quantize.output.type], regions)
         moved.attributes = dict(op.attributes)
         self._hoisted[value, element] = moved.output
@@ -101,14 +97,6 @@ def _before(op: Op, element: QuantizedType) -> QuantizedType | None:
             if follow_axis(op, axis) == element.axis:
                 return element.replace(axis=axis)
     return None
-
-
-def _retyped(body: Region, element: QuantizedType) -> Region:
-    """A copy of a body that only picks among its arguments, on values of type `element`."""
-    copy = clone_region(body, {})
-    for value in (*copy.block.args, *(result for op in ops_of(copy.block) for result in op.outputs)):
-        set_type(value, element_like(value, element))
-    return copy
 
 
 def _quantize(build: Builder, value: Value, element: QuantizedType, pending: list[Op]) -> Value:

@@ -9,10 +9,11 @@ from typing import ClassVar
 from qdq_dialect.builtin.func import CallOp, FuncOp
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.location import Location, Origin
-from qdq_dialect.ir import Op, Value, blocks_of, clone, erase, insert, ops_of, replace_uses, walk
+from qdq_dialect.ir import Op, blocks_of, erase, replace_uses, walk
 from qdq_passes.analysis import budgets
 from qdq_passes.analysis.calls import callee_of, is_entry, modules_in, recursive_functions, symbols_under
 from qdq_passes.analysis.graphs import postorder
+from qdq_passes.rewriting.builder import Builder, inline_block
 from qdq_passes.rewriting.journal import Journal
 from qdq_passes.rewriting.passes import Pass
 from qdq_passes.transforms.cleanup import remove_unused_functions
@@ -111,19 +112,13 @@ def _nesting(op: Op) -> int:
 
 def _splice(site: Op, callee: FuncOp) -> list[Op]:
     """Replace `site` by a copy of the body of `callee`. Returns the new ops, nested ones too."""
-    assert site.parent is not None
-    mapping: dict[Value, Value] = dict(zip(callee.block.args, site.inputs, strict=True))
-    *body, end = ops_of(callee.block)
-    copies: list[Op] = []
-    for op in body:
-        copy = clone(op, mapping)
-        insert(copy, site.parent, site)
-        copies.extend(walk(copy) if copy.regions else (copy,))
+    build = Builder(site)
+    results = tuple(inline_block(callee.block, build, site.inputs))
+    copies = [copy for op in build.created for copy in walk(op)]
     caller = site.location.origin
     if caller is not None:
         for copy in copies:
             copy.location = _called_from(copy.location, caller)
-    results = tuple(mapping[returned] for returned in end.inputs)
     if site.attributes and results:
         for copy in copies:
             if copy.outputs == results:  # it stands for the call, so it takes attributes such as `mhlo.sharding`

@@ -12,7 +12,7 @@ from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.core.scalars import i32, i64, ui32, ui64
 from qdq_dialect.ir import Op, Value, blocks_of, set_type, type_of, walk
-from qdq_passes.analysis.shapes import ShapeAnalysis
+from qdq_passes.analysis.shapes import ShapeAnalysis, is_assertion
 from qdq_passes.rewriting import LoweringError
 
 _NARROW = {i64: i32, ui64: ui32}
@@ -24,15 +24,22 @@ _GROW = (hlo.AddOp, hlo.SubtractOp, hlo.MultiplyOp, hlo.PowerOp, hlo.AbsOp, hlo.
 
 
 def narrow_integers(module: ModuleOp) -> None:
-    """Warns if a value might not fit. Raises `LoweringError` where one does not, or where the width matters."""
+    """Give each 64-bit integer of `module` 32 bits, in the signatures too.
+
+    Warns if a value might not fit. Raises `LoweringError` where one does not, or where the width matters.
+    """
     ops = [op for op in walk(module) if any(map(_is_wide, (*op.inputs, *_defined_by(op))))]
-    if faults := [(op, f"{why}, and the chip's widest integer has 32 bits") for op in ops if (why := _why_wide(op))]:
+    if not ops:
+        return
+    reasons = {op: _why_wide(op) for op in ops}
+    faults = [(op, f"{why}, and the chip's widest integer has 32 bits") for op, why in reasons.items() if why]
+    if faults:
         raise LoweringError(faults)
-    shapes = ShapeAnalysis(module) if ops else None
-    doubtful = (op for op in ops if _takes_wide(op) or (_may_grow(op) and shapes and not shapes.is_shape_op(op)))
-    if (first := next(doubtful, None)) is not None:
+    shapes = ShapeAnalysis(module)
+    doubtful = [op for op in ops if _takes_wide(op) or (_may_grow(op) and not shapes.is_shape_op(op))]
+    if doubtful:
         message = "64-bit integers become 32-bit ones for this chip, in the signature too; their values must fit"
-        warnings.warn(QdqWarning(message, first.location), stacklevel=2)
+        warnings.warn(QdqWarning(message, doubtful[0].location), stacklevel=2)
     for op in ops:
         for value in filter(_is_wide, _defined_by(op)):
             set_type(value, type_of(value).with_element(_NARROW[type_of(value).stored]))
@@ -40,7 +47,7 @@ def narrow_integers(module: ModuleOp) -> None:
             type = type_of(op.output)
             array = compact(op.value.array).clip(type.stored.min, type.stored.max)
             op.value = DenseAttr.of(array, type.stored, type.shape)
-    for op in walk(module) if ops else ():
+    for op in walk(module):
         if isinstance(op, FuncOp) and not op.is_declaration:
             op.update_signature()
 
@@ -69,6 +76,5 @@ def _why_wide(op: Op) -> str | None:
         wide, array = type_of(op.output).stored, compact(op.array)
         narrow, is_limit = _NARROW[wide], np.isin(array, (wide.min, wide.max))  # a limit stands for no bound at all
         return None if (is_limit | ((narrow.min <= array) & (array <= narrow.max))).all() else "holds a 64-bit number"
-    is_assertion = op.get("call_target_name") == "shape_assertion"
-    is_opaque = isinstance(op, (*_NEED_ALL_BITS, CallOp)) and not is_assertion
+    is_opaque = isinstance(op, (*_NEED_ALL_BITS, CallOp)) and not is_assertion(op)
     return "needs all of its 64 bits" if is_opaque else None

@@ -11,7 +11,7 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import DYNAMIC, TensorType
 from qdq_dialect.core.scalars import Array, ScalarType
-from qdq_dialect.ir import Op, Value, producer, quantized, region_of, shape_of, type_of
+from qdq_dialect.ir import Op, Value, producer, quantized, shape_of, type_of
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo import shapes
 from qdq_dialect.stablehlo.constant_values import constant_number
@@ -158,10 +158,7 @@ class SinkBelowMaxPool(Pattern[Op, Sinking]):
         return Sinking(decoding, element, [stored, integer])
 
     def rewrite(self, op: Op, found: Sinking, build: Builder) -> Value:
-        result, scalar = type_of(op.output), TensorType((), found.element)
-        body = region_of(argument_types=(scalar, scalar))
-        inner = Builder.at_end(body.block, op.location)
-        inner.op(hlo.ReturnOp, [inner.make(hlo.MaximumOp, body.block.args, scalar)], ())
+        result, body = type_of(op.output), build.reducer(hlo.MaximumOp, found.element)
         pooled = build.like(op, found.stored_operands(op, build), [result.with_element(found.element)], [body])
         build.inherit_attributes(op, pooled.outputs)
         return found.decoding.apply(pooled.output, result, build)

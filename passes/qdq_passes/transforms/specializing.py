@@ -8,7 +8,7 @@ from qdq_dialect.builtin.types import Shape, TensorType
 from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import Interpreter
 from qdq_dialect.ir import Value, blocks_of, erase, set_type, type_of, walk
-from qdq_passes.analysis.shapes import shape_operands
+from qdq_passes.analysis.shapes import is_assertion, shape_operands
 from qdq_passes.transforms.fold import Fold
 from qdq_passes.transforms.inline import Inline
 
@@ -35,7 +35,7 @@ def specialize(module: ModuleOp, arguments: Sequence[Array]) -> None:
         set_type(value, type_of(value).with_shape(*shapes[value]))
     main.update_signature()
     for op in walk(main):
-        if op.get("call_target_name") == "shape_assertion":  # the run has passed it
+        if is_assertion(op):  # the run has passed it
             erase(op)
     Fold().run(module)
 

@@ -35,6 +35,7 @@ from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.views import keeps_quantization
 from qdq_passes.analysis.float_limits import fits, real_range
 from qdq_passes.analysis.movement import data_operands
+from qdq_passes.analysis.op_families import combined_operands
 from qdq_passes.rewriting import Builder, Expr
 from qdq_passes.rewriting.constants import build_constant
 from qdq_passes.rewriting.journal import Journal
@@ -162,14 +163,11 @@ class _Stripper:
     def _strip_accumulation(self, op: Op, build: Builder) -> None:
         """Rebuild a reduction or a scatter, with its data in the types of its body, which may stay quantized."""
         elements = [self._new_element(result) for result in op.outputs]
-        data = list(range(len(op.inputs)))
-        if isinstance(op, hlo.ScatterOp):
-            del data[len(elements)]  # the indices lie between the inputs and the updates
         operands = list(op.inputs)
-        for position, index in enumerate(data):
-            is_only_compared = isinstance(op, hlo.SelectAndScatterOp) and index == 0
-            element = self._new_element(op.inputs[0]) if is_only_compared else elements[position % len(elements)]
-            operands[index] = self._converted(op.inputs[index], element, build)
+        if isinstance(op, hlo.SelectAndScatterOp):  # its first operand is only compared, in a type of its own
+            operands[0] = self._converted(op.inputs[0], self._new_element(op.inputs[0]), build)
+        for index, result in combined_operands(op).items():
+            operands[index] = self._converted(op.inputs[index], elements[result], build)
         self._rebuild(op, operands, elements, build)
 
     def _strip_computation(self, op: Op, build: Builder) -> None:

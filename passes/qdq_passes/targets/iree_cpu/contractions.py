@@ -1,14 +1,14 @@
 """Barriers around the integer dots and convolutions that IREE would fuse into kernels that it gets wrong."""
 
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.ir import Value, producer, shape_of, type_of, users
+from qdq_dialect.ir import producer, shape_of, type_of, users
 from qdq_dialect.stablehlo.constant_values import constant_chain, constant_number
 from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.analysis.movement import reducer_of
 from qdq_passes.lowering.contraction.forms import is_depthwise
 from qdq_passes.rewriting import Benefit, Builder, Declined, Expr
 from qdq_passes.rewriting.patterns import Workaround
-from qdq_passes.targets.iree_cpu.base import IREE_3_14, comes_from_barrier, goes_into_barrier
+from qdq_passes.targets.iree_cpu.base import IREE_3_14, comes_from_barrier, goes_into_barrier, rebuilt
 
 _NOT_INTEGER = Declined("it is not in integers")
 _HAS_BARRIER = Declined("it has its barrier")
@@ -16,10 +16,6 @@ _HAS_BARRIER = Declined("it has its barrier")
 
 def _is_integer(op: Contraction) -> bool:
     return all(type_of(value).stored.is_integer for value in (*op.inputs, op.output))
-
-
-def _rebuilt(op: Contraction, operands: list[Expr | Value], build: Builder) -> Expr:
-    return build.expr(build.like(op, operands, [op.output.type]).output)
 
 
 class IsolateBatchedDot(Workaround[hlo.DotGeneralOp, None]):
@@ -37,7 +33,7 @@ class IsolateBatchedDot(Workaround[hlo.DotGeneralOp, None]):
         return _HAS_BARRIER if all(map(comes_from_barrier, op.inputs)) else None
 
     def rewrite(self, op: hlo.DotGeneralOp, found: None, build: Builder) -> Expr:
-        return _rebuilt(op, [build.expr(operand).barrier() for operand in op.inputs], build).barrier()
+        return rebuilt(op, [build.expr(operand).barrier() for operand in op.inputs], build).barrier()
 
 
 class IsolateRowDot(Workaround[hlo.DotGeneralOp, None]):
@@ -59,7 +55,7 @@ class IsolateRowDot(Workaround[hlo.DotGeneralOp, None]):
         return _HAS_BARRIER if goes_into_barrier(op.output) else None
 
     def rewrite(self, op: hlo.DotGeneralOp, found: None, build: Builder) -> Expr:
-        return _rebuilt(op, list(op.inputs), build).barrier()
+        return rebuilt(op, op.inputs, build).barrier()
 
 
 class IsolateRowSum(Workaround[hlo.ReduceOp, None]):
@@ -81,8 +77,7 @@ class IsolateRowSum(Workaround[hlo.ReduceOp, None]):
         return None
 
     def rewrite(self, op: hlo.ReduceOp, found: None, build: Builder) -> Expr:
-        operands = [build.expr(op.inputs[0]).barrier(), build.expr(op.inputs[1])]
-        return build.expr(build.like(op, operands, [op.output.type]).output).barrier()
+        return rebuilt(op, [build.expr(op.inputs[0]).barrier(), op.inputs[1]], build).barrier()
 
 
 class IsolateDepthwiseConvolution(Workaround[hlo.ConvolutionOp, None]):
@@ -103,7 +98,7 @@ class IsolateDepthwiseConvolution(Workaround[hlo.ConvolutionOp, None]):
 
     def rewrite(self, op: hlo.ConvolutionOp, found: None, build: Builder) -> Expr:
         wide = type_of(op.output).stored
-        return _rebuilt(op, [build.expr(operand).to(wide).barrier() for operand in op.inputs], build)
+        return rebuilt(op, [build.expr(operand).to(wide).barrier() for operand in op.inputs], build)
 
 
 class IsolatePaddedConvolution(Workaround[hlo.ConvolutionOp, None]):
@@ -118,4 +113,4 @@ class IsolatePaddedConvolution(Workaround[hlo.ConvolutionOp, None]):
         return None if isinstance(producer(op.lhs), hlo.PadOp) else Declined("the lhs does not come from a pad")
 
     def rewrite(self, op: hlo.ConvolutionOp, found: None, build: Builder) -> Expr:
-        return _rebuilt(op, [build.expr(op.lhs).barrier(), op.rhs], build)
+        return rebuilt(op, [build.expr(op.lhs).barrier(), op.rhs], build)

@@ -6,7 +6,7 @@ from qdq_dialect.core.scalars import ScalarType, i1, i8
 from qdq_dialect.ir import Op, Value, producer, shape_of, type_of, users
 from qdq_passes.rewriting import Benefit, Builder, Declined, Expr
 from qdq_passes.rewriting.patterns import Workaround
-from qdq_passes.targets.iree_cpu.base import IREE_3_14, goes_into_barrier
+from qdq_passes.targets.iree_cpu.base import IREE_3_14, goes_into_barrier, rebuilt
 
 _RESHAPING = (hlo.BroadcastInDimOp, hlo.ReshapeOp, hlo.TransposeOp)
 
@@ -41,9 +41,9 @@ class ExplicitIndexVector(Workaround[hlo.GatherOp, None]):
             return Declined("the indices are dynamic, or cannot have another dimension")
         return None
 
-    def rewrite(self, op: hlo.GatherOp, found: None, build: Builder) -> Value:
+    def rewrite(self, op: hlo.GatherOp, found: None, build: Builder) -> Expr:
         vectors = build.expr(op.start_indices).reshape([*shape_of(op.start_indices), 1])
-        return build.like(op, [op.operand, vectors], [op.output.type]).output
+        return rebuilt(op, [op.operand, vectors], build)
 
 
 class IsolateSharedReshape(Workaround[Op, None]):
@@ -71,7 +71,7 @@ class IsolateSharedReshape(Workaround[Op, None]):
         return None
 
     def rewrite(self, op: Op, found: None, build: Builder) -> Expr:
-        return build.expr(build.like(op, op.inputs, [op.output.type]).output).barrier()
+        return rebuilt(op, op.inputs, build).barrier()
 
 
 def _is_unary(op: Op) -> bool:
@@ -104,9 +104,9 @@ class MaskInBytes(Workaround[hlo.ElementwiseOp, None]):
             return Declined("it loads no mask")
         return Declined("it is what stores the mask as bytes") if _stores_bytes(op) else None
 
-    def rewrite(self, op: hlo.ElementwiseOp, found: None, build: Builder) -> Value:
+    def rewrite(self, op: hlo.ElementwiseOp, found: None, build: Builder) -> Expr:
         operands = [_in_bytes(x, build).compare("NE", 0) if _is_loaded_mask(x) else x for x in op.inputs]
-        return build.like(op, operands, [op.output.type]).output
+        return rebuilt(op, operands, build)
 
 
 def _is_loaded_mask(value: Value) -> bool:
