@@ -35,6 +35,7 @@ _COLLECTIVES = _names("all_reduce collective_reduce reduce_scatter")
 _COMBINING = _FOLDS | _COLLECTIVES | _names("select_and_scatter")
 _REARRANGEMENTS = _names("broadcast broadcast_in_dim reshape reverse slice transpose")
 _RING = _names("add subtract multiply negate abs")
+_LEAPS = _names("floor ceil round_nearest_even round_nearest_afz remainder compare")
 
 
 def _folds_with(op: Op, names: frozenset[str]) -> bool:
@@ -97,6 +98,23 @@ def dequantized_from(value: Value) -> QuantizedType | None:
     return quantized(op.inputs[0]) if op is not None and op.name == "stablehlo.uniform_dequantize" else None
 
 
+def leaps(op: Op) -> bool:
+    """Whether the last place of an operand can move its result by a whole step."""
+    return op.name in _LEAPS or (op.name == "stablehlo.convert" and not is_real(op.output))
+
+
+def exact_scale(value: Value) -> float | None:
+    """The scale of a quantized or dequantized `value`, if every way to compute its real value gives the same float."""
+    source = quantized(value) or dequantized_from(value)
+    if source is None or source.is_per_axis or source.bits > 16 or not _has_dyadic_scales(source):
+        return None
+    return source.scale if source.expressed.bits >= 32 else None
+
+
+def _has_dyadic_scales(element: QuantizedType) -> bool:
+    return bool((np.frexp(element.scales)[0] == 0.5).all())
+
+
 def is_increasing(op: Op) -> bool:
     """Whether no result falls when a real operand rises."""
     return op.name in _MOVES | _EXTREMES | CONVERSIONS | _COLLECTIVES | _names("add") or _folds_with(op, _EXTREMES)
@@ -135,7 +153,7 @@ def is_dyadic(root: Op) -> bool:
         for element in (element_of(value) for value in (*op.inputs, *op.outputs) if is_real(value)):
             if getattr(element, "expressed", element).bits < 32:
                 return False
-            if isinstance(element, QuantizedType) and (np.frexp(element.scales)[0] != 0.5).any():
+            if isinstance(element, QuantizedType) and not _has_dyadic_scales(element):
                 return False
     return True
 

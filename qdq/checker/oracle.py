@@ -179,6 +179,8 @@ class Oracle:
         # The result of a conversion is moved, and that covers its operand.
         is_conversion = op.name in op_kinds.CONVERSIONS and is_real(op.output)
         moved = operands if is_conversion else [x.widened(slack) for x in operands]
+        if op_kinds.leaps(op) and self._leeway is Leeway.NONE:
+            moved = [_on_exact_steps(x, value) or wide for x, wide, value in zip(operands, moved, op.inputs, strict=True)]
         if op_kinds.is_increasing(op):
             ends = [self._compute(op, (x[end] for x in moved)) for end in (1, 2)]
             return [Bounds(x, low, high) for x, low, high in zip(exact, *ends, strict=True)]
@@ -301,6 +303,12 @@ def _as_compared(op: Op, operands: list[Bounds]) -> list[Bounds]:
             floats = [x for each in steps for x in _dequantized(each, source.scale, type_of(value))]
             compared[side] = Bounds.around(floats[0], floats)
     return compared
+
+
+def _on_exact_steps(bounds: Bounds, value: Value) -> Bounds | None:
+    """`bounds` without any slack; `None` unless `value` is integers times a power of two."""
+    scale = op_kinds.exact_scale(value)
+    return None if scale is None else Bounds(*(np.asarray(np.rint(x / scale) * scale) for x in bounds))
 
 
 def _dequantized(steps: Array, scale: float, type: TensorType) -> list[Array]:

@@ -134,7 +134,8 @@ def check_result(
     if limits is not None:
         check_bounds(op, label, result.shape, limits)
     if element is not None and not elements_agree(result.element, element):
-        raise op.fault(label, f"the result has element type {result.element}, not {element}")
+        leeway = " or that with other scales and zero points" if element.has_quantized else ""
+        raise op.fault(label, f"the result has element type {result.element}, not {element}{leeway}")
 
 
 def check_result_like(op: Op, label: str, value: Value, element: Element | None = None, index: int = 0) -> None:

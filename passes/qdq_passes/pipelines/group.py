@@ -108,6 +108,7 @@ def _ask_before_grouping(module: ModuleOp, own: OwnRules, rules: Sequence[Groupi
         return pattern.benefit > max(rivals.get(op, Benefit.INTEGER), Benefit.INTEGER)
 
     own.replace_matches(module, is_eligible)
+    own.replace_single_ops(module, is_eligible)
 
 
 def _note_for_own(

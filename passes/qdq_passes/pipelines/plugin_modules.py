@@ -46,10 +46,12 @@ def load_plugin(module: str) -> None:
 
 
 def _imported(module: str) -> ModuleType:
-    """A name is also looked for in the current folder, after the installed packages."""
+    """A module in the current folder is taken before an installed one of its name."""
     is_path = module.endswith(".py") or os.sep in module
     if not is_path:
-        sys.path.append(os.getcwd())
+        package = module.partition(".")[0]
+        is_here = Path(f"{package}.py").is_file() or Path(package, "__init__.py").is_file()
+        sys.path.insert(0 if is_here else len(sys.path), os.getcwd())
         plugins.note_package(module)
         return import_module(module)
     path = Path(module).resolve()

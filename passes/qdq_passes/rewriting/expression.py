@@ -19,6 +19,7 @@ from qdq_dialect.builtin.attributes import ArrayAttr
 from qdq_dialect.builtin.dense import DenseAttr, align, compact
 from qdq_dialect.builtin.types import DYNAMIC, Element, Shape, TensorType
 from qdq_dialect.core.attribute_base import Type
+from qdq_dialect.core.errors import Error
 from qdq_dialect.core.location import Location
 from qdq_dialect.core.scalars import Array, ScalarType, i1
 from qdq_dialect.ir import Op, Value
@@ -158,6 +159,9 @@ class Expr:
         """A number or an array as an expression of this type."""
         if isinstance(other, Expr):
             return other
+        if self.element.is_integer and _has_fraction(other):
+            message = f"a tensor of {self.element} cannot take a fraction; use `rescale`, or convert it with `to`"
+            raise Error(message, self.build.cursor.location)
         if self.type.is_static:
             return self.build.constant(other, self.element, self.shape)
         array = compact(np.asarray(other))
@@ -397,6 +401,11 @@ class Expr:
         if element.is_integer and DYNAMIC not in sizes:
             result.within(*(bound * prod(sizes) for bound in self.bounds))
         return result
+
+
+def _has_fraction(operand: ArrayLike) -> bool:
+    array = np.asarray(operand)
+    return array.dtype.kind == "f" and bool((array != np.trunc(array)).any())
 
 
 def _is_all(operand: Expr | ArrayLike, number: int) -> bool:

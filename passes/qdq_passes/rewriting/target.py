@@ -48,8 +48,8 @@ class Target:
         workarounds: list[AnyWorkaround] = []
         grouping_rules: list[AnyRule] = []
         for rule in rules:
-            if isinstance(rule, Rule) and not hasattr(rule, "root"):
-                raise Error(f"{rule.name} has no `root`; set it to the class of the op that it replaces")
+            if isinstance(rule, Rule):
+                _check_root(rule)
             if isinstance(rule, Workaround):
                 workarounds.append(rule)
             elif isinstance(rule, Lowering):
@@ -69,3 +69,12 @@ class Target:
     def rules(self) -> list[AnyRule]:
         """The rules of every kind, as `with_rules` takes them."""
         return [*self.patterns, *self.grouping_rules, *self.workarounds]
+
+
+def _check_root(rule: AnyRule) -> None:
+    root = getattr(rule, "root", None)
+    try:
+        issubclass(Op, root)  # type: ignore[arg-type]
+    except TypeError:
+        has = "no `root`" if root is None else f"the `root` {root!r}"
+        raise Error(f"{rule.name} has {has}; set it to the class of the op that it replaces") from None

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from io import BytesIO
 from pathlib import Path
 
 from qdq_dialect.core.errors import Error
@@ -13,20 +12,15 @@ from qdq_passes.targets.names import CHIP_NAMES, INT32, TOSA
 
 _KEYS = {"name": TEXT, "base": one_of(CHIP_NAMES), **CHIP_KEYS}
 _FIXED_BY_TOSA = ("widest_integer", "products", "multiplier_bits", "table_entries")
-_MOST_BYTES = 1 << 14
-"""Ample for nine keys and their comments. Reading TOML takes time in the square of the length of a dotted key."""
 
 
 def read_chip(path: str, named: Callable[[str], Target]) -> Target:
     """The target that the file at `path` describes. `named` gives the built-in one that it starts from."""
     try:
         with open(path, "rb") as file:
-            data = file.read(_MOST_BYTES + 1)
+            table, source = read_toml(file, path, "chip description")
     except OSError as error:
         raise Error(f"cannot read '{path}': {error.strerror}") from None
-    if len(data) > _MOST_BYTES:
-        raise Error(f"{path}: a chip description may have at most {_MOST_BYTES:,} bytes")
-    table, source = read_toml(BytesIO(data), path, "chip description")
     place = Place("chip description", source, (0, len(source.text)))
     check_table(table, _KEYS, place)
     if table.get("base") == TOSA:

@@ -147,7 +147,7 @@ def test_a_file_serves_every_command_and_a_recipe_keeps_it(examples, tmp_path, c
         ("table_entries = ", "not valid TOML"),
         ('base = "tosa"\nrounding = "even"', "TOSA rounds half up or twice"),
         ('base = "tosa"\ntable_entries = 256', "npu.toml:2:1: .*'table_entries' is fixed by TOSA"),
-        pytest.param("name" + ".a" * 10_000 + " = 1", "at most 16,384 bytes", id="too long"),
+        pytest.param("name" + ".a" * 10_000 + " = 1", "nested more than 8 levels", id="too deep"),
         (None, "cannot read"),
     ],
 )

@@ -359,3 +359,67 @@ def test_a_pattern_without_a_root_is_an_error():
 
     with pytest.raises(qdq.Error, match="rootless has no `root`"):
         qdq.check(NEGATE, patterns=[Rootless()])
+
+
+QUARTERS = """!x = tensor<4x!quant.uniform<i8:f32, 0.25:3>>
+!y = tensor<4x!quant.uniform<i8:f32, 0.5>>
+!f = tensor<4xf32>
+func.func @main(%x: !x) -> !y {
+  BODY
+  return %y : !y
+}"""
+FLOORS = {
+    "quantized": QUARTERS.replace("BODY", "%y = stablehlo.floor %x : (!x) -> !y"),
+    "qdq": QUARTERS.replace(
+        "BODY",
+        """%a = stablehlo.uniform_dequantize %x : (!x) -> !f
+  %b = stablehlo.floor %a : !f
+  %y = stablehlo.uniform_quantize %b : (!f) -> !y""",
+    ),
+}
+
+
+class FloorOfQuarters(Lowering):
+    root, benefit = hlo.FloorOp, 30
+
+    def __init__(self, error=0):
+        self.error = error
+
+    def match(self, op):
+        return None if element_of(op.operand).scale == 0.25 else Declined("no quarters")
+
+    def rewrite(self, op, found, build):
+        quarters = Term.of(build, op.operand).centered() + self.error
+        return rescale(build, [Term(quarters >> 2)], element_of(op.result))
+
+
+@pytest.mark.parametrize("target", ["portable", "xla-cpu", "int32"])
+@pytest.mark.parametrize("form", FLOORS)
+def test_one_pattern_takes_an_op_in_either_form(form, target):
+    checked = qdq.check(FLOORS[form], patterns=[FloorOfQuarters()], target=target)
+    assert checked.count("proved") == len(checked.verdicts) == 1 and not checked.never_fired
+
+
+@pytest.mark.parametrize("form", FLOORS)
+def test_a_floor_that_is_wrong_only_on_whole_numbers_fails(form):
+    assert verdict_of(FLOORS[form], FloorOfQuarters(error=-1)).status == "failed"
+
+
+def test_a_comparison_that_is_wrong_only_on_equal_values_fails():
+    program = """!a = tensor<4x!quant.uniform<i8:f32, 0.25>>
+    !b = tensor<4x!quant.uniform<i8:f32, 0.5>>
+    func.func @main(%a: !a, %b: !b) -> tensor<4xi1> {
+      %y = stablehlo.compare LT, %a, %b : (!a, !b) -> tensor<4xi1>
+      return %y : tensor<4xi1>
+    }"""
+
+    class Compares(Lowering):
+        root, benefit = hlo.CompareOp, 30
+
+        def __init__(self, direction):
+            self.direction = direction
+
+        def rewrite(self, op, found, build):
+            return build.stored(op.lhs).to(i32).compare(self.direction, build.stored(op.rhs).to(i32) * 2)
+
+    assert [verdict_of(program, Compares(direction)).status for direction in ("LT", "LE")] == ["proved", "failed"]

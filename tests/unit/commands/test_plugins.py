@@ -161,6 +161,12 @@ def test_passes_of_both_kinds_and_ops(with_plugin, tmp_path):
     assert np.load(tmp_path / "y.npz")["result0"].ravel().tolist() == [-15, 0, 6, 120]
 
 
+def test_the_copy_in_the_current_folder_is_loaded_before_an_installed_one(run, tmp_path):
+    install(tmp_path, entry_points="")
+    (tmp_path / "mine.py").write_text(PLUGIN.replace('"my.stamp"', '"my.newer"'))
+    assert "my.newer" in run("qdq-opt", "--load", "mine", "--my-stamp=word=Yes", text=TIMES).stdout
+
+
 def test_an_op_is_held_to_its_own_verifier(with_plugin):
     done = with_plugin("qdq-opt", text=TIMES.replace("by 3", "by 0"))
     assert "<stdin>:4:8: error: my.times: the factor must be positive" in done.stderr

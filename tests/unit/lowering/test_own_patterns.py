@@ -311,3 +311,38 @@ def test_a_wrong_layer_is_an_error(kind, count, message):
 def test_other_runs_do_not_load_this():
     code = f"import sys, qdq; qdq.lower({SILU!r}, target='xla-cpu'); sys.exit('qdq_passes.lowering.own' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+ABS = """!q = tensor<4x!quant.uniform<i8:f32, 0.5>>
+func.func @main(%x: !q) -> !q {
+  %y = stablehlo.abs %x : !q
+  return %y : !q
+}"""
+
+
+@pytest.mark.parametrize(
+    ("replace", "message"),
+    [
+        (lambda x, build: build.make(hlo.AddOp, [x, x.reshape([2, 2])], x.type), "pattern wrong made an invalid op"),
+        (lambda x, build: build.make(hlo.ReverseOp, [x], x.type, dims=[0]), "pattern wrong made an invalid op"),
+        (lambda x, build: x * 0.125, "a tensor of i8 cannot take a fraction"),
+        (lambda x, build: x + np.array([1.0, 2.0, 3.0, 4.5]), "a tensor of i8 cannot take a fraction"),
+    ],
+)
+def test_a_slip_in_a_replacement_is_an_error(replace, message):
+    class Wrong(Lowering):
+        root = hlo.AbsOp
+
+        def rewrite(self, op, found, build):
+            return replace(build.stored(op.operand), build)
+
+    with pytest.raises(qdq.Error, match=f"3:8: .*{message}"):
+        qdq.lower(ABS, patterns=[Wrong()])
+
+
+def test_a_root_must_be_a_class():
+    class ByName(MultiplyAdd):
+        root = "stablehlo.abs"
+
+    with pytest.raises(qdq.Error, match=r"by-name has the `root` 'stablehlo\.abs'; set it to the class"):
+        qdq.lower(ABS, patterns=[ByName()])

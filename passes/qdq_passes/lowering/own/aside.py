@@ -9,7 +9,7 @@ from xdsl.ir import Region
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.core.attribute_base import Type
-from qdq_dialect.core.errors import Error
+from qdq_dialect.core.errors import Error, VerifyError
 from qdq_dialect.ir import (
     Op,
     Value,
@@ -23,6 +23,7 @@ from qdq_dialect.ir import (
     walk,
 )
 from qdq_dialect.stablehlo.constant_values import constant_array
+from qdq_dialect.verifier import verify_op
 from qdq_passes.lowering.operands import stored_data
 from qdq_passes.lowering.own.explaining import completed_notes, form_of
 from qdq_passes.lowering.own.replacements import Match
@@ -112,8 +113,19 @@ def rewrite_aside(root: Op, op: Op, pattern: AnyLowering, found: object, build: 
         _restore_regions(op, spare_regions)
     reads = build.close(results)
     made = ops_of(build.body.block)[:-1]
+    verify_made(pattern, op, made)
     notes = completed_notes(build.notes or (), made)
     return Match(root, pattern, reads, build.body, results, notes, form_of(pattern, root, reads, made))
+
+
+def verify_made(pattern: AnyLowering, op: Op, made: Sequence[Op]) -> None:
+    """Raise if `pattern` made an invalid op. One with regions is left out, since their types have yet to be lowered."""
+    try:
+        for new in made:
+            if not new.regions:
+                verify_op(new)
+    except VerifyError as error:
+        raise Error(f"pattern {pattern.name} made an invalid op: {error.message}", op.location) from None
 
 
 def _restore_regions(op: Op, spares: Sequence[Region]) -> None:

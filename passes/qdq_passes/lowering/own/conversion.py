@@ -4,6 +4,7 @@ from typing import Any
 
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Op
+from qdq_passes.lowering.own.aside import verify_made
 from qdq_passes.lowering.own.explaining import completed_notes
 from qdq_passes.lowering.own.replacements import PutInPlace, ReplacedOp
 from qdq_passes.lowering.own.rules import Answers, OwnRules
@@ -45,6 +46,7 @@ class _Noted(Lowering[Op, Any]):
 
     def rewrite(self, op: Op, found: Any, build: ConversionBuilder) -> Replacement:
         results = self._pattern.rewrite(op, found, build)
+        verify_made(self._pattern, op, build.created)
         if build.notes is not None:
             build.notes[:] = completed_notes(build.notes, build.created)
         return results

@@ -5,6 +5,9 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 
+from xdsl.ir import SSAValue
+
+from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.value_kinds import is_float
 from qdq_dialect.core.errors import Error, QdqWarning
@@ -22,10 +25,12 @@ from qdq_passes.rewriting import Benefit, Declined, Target
 from qdq_passes.rewriting.conversion import is_plain
 from qdq_passes.rewriting.journal import Decision, Reasons
 from qdq_passes.rewriting.patterns import AnyLowering, is_users
+from qdq_passes.transforms.qdq_to_quantized_op import FUSABLE, QuantizedForm, quantized_form
 
 Answers = dict[tuple[type[Op], int], tuple[str, str]]
 """The name and the reason of each pattern that declined an op, by the class that the op had and the pattern's `id`."""
 Eligible = Callable[[Op, AnyLowering], bool]
+Ask = Callable[[Op], Match | None]
 
 
 class OwnRules(RuleUsage):
@@ -48,6 +53,13 @@ class OwnRules(RuleUsage):
 
     def replace_matches(self, module: ModuleOp, is_eligible: Eligible | None = None) -> None:
         """Put a `qdq.replaced` in the place of each op that a user's pattern takes, and erase those that it covers."""
+        self._sweep(module, lambda op: self._ask(op, op, self.answers.setdefault(op, {}), is_eligible, ()))
+
+    def replace_single_ops(self, module: ModuleOp, is_eligible: Eligible) -> None:
+        """As `replace_matches`, for each op in QDQ form. A pattern is shown the quantized op that it stands for."""
+        self._sweep(module, lambda op: self._ask_as_quantized(op, is_eligible))
+
+    def _sweep(self, module: ModuleOp, ask: Ask) -> None:
         positions, effects = {op: index for index, op in enumerate(walk(module))}, Effects(module)
         matches: list[Match] = []
         gone: dict[Op, Match] = {}
@@ -58,7 +70,7 @@ class OwnRules(RuleUsage):
             match = _covering(op, gone) if read.isdisjoint(op.outputs) else None
             if match is not None and effects.is_pure(op):
                 match.covered.append(op)
-            elif (match := self._take(op, is_eligible, positions)) is not None:
+            elif (match := self._take(op, ask, positions)) is not None:
                 matches.append(match)
                 read.update(match.reads)
             else:
@@ -71,7 +83,7 @@ class OwnRules(RuleUsage):
         """What `pattern` makes of `op`, which is a copy out of its context. Nothing is recorded."""
         fresh = OwnRules(self.target, [p for p in self.patterns if p is pattern or not is_users(p)])
         try:
-            return fresh._ask(op, op, {}, None, ())
+            return fresh._ask(op, op, {}, None, ()) or fresh._ask_as_quantized(op, lambda *_: True)
         except Exception:  # such as from reading a producer that the copy lacks
             return None
 
@@ -91,10 +103,10 @@ class OwnRules(RuleUsage):
             if id(pattern) not in self.fired:
                 warnings.warn(QdqWarning(f"pattern {name} never fired, and {why}", location), stacklevel=2)
 
-    def _take(self, op: Op, is_eligible: Eligible | None, positions: dict[Op, int]) -> Match | None:
+    def _take(self, op: Op, ask: Ask, positions: dict[Op, int]) -> Match | None:
         if not op.outputs or isinstance(op, ReplacedOp):
             return None
-        match = self._ask(op, op, self.answers.setdefault(op, {}), is_eligible, ())
+        match = ask(op)
         if match is None:
             return None
         if not all(_is_defined_at(value, op, positions) for value in match.reads):
@@ -103,8 +115,32 @@ class OwnRules(RuleUsage):
         self.note(op, match.pattern, ())
         if self.on_match is not None:
             self.on_match(match)
-        del self.answers[op]
+        self.answers.pop(op, None)
         return match
+
+    def _ask_as_quantized(self, op: Op, is_eligible: Eligible) -> Match | None:
+        """The match of the first user's pattern to take the elementwise op that the quantize `op` ends."""
+        source = producer(op.operand) if isinstance(op, hlo.UniformQuantizeOp) else None
+        if not isinstance(source, hlo.ElementwiseOp):
+            return None
+        patterns = [p for p in self._rules.for_root(type(source)) if is_users(p) and is_eligible(op, p)]
+        operands = _quantized_operands(source, op) if patterns else None
+        if operands is None:
+            return None
+        build = self._builder(op)
+        stand_in = build.like(source, operands, [op.output.type])
+        try:
+            for pattern in patterns:
+                outcome = self._try_or_decline(op, stand_in, pattern, "on an op in QDQ form")
+                if isinstance(outcome, Match):
+                    outcome = self._unless_in_float(outcome)
+                if isinstance(outcome, Match):
+                    self.answers.pop(source, None)
+                    return outcome
+                self.answers.setdefault(source, {})[type(source), id(pattern)] = pattern.name, outcome.reason
+            return None
+        finally:
+            build.discard()
 
     def _ask(self, root: Op, op: Op, answers: Answers, is_eligible: Eligible | None, declined: Reasons) -> Match | None:
         """The match of a user's pattern, if one is the first to take `op`, which is `root` or stands for it."""
@@ -119,7 +155,10 @@ class OwnRules(RuleUsage):
             if is_users(pattern):
                 key = type(op), id(pattern)
                 if key not in answers:
-                    outcome = self._try_on_plain(op, pattern) if plain else self._try(root, op, pattern)
+                    if plain:
+                        outcome = self._try_or_decline(op, op, pattern, "on an op without quantized types")
+                    else:
+                        outcome = self._try(root, op, pattern)
                     if isinstance(outcome, Match) and (plain or is_eligible is not None):
                         outcome = self._unless_in_float(outcome)
                     if isinstance(outcome, Match):
@@ -155,13 +194,13 @@ class OwnRules(RuleUsage):
             build.discard()
             raise
 
-    def _try_on_plain(self, op: Op, pattern: AnyLowering) -> Match | Declined:
-        """A pattern for quantized ops may take their types for granted, so here an exception only declines."""
+    def _try_or_decline(self, root: Op, op: Op, pattern: AnyLowering, where: str) -> Match | Declined:
+        """A pattern may take its op's types for granted, so where it sees both forms an exception only declines."""
         try:
-            return self._try(op, op, pattern)
+            return self._try(root, op, pattern)
         except Exception as error:
             message = error.message if isinstance(error, Error) else error
-            why = f"on an op without quantized types it raised {type(error).__name__}: {message}"
+            why = f"{where} it raised {type(error).__name__}: {message}"
             self._raised.setdefault(pattern.name, (pattern, why, op.location))
             return Declined(why)
 
@@ -177,6 +216,15 @@ class OwnRules(RuleUsage):
 def _is_offered(op: Op) -> bool:
     """Whether an op without quantized types may be part of a layer. Arithmetic on indices and masks is not."""
     return isinstance(op, Contraction) or any(is_float(x, least_bits=0) for x in op.inputs + op.outputs)
+
+
+def _quantized_operands(op: Op, quantize: Op) -> list[Value] | None:
+    """What `op` would take if it and the `quantize` after it were one quantized op; `None` if they cannot be."""
+    form = quantized_form(op) if isinstance(op, FUSABLE) else None
+    if not isinstance(form, QuantizedForm) or list(form.results) != [quantize.output.type]:
+        return None
+    operands = [x for x in form.operands if isinstance(x, SSAValue)]
+    return operands if len(operands) == len(op.inputs) else None
 
 
 def _holds_layers(op: Op) -> bool:
