@@ -1,7 +1,5 @@
 """What the checker needs to know about an op: whether it rounds, and how errors pass through it."""
 
-import numpy as np
-
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.types import Element, TensorType
 from qdq_dialect.builtin.value_kinds import is_real
@@ -10,6 +8,7 @@ from qdq_dialect.ir import Op, Value, element_of, ops_of, producer, quantized, t
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.traits import SumsProducts
 from qdq_dialect.stablehlo.views import is_sum_in_qdq_form
+from qdq_passes.analysis.whole_numbers import is_power_of_two
 
 
 def _names(mnemonics: str) -> frozenset[str]:
@@ -106,13 +105,9 @@ def leaps(op: Op) -> bool:
 def exact_scale(value: Value) -> float | None:
     """The scale of a quantized or dequantized `value`, if every way to compute its real value gives the same float."""
     source = quantized(value) or dequantized_from(value)
-    if source is None or source.is_per_axis or source.bits > 16 or not _has_dyadic_scales(source):
+    if source is None or source.is_per_axis or source.bits > 16 or not is_power_of_two(source.scales).all():
         return None
     return source.scale if source.expressed.bits >= 32 else None
-
-
-def _has_dyadic_scales(element: QuantizedType) -> bool:
-    return bool((np.frexp(element.scales)[0] == 0.5).all())
 
 
 def is_increasing(op: Op) -> bool:
@@ -153,7 +148,7 @@ def is_dyadic(root: Op) -> bool:
         for element in (element_of(value) for value in (*op.inputs, *op.outputs) if is_real(value)):
             if getattr(element, "expressed", element).bits < 32:
                 return False
-            if isinstance(element, QuantizedType) and not _has_dyadic_scales(element):
+            if isinstance(element, QuantizedType) and not is_power_of_two(element.scales).all():
                 return False
     return True
 

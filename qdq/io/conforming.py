@@ -9,14 +9,15 @@ from typing import Any
 import numpy as np
 
 from qdq.io.array_files import SampleError
-from qdq_dialect.builtin.types import DYNAMIC, Shape, TensorType
+from qdq_dialect.builtin.types import Shape, TensorType
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.quant import QuantizedType
+from qdq_dialect.stablehlo.checks import shapes_agree
 
 
 def fits(shape: Shape, type: TensorType) -> bool:
-    return len(shape) == type.rank and all(want in (DYNAMIC, got) for got, want in zip(shape, type.shape, strict=True))
+    return shapes_agree(shape, type.shape)
 
 
 def as_array(given: Any, what: str) -> Array:

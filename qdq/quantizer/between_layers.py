@@ -14,10 +14,11 @@ from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Value, parent_of, type_of
 from qdq_dialect.quant import QuantizedType
+from qdq_passes.analysis.op_families import CONTROL_FLOW
 from qdq_passes.analysis.values import Edge, uses_of
 from qdq_passes.layers.contractions import FloatContraction, before_rearranging, is_float_contraction
 from qdq_passes.layers.kinds import LayerKind
-from qdq_passes.layers.partition import CONTROL_FLOW, Layer
+from qdq_passes.layers.partition import Layer
 
 
 class BetweenLayers:

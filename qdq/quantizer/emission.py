@@ -12,9 +12,9 @@ from qdq_dialect.core.scalars import Array
 from qdq_dialect.ir import Op, Value, blocks_of, clone, producer, set_operand, set_type, terminator, type_of, walk
 from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.constant_values import constant_array
+from qdq_passes.analysis.op_families import CONTROL_FLOW
 from qdq_passes.analysis.values import Edge, uses_of
 from qdq_passes.layers.contractions import FloatContraction, is_float_contraction
-from qdq_passes.layers.partition import CONTROL_FLOW
 from qdq_passes.rewriting import Builder
 from qdq_passes.transforms.cleanup import merge_equal_ops, remove_dead_ops
 

@@ -14,9 +14,9 @@ from qdq_dialect.builtin.value_kinds import is_discrete
 from qdq_dialect.ir import Op, Value, blocks_of, producer, terminator
 from qdq_dialect.stablehlo.constant_values import constant_number, is_constant
 from qdq_passes.analysis.graphs import reachable
+from qdq_passes.analysis.op_families import CONTROL_FLOW
 from qdq_passes.analysis.values import is_quantizable_float
 from qdq_passes.layers.kinds import LayerKind, kind_by_itself
-from qdq_passes.layers.partition import CONTROL_FLOW
 
 _TO_WHOLE = (hlo.FloorOp, hlo.CeilOp, hlo.RoundNearestAfzOp, hlo.RoundNearestEvenOp)
 

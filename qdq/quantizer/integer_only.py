@@ -13,12 +13,13 @@ from qdq_dialect.ir import Value, producer, users
 from qdq_dialect.stablehlo.constant_values import constant_array, constant_number, is_constant
 from qdq_dialect.stablehlo.views import dequantized
 from qdq_passes.analysis.movement import moves_data
+from qdq_passes.analysis.op_families import CONTROL_FLOW
 from qdq_passes.analysis.shapes import ShapeAnalysis
 from qdq_passes.analysis.values import Edge, is_quantizable_float, variables
 from qdq_passes.layers.chains import CHOICES, COSTLY_FUNCTIONS
 from qdq_passes.layers.contractions import before_rearranging
 from qdq_passes.layers.kinds import LayerKind
-from qdq_passes.layers.partition import CONTROL_FLOW, Layer, affine_form, find_layers, ops_with_control_flow
+from qdq_passes.layers.partition import Layer, affine_form, find_layers, ops_with_control_flow
 from qdq_passes.layers.pools import match_pool
 
 

@@ -16,9 +16,9 @@ from qdq_dialect.fused import BlockContractOp, ContractOp
 from qdq_dialect.ir import Op, Value, producer, quantized, terminator, type_of, users, walk
 from qdq_dialect.stablehlo.views import RESHAPES
 from qdq_passes.analysis.movement import data_operands, is_max_pool, moves_data
+from qdq_passes.analysis.op_families import CONTROL_FLOW
 from qdq_passes.layers.attention import attention_dots
 from qdq_passes.layers.kinds import LayerKind, layer_kind_of
-from qdq_passes.layers.partition import CONTROL_FLOW
 from qdq_passes.pipelines.legalize import LegalizeQuantToMath
 from qdq_passes.pipelines.lower import Lower
 from qdq_passes.rewriting.journal import Journal

@@ -37,8 +37,13 @@ PASSING_ON = (
 )
 """These hand whole values to a region, a callee or another device."""
 
+CONTROL_FLOW = (hlo.WhileOp, hlo.IfOp, hlo.CaseOp)
+"""Their regions hold parts of the program, and may use values from outside."""
+
+REDUCTIONS = (hlo.ReduceOp, hlo.ReduceWindowOp)
+
 COMBINING = (
-    *(hlo.ReduceOp, hlo.ReduceWindowOp, hlo.ScatterOp, hlo.SelectAndScatterOp),
+    *(*REDUCTIONS, hlo.ScatterOp, hlo.SelectAndScatterOp),
     *(hlo.AllReduceOp, hlo.CollectiveReduceOp, hlo.ReduceScatterOp),
 )
 """These convert elements to the types of a body, and combine them with it."""

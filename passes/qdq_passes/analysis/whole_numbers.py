@@ -19,6 +19,11 @@ def is_whole(steps: Array | float) -> bool:
         return bool((np.isinf(nearest) | (np.abs(steps - nearest) <= WHOLE_TOLERANCE * np.abs(nearest))).all())
 
 
+def is_power_of_two(numbers: Array) -> Array:
+    """For each number, whether multiplying by it is exact."""
+    return np.asarray(np.frexp(numbers)[0] == 0.5)
+
+
 def nearest_stored(real: Array | float, element: QuantizedType, rank: int) -> Array:
     """The stored integers nearest to `real`, in i64. Both broadcast against an array of `rank`.
 

@@ -16,6 +16,7 @@ from qdq_dialect.ir import Op, Value, blocks_of, ops_of, producer, users
 from qdq_dialect.stablehlo.constant_values import constant_number, is_constant
 from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.analysis import budgets
+from qdq_passes.analysis.op_families import CONTROL_FLOW
 from qdq_passes.analysis.values import is_quantizable_float, is_shared, variables
 from qdq_passes.layers.attention import attention_dots
 from qdq_passes.layers.chains import is_elementwise
@@ -24,8 +25,6 @@ from qdq_passes.layers.kinds import LayerKind, kind_by_itself
 from qdq_passes.layers.normalization import match_norm
 from qdq_passes.layers.pools import summed_count
 from qdq_passes.layers.softmax import match_softmax
-
-CONTROL_FLOW = (hlo.WhileOp, hlo.IfOp, hlo.CaseOp)
 
 
 @dataclass(frozen=True)

@@ -4,6 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from qdq_dialect.core.scalars import Array
+from qdq_passes.analysis.whole_numbers import is_power_of_two
 from qdq_passes.rewriting import Expr
 
 GOOD_BITS = 22
@@ -39,7 +40,7 @@ def fraction_bits(number: Array) -> Array:
 
 def times(x: Expr, multiplier: ArrayLike) -> Expr:
     """`x * multiplier`, by a shift if that is a power of two."""
-    is_power = (np.frexp(multiplier)[0] == 0.5).all()
+    is_power = is_power_of_two(multiplier).all()
     return x << (bit_length(multiplier) - 1) if is_power else x * multiplier
 
 

@@ -15,9 +15,8 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.ir import Op, Value, blocks_of, erase, ops_of, replace_uses, walk
 from qdq_passes.analysis.calls import is_entry, modules_in, references_in
 from qdq_passes.analysis.effects import Effects
+from qdq_passes.analysis.op_families import CONTROL_FLOW
 
-# Back ends let only these ops' regions use values from outside.
-_CAPTURING = (hlo.WhileOp, hlo.IfOp, hlo.CaseOp)
 _SAMPLE_BYTES = 64  # from each end of a constant, for its cheap key
 
 
@@ -82,7 +81,8 @@ def _path_to(reference: tuple[str, ...], scope: Op, tables: dict[Op, dict[str, O
 
 def merge_equal_ops(root: Op) -> bool:
     """CSE: replace each op inside `root` that has no effect by an equal one that dominates it."""
-    return Cse(Effects(root), lambda op: isinstance(op, _CAPTURING)).run(root)
+    # Back ends let no other op's regions use values from outside.
+    return Cse(Effects(root), lambda op: isinstance(op, CONTROL_FLOW)).run(root)
 
 
 class Cse:

@@ -12,6 +12,7 @@ from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.core.scalars import i32, i64, ui32, ui64
 from qdq_dialect.ir import Op, Value, blocks_of, set_type, type_of, walk
+from qdq_passes.analysis.float_limits import converts_exactly
 from qdq_passes.analysis.shapes import ShapeAnalysis, is_assertion
 from qdq_passes.rewriting import LoweringError
 
@@ -67,7 +68,7 @@ def _takes_wide(op: Op) -> bool:
 def _may_grow(op: Op) -> bool:
     if isinstance(op, hlo.ConvertOp) and _is_wide(op.result):
         source, narrow = type_of(op.operand).stored, _NARROW[type_of(op.result).stored]
-        return source.is_float or not (narrow.min <= source.min and source.max <= narrow.max)
+        return source.is_float or not converts_exactly(source, narrow)
     return isinstance(op, _GROW)
 
 

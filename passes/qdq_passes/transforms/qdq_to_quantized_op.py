@@ -40,7 +40,7 @@ from qdq_dialect.stablehlo.traits import TakesQuantizedWeights
 from qdq_dialect.stablehlo.views import dequantized, is_sum_in_qdq_form
 from qdq_dialect.verifier import verify_op
 from qdq_passes.analysis.movement import MOVEMENTS, moved_element, reducer_of
-from qdq_passes.analysis.op_families import COMBINING, COMPUTING, combining_body
+from qdq_passes.analysis.op_families import COMBINING, COMPUTING, REDUCTIONS, combining_body
 from qdq_passes.analysis.values import element_like, range_magnitude
 from qdq_passes.layers.pools import Pool, match_pool
 from qdq_passes.rewriting import Builder, Declined
@@ -52,10 +52,9 @@ from qdq_passes.transforms.canonicalize import tidy
 from qdq_passes.transforms.choosing_bodies import only_chooses, quantized_body
 
 _CONVERSIONS = (hlo.ConvertOp, hlo.UniformQuantizeOp, hlo.UniformDequantizeOp)
-_REDUCTIONS = (hlo.ReduceOp, hlo.ReduceWindowOp)
 _CHOOSING: tuple[type[Op], ...] = (
     *MOVEMENTS,
-    *(*_REDUCTIONS, hlo.SortOp, hlo.ScatterOp, hlo.OptimizationBarrierOp),
+    *(*REDUCTIONS, hlo.SortOp, hlo.ScatterOp, hlo.OptimizationBarrierOp),
     *(hlo.AllGatherOp, hlo.AllToAllOp, hlo.AllReduceOp, hlo.ReduceScatterOp),
 )
 FUSABLE: tuple[type[Op], ...] = (*COMPUTING, *_CHOOSING)

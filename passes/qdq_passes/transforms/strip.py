@@ -35,7 +35,7 @@ from qdq_dialect.quant import QuantizedType
 from qdq_dialect.stablehlo.views import keeps_quantization
 from qdq_passes.analysis.float_limits import fits, real_range
 from qdq_passes.analysis.movement import data_operands
-from qdq_passes.analysis.op_families import combined_operands
+from qdq_passes.analysis.op_families import CONTROL_FLOW, combined_operands
 from qdq_passes.rewriting import Builder, Expr
 from qdq_passes.rewriting.constants import build_constant
 from qdq_passes.rewriting.journal import Journal
@@ -43,7 +43,7 @@ from qdq_passes.rewriting.passes import Pass
 from qdq_passes.transforms.cleanup import remove_dead_ops
 
 # These forward values, to their results or their regions, so each value changes its type by itself.
-_FORWARD = (hlo.WhileOp, hlo.IfOp, hlo.CaseOp, hlo.OptimizationBarrierOp, hlo.SortOp, hlo.MapOp, hlo.ReturnOp)
+_FORWARD = (*CONTROL_FLOW, hlo.OptimizationBarrierOp, hlo.SortOp, hlo.MapOp, hlo.ReturnOp)
 _ACCUMULATE = (hlo.ReduceOp, hlo.ReduceWindowOp, hlo.ScatterOp, hlo.SelectAndScatterOp)
 # These see stored integers, or hold their types in a signature.
 _KEEP_TYPES = (hlo.BitcastConvertOp, hlo.CompositeOp, hlo.CustomCallOp, hlo.TupleOp, hlo.GetTupleElementOp)

@@ -2,8 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 
-import numpy as np
-
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import TensorType
@@ -12,6 +10,7 @@ from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, blocks_of, producer, quantized, type_of, walk
 from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.analysis.float_limits import converts_exactly
+from qdq_passes.analysis.whole_numbers import is_power_of_two
 from qdq_passes.lowering.chip.products import pairs_for
 from qdq_passes.rewriting import Chip
 
@@ -38,7 +37,7 @@ def unfit_scales(module: ModuleOp) -> Iterator[tuple[Op, str]]:
             element = quantized(value)
             if element is None or element in given:
                 continue
-            unfit = element.scales[np.frexp(element.scales)[0] != 0.5]
+            unfit = element.scales[~is_power_of_two(element.scales)]
             if unfit.size:
                 why = f"has the scale {unfit[0]:g}, and the chip takes only powers of two; quantize for this target"
                 yield op, why

@@ -16,7 +16,7 @@ from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, blocks_of, erase, insert, ops_of, producer, replace_uses, users, walk
 from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.analysis.effects import Effects
-from qdq_passes.layers.partition import CONTROL_FLOW
+from qdq_passes.analysis.op_families import CONTROL_FLOW
 from qdq_passes.lowering.integer_only import why_floats_cannot_pass
 from qdq_passes.lowering.own.aside import AsideBuilder, rewrite_aside
 from qdq_passes.lowering.own.replacements import Match, ReplacedOp

@@ -14,9 +14,10 @@ from qdq_dialect.builtin.attributes import IntAttr, OpaqueAttr
 from qdq_dialect.builtin.dense import without_repeats
 from qdq_dialect.core.scalars import Array, ScalarType, i1, i8, i16, i32
 from qdq_dialect.ir import Value, shape_of, type_of
+from qdq_passes.rewriting import intervals
 from qdq_passes.rewriting.chip import Unfit
 from qdq_passes.targets.tosa.graph import MOST_DIMENSIONS, Graph, array_of, made_by
-from qdq_passes.targets.tosa.tensors import Operand, Tensor, bounds_of, holds, inverse, narrowest_for
+from qdq_passes.targets.tosa.tensors import Operand, Tensor, bounds_of, inverse, narrowest_for
 
 PROPAGATE = OpaqueAttr("#tosa.nan_mode<PROPAGATE>")
 _CONVOLUTIONS = ("conv2d", "conv3d", "depthwise_conv2d", "transpose_conv2d")
@@ -29,7 +30,7 @@ def storage_for(element: ScalarType) -> tuple[ScalarType, int]:
     if not element.is_integer or element.bits > 32 or element.max > i32.max:
         raise Unfit(f"TOSA's integer profile has no {element}")
     storage = next(type for type in (i8, i16, i32) if type.bits >= element.bits)
-    return storage, 0 if holds(storage, (element.min, element.max)) else -storage.min
+    return storage, 0 if intervals.fits((element.min, element.max), storage) else -storage.min
 
 
 def as_tensor(graph: Graph, x: Operand) -> Tensor:
@@ -85,7 +86,7 @@ def _in_32_bits(x: Tensor) -> Value:
 def converted(x: Tensor, element: ScalarType) -> Tensor:
     """`x` as a value of the source's type `element`, in a type of TOSA that is no wider."""
     storage, offset = storage_for(element)
-    fits = element is i32 or holds(element, x.bounds)
+    fits = element is i32 or intervals.fits(x.bounds, element)
     if fits and x.element.bits <= storage.bits and x.element.is_bool == storage.is_bool:
         return x
     if not fits and element.bits != storage.bits:

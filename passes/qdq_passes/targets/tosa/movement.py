@@ -39,7 +39,7 @@ def cut(x: Tensor, start: Sequence[int], limit: Sequence[int], strides: Sequence
     for dim, stride in enumerate(strides or ()):
         if stride > 1:
             count = -(-x.shape[dim] // stride)
-            x = _regrouped(_with_size(x, dim, count * stride, x.bounds[0]), dim, stride, 1, 0)
+            x = _regrouped(_with_size(x, dim, count * stride, x.filler), dim, stride, 1, 0)
     return x
 
 

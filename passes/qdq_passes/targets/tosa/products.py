@@ -13,11 +13,12 @@ from qdq_dialect.builtin.types import Shape
 from qdq_dialect.core.scalars import ScalarType, i8, i16, i32
 from qdq_dialect.ir import Value, type_of
 from qdq_dialect.stablehlo.attributes import DotDimensions, Window
+from qdq_passes.rewriting import intervals
 from qdq_passes.rewriting.chip import Unfit
 from qdq_passes.targets.tosa.elementwise import as_tensor, rescaled, settled, with_zero_point
 from qdq_passes.targets.tosa.graph import Graph
 from qdq_passes.targets.tosa.movement import concatenate, cut_along, pad
-from qdq_passes.targets.tosa.tensors import Operand, Tensor, bounds_of, holds
+from qdq_passes.targets.tosa.tensors import Operand, Tensor, bounds_of
 
 i48 = ScalarType.integer(48)
 MOST_EXTENT = 8192
@@ -43,15 +44,17 @@ def _in_bytes(graph: Graph, x: Operand) -> _Factor | None:
     low, high = bounds_of(x)
     if not isinstance(x, Tensor):
         zero_point = min(max(0, i8.min - low), i8.max - high)
-        if not holds(i8, (low + zero_point, high + zero_point)) or not holds(i8, (zero_point, zero_point)):
+        if not intervals.fits((low + zero_point, high + zero_point), i8) or not intervals.fits(
+            (zero_point, zero_point), i8
+        ):
             return None
         return _Factor(graph.constant(x.astype(np.int16) + zero_point, i8), graph.constant([zero_point], i8))
-    found = with_zero_point(x) or ((settled(x, i8), 0) if holds(i8, x.bounds) else None)
+    found = with_zero_point(x) or ((settled(x, i8), 0) if intervals.fits(x.bounds, i8) else None)
     return found and _Factor(found[0].whole().viewed(), graph.constant([found[1]], i8))
 
 
 def _in_halves(graph: Graph, x: Operand) -> _Factor:
-    if not holds(i16, bounds_of(x)):
+    if not intervals.fits(bounds_of(x), i16):
         raise Unfit("TOSA multiplies operands of up to 16 bits")
     value = settled(x, i16).whole().viewed() if isinstance(x, Tensor) else graph.constant(x, i16)
     return _Factor(value, graph.constant([0], i16))

@@ -14,11 +14,12 @@ from qdq_dialect.core.scalars import i1, i16, i32
 from qdq_dialect.ir import Op, shape_of
 from qdq_dialect.stablehlo.attributes import Window
 from qdq_passes.analysis import budgets
+from qdq_passes.rewriting import intervals
 from qdq_passes.rewriting.chip import Unfit
 from qdq_passes.targets.tosa.elementwise import PROPAGATE, settled
 from qdq_passes.targets.tosa.movement import axis, cut_along, pad
 from qdq_passes.targets.tosa.products import SINGLE_TAP, convolve, fitted_to_windows, window_of
-from qdq_passes.targets.tosa.tensors import Tensor, holds, inverse
+from qdq_passes.targets.tosa.tensors import Tensor, inverse
 
 _ON_INTEGERS: dict[type[Op], str] = {hlo.AddOp: "sum", hlo.MaximumOp: "max", hlo.MinimumOp: "min"}
 _ON_BOOLEANS: dict[type[Op], str] = {hlo.AndOp: "all", hlo.MinimumOp: "all", hlo.OrOp: "any", hlo.MaximumOp: "any"}
@@ -46,7 +47,7 @@ def pool(
     taps, window, shape = op.window_dimensions.data, op.window, shape_of(op.output)
     steps = list(zip(*window, strict=True))
     spatial = [dim for dim in x.inverse_order if taps[dim] > 1 or steps[dim][:3] != SINGLE_TAP[:3]]
-    is_sum = kind is hlo.AddOp and not initial and holds(i16, x.bounds)
+    is_sum = kind is hlo.AddOp and not initial and intervals.fits(x.bounds, i16)
     is_maximum = kind is hlo.MaximumOp and x.element not in (i1, i32) and max(window.window_dilations, default=1) == 1
     if not (0 < len(spatial) <= 2 and (is_sum or is_maximum)):
         return _by_slices(x, taps, window, shape, initial, combine)

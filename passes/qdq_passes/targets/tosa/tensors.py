@@ -166,10 +166,6 @@ def bounds_of(x: Operand) -> Interval:
 def narrowest_for(bounds: Interval) -> ScalarType:
     """The narrowest integer type of TOSA that holds `bounds`."""
     for element in (i8, i16, i32):
-        if holds(element, bounds):
+        if intervals.fits(bounds, element):
             return element
     raise Unfit("TOSA's integer profile has no number beyond i32")
-
-
-def holds(element: ScalarType, bounds: Interval) -> bool:
-    return element.min <= bounds[0] and bounds[1] <= element.max

@@ -12,13 +12,12 @@ from qdq_dialect.interpreter import can_evaluate, evaluate
 from qdq_dialect.ir import Op, Value, erase, insert, ops_of, producer, region_of, type_of
 from qdq_passes.rewriting import LoweringError
 from qdq_passes.rewriting.chip import Unfit
+from qdq_passes.rewriting.conversion import Faults
 from qdq_passes.rewriting.intervals import plain
 from qdq_passes.targets.tosa.elementwise import as_tensor, converted, rescaled, settled, storage_for
 from qdq_passes.targets.tosa.graph import Graph, made_by
 from qdq_passes.targets.tosa.operations import translated
 from qdq_passes.targets.tosa.tensors import Operand, Tensor
-
-Faults = list[tuple[Op, str]]
 
 
 def translate(module: ModuleOp) -> None:

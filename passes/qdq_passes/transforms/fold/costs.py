@@ -8,13 +8,13 @@ from qdq_dialect.ir import Op, Value, blocks_of, ops_of, producer, type_of, user
 from qdq_dialect.stablehlo.constant_values import SMALL
 from qdq_dialect.stablehlo.views import VIEWS
 from qdq_passes.analysis import budgets
+from qdq_passes.analysis.op_families import REDUCTIONS
 from qdq_passes.transforms.fold.folded import Folded
 
 LARGE = 1 << 14
 """A constant of more elements is worth keeping once only, and in the type that it has."""
 
-_REDUCTIONS = (hlo.ReduceOp, hlo.ReduceWindowOp)
-_FOLD_WITHOUT_A_COPY = (hlo.ElementwiseOp, hlo.GetDimensionSizeOp, *_REDUCTIONS, *VIEWS)
+_FOLD_WITHOUT_A_COPY = (hlo.ElementwiseOp, hlo.GetDimensionSizeOp, *REDUCTIONS, *VIEWS)
 
 
 def undoes_quantization(op: Op) -> bool:
@@ -72,7 +72,7 @@ def has_simple_regions(op: Op, elements: int) -> bool:
     """Whether the regions of `op` are elementwise, use no outside value, and run quickly on so many elements."""
     for block in blocks_of(op):
         ops = ops_of(block)
-        is_plain_reduction = isinstance(op, _REDUCTIONS) and len(ops) <= 2  # one op and the return
+        is_plain_reduction = isinstance(op, REDUCTIONS) and len(ops) <= 2  # one op and the return
         if elements > LARGE and not is_plain_reduction:
             return False
         for inner in ops:

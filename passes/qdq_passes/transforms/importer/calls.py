@@ -10,6 +10,7 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.core.errors import QdqWarning
 from qdq_dialect.ir import Op, walk
 from qdq_passes.rewriting import Declined, LoweringError, apply_patterns
+from qdq_passes.rewriting.conversion import Faults
 from qdq_passes.rewriting.patterns import AnyPattern, RuleSet
 from qdq_passes.transforms.cleanup import remove_unused_functions
 from qdq_passes.transforms.importer.blocks.composites import ImportBlockComposite, ImportBlockwiseCall
@@ -43,7 +44,7 @@ def warn_of_leftovers(module: ModuleOp, patterns: Sequence[AnyPattern]) -> None:
 
 def refuse_leftover_calls(module: ModuleOp) -> None:
     """Raise for each producer's custom call that could not be imported. A composite has its decomposition."""
-    faults: list[tuple[Op, str]] = [
+    faults: Faults = [
         (op, f"@{op.call_target_name.data} runs nowhere, and cannot be imported: {why}")
         for op, why in _leftovers(module, call_patterns(module))
         if isinstance(op, hlo.CustomCallOp)

@@ -14,7 +14,7 @@ class ImportArithConstant(Pattern[UnknownOp, DenseAttr]):
     root = UnknownOp
 
     def match(self, op: UnknownOp) -> DenseAttr | Declined:
-        data = op.properties.get("value") or op.attributes.get("value")
+        data = op.get_attr_or_prop("value")
         if op.name != "arith.constant" or not isinstance(data, DenseAttr):
             return NOT_QUANTIZATION
         if str(data.type.element) == "index":  # a shape, which is imported with the ops that read it

@@ -125,7 +125,7 @@ def _number(build: Builder, number: object) -> Expr | None:
 
 
 def _const_shape(build: Builder, op: Op) -> Expr | None:
-    shape = (op.properties | op.attributes).get("shape")
+    shape = op.get_attr_or_prop("shape")
     return build.constant(shape.array, i64) if isinstance(shape, DenseAttr) and shape.type.rank == 1 else None
 
 

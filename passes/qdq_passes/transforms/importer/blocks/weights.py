@@ -14,7 +14,12 @@ from qdq_dialect.stablehlo.views import dequantized
 from qdq_passes.analysis.evaluation import evaluate_ops
 from qdq_passes.analysis.movement import follow_axis
 from qdq_passes.rewriting import Builder, Declined, Pattern
-from qdq_passes.transforms.blocks.building import build_dequantize, constant_parameters, packable_constant, with_constant_integers
+from qdq_passes.transforms.blocks.building import (
+    build_dequantize,
+    constant_parameters,
+    packable_constant,
+    with_constant_integers,
+)
 from qdq_passes.transforms.importer.parameters import NOT_QUANTIZATION
 
 

@@ -21,7 +21,7 @@ from qdq_dialect.stablehlo.constant_values import constant_chain
 from qdq_passes.analysis import budgets
 from qdq_passes.analysis.float_limits import converts_exactly
 from qdq_passes.analysis.movement import moves_data
-from qdq_passes.analysis.whole_numbers import is_whole, type_holding
+from qdq_passes.analysis.whole_numbers import is_power_of_two, is_whole, type_holding
 from qdq_passes.rewriting import Builder
 from qdq_passes.rewriting.constants import build_constant
 from qdq_passes.transforms.blocks.building import build_dequantize, constant_parameters
@@ -170,7 +170,7 @@ class ScaledIntegers(NamedTuple):
         scales = np.ones(())
         for step in self.scalings:
             scales = step.apply(scales, known)
-        if self.real.stored.bits < 32 and self.origin is not Origin.WEIGHT and (np.frexp(scales)[0] != 0.5).any():
+        if self.real.stored.bits < 32 and self.origin is not Origin.WEIGHT and not is_power_of_two(scales).all():
             raise Unconvertible(f"{self.real.stored} rounds its products, so they are not whole steps")
         return np.asarray(scales), np.asarray(shift - offset)
 
