@@ -180,9 +180,8 @@ class Oracle:
         is_conversion = op.name in op_kinds.CONVERSIONS and is_real(op.output)
         moved = operands if is_conversion else [x.widened(slack) for x in operands]
         if op_kinds.leaps(op) and self._leeway is Leeway.NONE:
-            moved = [
-                _on_exact_steps(x, value) or wide for x, wide, value in zip(operands, moved, op.inputs, strict=True)
-            ]
+            pairs = zip(operands, op.inputs, strict=True)
+            moved = [_on_exact_steps(x, value) or x.widened(slack) for x, value in pairs]
         if op_kinds.is_increasing(op):
             ends = [self._compute(op, (x[end] for x in moved)) for end in (1, 2)]
             return [Bounds(x, low, high) for x, low, high in zip(exact, *ends, strict=True)]

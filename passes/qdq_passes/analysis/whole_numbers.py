@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from qdq_dialect.core.scalars import Array, ScalarType, f32, f64, i8, i16, i32
 from qdq_dialect.quant import QuantizedType
@@ -19,7 +20,7 @@ def is_whole(steps: Array | float) -> bool:
         return bool((np.isinf(nearest) | (np.abs(steps - nearest) <= WHOLE_TOLERANCE * np.abs(nearest))).all())
 
 
-def is_power_of_two(numbers: Array) -> Array:
+def is_power_of_two(numbers: ArrayLike) -> Array:
     """For each number, whether multiplying by it is exact."""
     return np.asarray(np.frexp(numbers)[0] == 0.5)
 

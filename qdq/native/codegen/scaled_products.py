@@ -33,7 +33,8 @@ class ScaledProduct(TiledProduct):
             inputs = [emit.at(row, (blocks.index, lhs.taps[0])) for row in rows]
             of_rows = [[emit.at(row, (blocks.index, WORD)) for row in pointers] for pointers in parameters]
             # Bytes bring a scale for each row, and a first sum too if the weights have an offset.
-            row_scales, first_sums, *_ = (*of_rows, [], [])
+            row_scales = of_rows[0] if of_rows else []
+            first_sums = of_rows[1] if len(of_rows) > 1 else []
             if row_scales:
                 starts = [self._repeated(x, i32) for x in first_sums] or [self._register(None)] * height
                 sums = [emit.sitofp(total, floats) for total in self._integer_sums(block, inputs, starts)]

@@ -53,7 +53,7 @@ func.func @range_without_zero(%x: tensor<2xf32>) -> !q {
 !q = tensor<?x!quant.uniform<i8:f32:{0:4611686018427387904}, {1.0, 2.0}>>
 
 func.func @endless_blocks(%x: !q) -> tensor<?xf32> {
-  // expected-error @+1 {{its blocks add up to a size beyond 64 bits}}
+  // expected-error @+1 {{the size of dimension 0 does not fit in 64 bits}}
   %0 = quant.dcast %x : !q to tensor<?xf32>
   return %0 : tensor<?xf32>
 }

@@ -43,6 +43,8 @@ class OwnRules(RuleUsage):
         self.answers: dict[Op, Answers] = {}
         """The ops that have had their turn. No pattern of a user's is asked twice about one."""
         self._raised: dict[str, tuple[AnyLowering, str, Location]] = {}
+        self._gave_way: set[tuple[Op, int]] = set()
+        """Each op that a pattern, by its `id`, would have taken if there were floats."""
 
     def for_copy(self, target: Target, patterns: Sequence[AnyLowering], settled: Sequence[Op]) -> OwnRules:
         """For lowering copies of some ops, of which those that are `settled` have had their turn in the program."""
@@ -121,9 +123,10 @@ class OwnRules(RuleUsage):
     def _ask_as_quantized(self, op: Op, is_eligible: Eligible) -> Match | None:
         """The match of the first user's pattern to take the elementwise op that the quantize `op` ends."""
         source = producer(op.operand) if isinstance(op, hlo.UniformQuantizeOp) else None
-        if not isinstance(source, hlo.ElementwiseOp):
+        if not isinstance(source, hlo.ElementwiseOp) or source.attributes:  # a replacement gets only those of its root
             return None
         patterns = [p for p in self._rules.for_root(type(source)) if is_users(p) and is_eligible(op, p)]
+        patterns = [p for p in patterns if (source, id(p)) not in self._gave_way]  # those are written for floats
         operands = _quantized_operands(source, op) if patterns else None
         if operands is None:
             return None
@@ -207,7 +210,10 @@ class OwnRules(RuleUsage):
     def _unless_in_float(self, match: Match) -> Match | Declined:
         """Where grouping could still do without floats, a match that is sure to be refused gives way."""
         why = None if self.target.has_float else why_floats_cannot_pass(match.reads, match.root.outputs)
-        return Declined(f"its replacement {why}") if why else match
+        if not why:
+            return match
+        self._gave_way.add((match.root, id(match.pattern)))
+        return Declined(f"its replacement {why}")
 
     def _builder(self, op: Op) -> AsideBuilder:
         return AsideBuilder(op, not self.target.has_float, self.target.channels_last, self.target.chip)

@@ -44,9 +44,7 @@ def _in_bytes(graph: Graph, x: Operand) -> _Factor | None:
     low, high = bounds_of(x)
     if not isinstance(x, Tensor):
         zero_point = min(max(0, i8.min - low), i8.max - high)
-        if not intervals.fits((low + zero_point, high + zero_point), i8) or not intervals.fits(
-            (zero_point, zero_point), i8
-        ):
+        if not intervals.fits((min(low, 0) + zero_point, max(high, 0) + zero_point), i8):
             return None
         return _Factor(graph.constant(x.astype(np.int16) + zero_point, i8), graph.constant([zero_point], i8))
     found = with_zero_point(x) or ((settled(x, i8), 0) if intervals.fits(x.bounds, i8) else None)

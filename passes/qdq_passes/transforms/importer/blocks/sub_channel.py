@@ -8,7 +8,6 @@ from qdq_dialect.builtin.sub_channel import SubChannelTensorType
 from qdq_dialect.builtin.types import FunctionType, TensorType
 from qdq_dialect.core.attribute_base import Type
 from qdq_dialect.core.errors import Error
-from qdq_dialect.core.scalars import i64
 from qdq_dialect.fused import Blocks
 from qdq_dialect.ir import Op, Value, blocks_of, erase, replace_uses, set_type, type_of, walk
 from qdq_dialect.stablehlo.casts import CastOp, DequantizeCastOp, QuantizeCastOp
@@ -58,7 +57,7 @@ def _why_no_blocks(op: CastOp, type: SubChannelTensorType) -> str | None:
         return f"its storage type is {listed.storage}, and integers in blocks have 2, 4, 8 or 16 bits"
     if isinstance(op, QuantizeCastOp) and not listed.storage_min <= 0 <= listed.storage_max:
         return f"its range, {listed.storage_min} to {listed.storage_max}, does not hold 0"
-    return "its blocks add up to a size beyond 64 bits" if max(type.sizes) > i64.max else None
+    return None
 
 
 def _replacement(op: CastOp, type: SubChannelTensorType, build: Builder) -> Value:
