@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from qdq.api.run import run
     from qdq.api.test import test
     from qdq.api.to_jax import to_jax
+    from qdq.api.to_torch import to_torch
     from qdq.checker import check
     from qdq.frontends.loading import load
     from qdq.io.program import Program
@@ -23,7 +24,20 @@ if TYPE_CHECKING:
     from qdq_dialect.core.errors import Error, QdqWarning
 
 __version__ = "0.1.0"
-__all__ = ["Error", "Program", "QdqWarning", "check", "load", "lower", "quantize", "report", "run", "test", "to_jax"]
+__all__ = [
+    "Error",
+    "Program",
+    "QdqWarning",
+    "check",
+    "load",
+    "lower",
+    "quantize",
+    "report",
+    "run",
+    "test",
+    "to_jax",
+    "to_torch",
+]
 
 # Each name is imported when it is first used. No submodule shares one, since importing it would hide the function.
 _HOMES = {
@@ -38,6 +52,7 @@ _HOMES = {
     "run": "qdq.api.run",
     "test": "qdq.api.test",
     "to_jax": "qdq.api.to_jax",
+    "to_torch": "qdq.api.to_torch",
 }
 
 if not TYPE_CHECKING:

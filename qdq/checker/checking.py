@@ -163,7 +163,7 @@ def _check_functions(
         title, location = f"@{name}", source.function.location
         if any(isinstance(type, ScalarType) for type in source.function.signature.outputs):
             raise Error(f"{title} returns a scalar, and only tensors can be compared", location)
-        if fault := _signature_fault(source, other):
+        if fault := _signature_fault(source, other, is_signless=target.translate is not None):
             yield Verdict(title, location, "failed", fault)
             continue
         if backend == "native" and has_several and name != "main":
@@ -187,7 +187,7 @@ def _check_functions(
             yield Verdict(title, error.location or location, "failed", f"does not run: {error.message}")
 
 
-def _signature_fault(source: Side, lowered: Side) -> str | None:
+def _signature_fault(source: Side, lowered: Side, is_signless: bool) -> str | None:
     if lowered.name not in lowered.module.functions or lowered.function.is_declaration:
         return "is missing from the lowered program"
     before, after = source.function.signature, lowered.function.signature
@@ -195,17 +195,21 @@ def _signature_fault(source: Side, lowered: Side) -> str | None:
         if len(old) != len(new):
             return f"has {len(old)} {what}s, and its lowering {len(new)}"
         for index, (a, b) in enumerate(zip(old, new, strict=True)):
-            if not _stores(a, b):
+            if not _stores(a, b, is_signless):
                 return f"needs {storage_type(a)} as {what} {index} of its lowering, which has {b}"
     return None
 
 
-def _stores(type: Type, lowered: Type) -> bool:
-    """Whether `lowered` can stand for `type`. A quantized type becomes its storage type, of either sign."""
+def _stores(type: Type, lowered: Type, is_signless: bool = False) -> bool:
+    """Whether `lowered` can stand for `type`. A quantized type becomes its storage type, of either sign.
+
+    So does any integer in a dialect that `is_signless`, as TOSA is.
+    """
     if isinstance(type, TupleType) and isinstance(lowered, TupleType):
         return len(type.types) == len(lowered.types) and all(map(_stores, type.types, lowered.types))
     if not (isinstance(type, TensorType) and isinstance(lowered, TensorType) and lowered.rank == type.rank):
         return type is lowered
-    is_storage = type.has_quantized and lowered.stored.is_integer and lowered.stored.bits == type.stored.bits
+    may_change_sign = type.has_quantized or (is_signless and type.stored.is_integer)
+    is_storage = may_change_sign and lowered.stored.is_integer and lowered.stored.bits == type.stored.bits
     sizes_agree = all(a == b or DYNAMIC in (a, b) for a, b in zip(type.shape, lowered.shape, strict=True))
     return sizes_agree and (is_storage or lowered.stored is type.stored)

@@ -85,7 +85,7 @@ def load_with_samples(
     axes = shapes and [{axis for axis, size in enumerate(shape) if size == DYNAMIC} for shape in shapes]
     with exporting.evaluating(program):  # until the weights are copied
         exported = exporting.export_module(program, listed, axes)
-        return conversion.convert(exported, f"<{type(program).__name__}>", exporting.parameters_of(program)), listed
+        return conversion.convert(exported, f"<{type(program).__name__}>", program), listed
 
 
 def load_program(program: ProgramLike) -> Program:

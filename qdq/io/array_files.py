@@ -37,7 +37,9 @@ def stored_arrays(path: StrPath) -> dict[str, StoredArray]:
         with zipfile.ZipFile(file) as archive:
             members = [name for name in archive.namelist() if name.endswith(".npy")]
             if not members and any(name.endswith(".pkl") for name in archive.namelist()):
-                raise ValueError("it is from torch.save, and pickles are never loaded; save it with safetensors")
+                raise ValueError(
+                    "it is from torch.save, and pickles are never loaded; save an .npz, or weights as safetensors"
+                )
     return {name.removesuffix(".npy"): StoredArray(path, name) for name in members}
 
 

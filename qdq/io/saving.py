@@ -21,6 +21,8 @@ def require_savable(path: StrPath, external_weights: bool) -> None:
     """Raise now what the form of the output would raise after long work."""
     if os.fspath(path).lower().endswith(SUFFIX):
         raise FileError(f"a {SUFFIX} file is for weights, and the output is a program; see --external-weights")
+    if os.fspath(path).lower().endswith(".pt2"):
+        raise FileError("a .pt2 file is PyTorch's, and the output is StableHLO; name it .mlir")
     if external_weights and not is_regular_output(path):
         raise FileError("external weights lie beside the program, so that must go to a file; name one with -o")
     if external_weights and is_bytecode_path(path):

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from numbers import Integral
@@ -52,8 +52,10 @@ class Options:
     def why_not_for_chip(self, precision: LayerPrecision) -> str | None:
         if self.chip is None or takes(self.chip, precision):
             return None
-        products = f"{', '.join(self.chip.products)}, with activations of up to {self.chip.activation_bits} bits"
-        return f"{self.resolved_target.name} has no product for {precision}, only {products}"
+        name, most = self.resolved_target.name, self.chip.activation_bits
+        if (precision.activations or 0) > most:
+            return f"{name} has activations of up to {most} bits, and so no {precision}"
+        return f"{name} has no product for {precision}, only {', '.join(self.chip.products)}"
 
     @property
     def precision(self) -> LayerPrecision:
@@ -61,7 +63,12 @@ class Options:
 
     @property
     def kept_patterns(self) -> list[str]:
-        return [self.keep_float] if isinstance(self.keep_float, str) else list(self.keep_float)
+        given = self.keep_float
+        patterns = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+        for pattern in patterns:
+            if not isinstance(pattern, str):
+                raise Error(f"keep_float takes the names of layers, and not a {type(pattern).__name__}")
+        return patterns
 
     @property
     def range_rule(self) -> RangeRule:

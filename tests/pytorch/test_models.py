@@ -182,6 +182,9 @@ class Calling(nn.Module):
 X = torch.ones(2, 2)
 FAULTS = {
     "give samples": lambda: qdq.lower(Gated()),
+    "wrap it in a DataLoader": lambda: qdq.run(nn.ReLU(), TensorDataset(X)),
+    "names of layers, and not a Linear": lambda: qdq.quantize(nn.Linear(2, 2), X, keep_float=nn.Linear(2, 2)),
+    "name it .mlir": lambda: qdq.quantize(nn.Linear(2, 2), X).save("absent/model.pt2"),
     "takes no TorchScript": lambda: qdq.run(torch.jit.script(nn.ReLU()), X),
     "may be one call or several": lambda: qdq.quantize(Gated(), pairs(1)[0]),
     "training mode; call eval": lambda: qdq.lower(torch.export.export(nn.Dropout(), (X,))),
@@ -274,3 +277,67 @@ def test_the_commands_take_a_pt2_file(command, tmp_path):
     assert "model.pt2': it is cut short" in command("qdq", "lower", path).err
     inputs.rename(path)
     assert "cannot read" in command("qdq", "lower", path).err
+
+
+@pytest.mark.parametrize("test", [lambda size: size > 1, lambda size: size != 1])
+def test_a_branch_for_a_size_of_one_stops_the_program(test):
+    model = nn.Sequential(Calling(lambda x: x - x.mean(0) if test(x.shape[0]) else x), nn.Linear(8, 8))
+    quantized = qdq.quantize(model, [torch.randn(size, 8) for size in (8, 3)])
+    with pytest.raises(qdq.Error, match=r"has size 1, but the export holds only for at least 2"):
+        qdq.run(quantized, [torch.ones(1, 8)])
+
+
+def test_one_row_of_a_model_with_a_dynamic_batch_and_a_group_norm():
+    model = nn.Sequential(nn.Conv2d(3, 8, 3), nn.GroupNorm(2, 8))
+    nn.init.normal_(model[1].weight), nn.init.normal_(model[1].bias)
+    quantized, image = qdq.quantize(model, [torch.randn(size, 3, 8, 8) for size in (4, 2)]), torch.randn(1, 3, 8, 8)
+    assert decibels(expected(model, image), qdq.run(quantized, [image])["result0"][0]) > 25
+    assert qdq.report(model, quantized, [image]).layers
+
+
+def test_a_loaders_labels_do_not_make_a_loss():
+    config = transformers.ResNetConfig(embedding_size=8, hidden_sizes=[8], depths=[1], layer_type="basic")
+    model, images = transformers.ResNetForImageClassification(config), torch.randn(4, 3, 16, 16)
+    results = qdq.run(model, DataLoader(TensorDataset(images, torch.arange(4) % 2), 4))
+    np.testing.assert_allclose(results["result0"][0], expected(model, images), atol=1e-4)
+
+
+@pytest.mark.parametrize(
+    ("samples", "message"),
+    [
+        (DataLoader(TensorDataset(X, X), 2), "the loader also gives forward its optional 'mask'"),
+        ([{"x": X, "padding_mask": X}], "'padding_mask' is left out.*mask"),
+    ],
+)
+def test_what_may_be_a_label_or_an_argument_gets_a_warning(samples, message):
+    with pytest.warns(qdq.QdqWarning, match=message):
+        qdq.run(Masked(), samples)
+
+
+class Hashed(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.table, self.head = nn.Embedding(97, 16), nn.Linear(16, 8)
+
+    def forward(self, ids, gate):
+        scores = self.head(self.table(ids % 97)) * gate
+        return scores, ids + 1
+
+
+def test_to_torch_takes_and_gives_tensors(tmp_path):
+    model, samples = Hashed(), [(torch.randint(2**40, (size,)), torch.rand(size, 1)) for size in (64, 32, 5)]
+    quantized, (ids, gate) = qdq.quantize(model, samples[:2]), samples[2]
+    quantized.save(tmp_path / "model.mlir")
+    for fast in (qdq.to_torch(quantized), qdq.to_torch(tmp_path / "model.mlir")):
+        for scores, following in (fast(ids, gate), fast(gate=gate, ids=ids), fast(ids, gate=gate)):
+            assert decibels(expected(model, ids, gate), scores.numpy()) > 25 and torch.equal(following, ids + 1)
+        with pytest.raises(qdq.Error, match="takes 2 tensors, and was given 3"):
+            fast(ids, gate, gate)
+    with pytest.raises(qdq.Error, match="no argument 'mask'; it takes ids, gate"):
+        fast(ids, gate, mask=gate)
+
+
+def test_to_torch_keeps_bf16():
+    model, samples = Gated().bfloat16(), [(x.bfloat16(), gate.bfloat16()) for x, gate in pairs()]
+    got = qdq.to_torch(qdq.quantize(model, samples))(*samples[0])
+    assert got.dtype is torch.bfloat16 and decibels(expected(model, *samples[0]), got.float().numpy()) > 25

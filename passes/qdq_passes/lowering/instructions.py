@@ -84,13 +84,16 @@ def _long_product(x: Expr, multiplier: Multiplier, nudge: Array, tells_ties: boo
     If it `tells_ties`, its last bit is set wherever the rest of the product is not zero.
     """
     (x_high, x_low), high, low = _halves(x, 16), multiplier.mantissa >> 16, multiplier.mantissa & 0xFFFF
-    lowest = x_low * low  # unsigned: it may take all 32 bits
-    carry, middle = _halves(x_high * low + _shift_unsigned(lowest, 16), 16)
-    middle = _away_from_zero(x_low * high + middle, x, nudge >> 16)
-    top = x_high * high + carry + (middle >> 16)
+    top, middle, lowest = x_high * high, x_low * high, x.like(0)
+    if low.any():  # a multiplier of 16 bits needs only those two products
+        lowest = x_low * low  # unsigned: it may take all 32 bits
+        carry, rest = _halves(x_high * low + _shift_unsigned(lowest, 16), 16)
+        top, middle = top + carry, middle + rest
+    middle = _away_from_zero(middle, x, nudge >> 16)
+    top = top + (middle >> 16)
     lift = np.maximum(34 - multiplier.shift, 0)
     if lift.any() or tells_ties:
-        rest = (middle << 16) | (lowest & 0xFFFF)
+        rest = (middle << 16) | (lowest & 0xFFFF) if low.any() else middle << 16
         if lift.any():
             top = (top << lift) | (_shift_unsigned(rest, 1) >> (31 - lift))
         if tells_ties:

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple, Protocol
 
+from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import Array, ScalarType
 from qdq_dialect.core.settings import FLAG, Check, Place, check_table, is_list_of, must_be, one_of
+from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.rewriting.expression import Expr
 
 EVEN, HALF_UP, TWICE = ROUNDINGS = ("even", "half-up", "twice")
@@ -17,6 +19,8 @@ RESCALE_ERROR = 2.0**-4
 """In steps of the result: what a bias at the accumulator's scale, or a sum in 32 bits, may cost before the rounding."""
 MOST_SEGMENTS = 512
 """Of a table with interpolation."""
+
+Pair = tuple[ScalarType, ScalarType]
 
 _OPERAND = r" *(i4|i8|ui8|i16) *"
 _PRODUCT = re.compile(rf"{_OPERAND}\*{_OPERAND}")
@@ -69,7 +73,7 @@ class Chip:
         object.__setattr__(self, "products", tuple(self.products))
 
     @property
-    def operand_types(self) -> list[tuple[ScalarType, ScalarType]]:
+    def operand_types(self) -> list[Pair]:
         """Those of `products`, the narrowest first."""
         found = (match for match in map(_PRODUCT.fullmatch, self.products) if match)
         return sorted(
@@ -86,6 +90,12 @@ class Chip:
             return MOST_SEGMENTS
         most = min(self.table_entries - 1, MOST_SEGMENTS)
         return 1 << (most.bit_length() - 1)
+
+
+def pairs_for(product: Contraction, chip: Chip) -> list[Pair]:
+    """The chip's operand types. A dot may have its weights on either side."""
+    swapped = [] if isinstance(product, hlo.ConvolutionOp) else [(b, a) for a, b in chip.operand_types]
+    return sorted([*chip.operand_types, *swapped], key=lambda pair: pair[0].bits * pair[1].bits)
 
 
 def _whole_number(least: int, most: int) -> Check:

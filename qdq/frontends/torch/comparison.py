@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 import torch
+from torch.utils import _pytree as pytree
 
+from qdq.frontends.torch.exporting import Call, results_of
+from qdq.frontends.torch.signature import TorchSignature
 from qdq.io.conforming import as_array
 from qdq.metrics import Noise
 from qdq_dialect.builtin.module import ModuleOp
@@ -44,6 +48,38 @@ def first_difference(
     interpreter.run("main", arrays, compare)
     graph = graph_module.graph
     return next((node for node in graph.nodes if is_wrong.get(node)), graph.output_node())
+
+
+def sizes_that_differ_at_one(
+    source: Any, example: Call, tensors: Sequence[Any], signature: TorchSignature, run_graph: Callable[..., Any]
+) -> set[Any]:
+    """The dynamic sizes for which, at 1, the module computes other results than its graph.
+
+    Tracing takes each to be 2 or more, and so notes no branch on `size > 1`. `tensors` are the graph's among `example`.
+    """
+    axes: dict[Any, list[tuple[Any, int]]] = defaultdict(list)
+    for tensor, leaf in zip(tensors, signature.tensors, strict=True):
+        for axis, size in enumerate(leaf.value.shape):
+            if isinstance(size, torch.SymInt):
+                axes[size.node.expr].append((tensor, axis))
+
+    def differs_at_one(places: list[tuple[Any, int]]) -> bool:
+        def cut(tensor: Any) -> Any:
+            own = [axis for other, axis in places if other is tensor]
+            return tensor[tuple(slice(1 if axis in own else None) for axis in range(tensor.dim()))].clone()
+
+        try:
+            expected = results_of(source, pytree.tree_map_only(torch.Tensor, cut, example))
+        except Exception:  # the model itself takes no such size, so there is nothing to differ from
+            return False
+        try:
+            with torch.no_grad():
+                actual = [as_array(result, "a result") for result in run_graph(map(cut, tensors))]
+        except Exception:
+            return True
+        return len(expected) != len(actual) or any(map(_differs, expected, actual))
+
+    return {size for size, places in axes.items() if differs_at_one(places)}
 
 
 def _differs(expected: Any, actual: Array) -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import warnings
-from collections.abc import Container, Mapping
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import replace
 from inspect import Parameter
 from typing import Any
@@ -18,9 +18,9 @@ from torch_mlir.dialects.torch import register_dialect
 from torch_mlir.extras.fx_importer import FxImporter
 
 from qdq.frontends.constant_arguments import make_constants
-from qdq.frontends.torch.comparison import first_difference
+from qdq.frontends.torch.comparison import first_difference, sizes_that_differ_at_one
 from qdq.frontends.torch.decompositions import decompositions
-from qdq.frontends.torch.exporting import quietly
+from qdq.frontends.torch.exporting import parameters_of, quietly
 from qdq.frontends.torch.guards import assert_guards
 from qdq.frontends.torch.signature import TorchSignature
 from qdq.io.program import Program
@@ -40,11 +40,13 @@ _CURE = "compute that part outside the model, or export with litert-torch; see d
 _TORCH_FOLDER = os.path.dirname(torch.__file__) + os.sep
 
 
-def convert(exported: Any, name: str, forward: Mapping[str, Parameter] | None = None) -> Program:
-    """`forward` has the parameters of the module, which an exported program does not tell of."""
+def convert(exported: Any, name: str, source: Any = None) -> Program:
+    """`source` is the module. It tells of parameters and of branches that its exported program lacks."""
+    forward = None if source is None else parameters_of(source)
     _refuse_training(exported)
     guards = getattr(exported, "_guards_code", ())
-    example_leaves = pytree.tree_leaves(exported.example_inputs)
+    example = exported.example_inputs
+    example_leaves = pytree.tree_leaves(example)
     try:
         with quietly():
             exported = exported.run_decompositions(decompositions())
@@ -64,23 +66,32 @@ def convert(exported: Any, name: str, forward: Mapping[str, Parameter] | None = 
     import_foreign_ops(module)
     lines = _locate(module, origins)
     make_constants(module.main, weights, names)
+    never_one: set[Any] = set()
+
+    def with_weights(tensors: Iterable[Any]) -> list[Any]:
+        given = iter(tensors)
+        return [weights[place] if place in weights else next(given) for place in range(len(names))]
+
+    def run_graph(tensors: Iterable[Any]) -> Any:
+        return torch.fx.Interpreter(exported.graph_module).run(*with_weights(tensors))
+
     if len(examples) == len(signature.tensors) and not any(tensor.is_meta for tensor in examples):
-        given = iter(examples)
-        inputs = [weights[place] if place in weights else next(given) for place in range(len(names))]
+        if source is not None:
+            never_one = sizes_that_differ_at_one(source, example, examples, signature, run_graph)
         sources = {op: nodes[line] for op, line in lines.items()}
-        if node := first_difference(exported.graph_module, inputs, module, examples, sources):
+        if node := first_difference(exported.graph_module, with_weights(examples), module, examples, sources):
             title = _title(node, origins[nodes.index(node)])
             message = f"torch-mlir's program differs from PyTorch's on the example, first at {title}; {_CURE}"
             warnings.warn(QdqWarning(message), stacklevel=2)
     for argument, path in zip(module.main.block.args, signature.paths, strict=True):
         argument.location = replace(module.main.location, origin=Origin("name", path))  # type: ignore[assignment]
-    assert_guards(module.main, signature, exported.range_constraints, guards)
+    assert_guards(module.main, signature, exported.range_constraints, guards, never_one)
     return Program(module, signature)
 
 
 def _refuse_training(exported: Any) -> None:
     """Dropout would be random, and a batch norm would take its statistics from each batch."""
-    cure = "call eval() on the model before it is exported"
+    cure = "call eval() on the model before it is exported, and give F.dropout training=self.training"
     for node in exported.graph.nodes:
         schema = getattr(node.target, "_schema", None)
         given = dict(zip((argument.name for argument in schema.arguments), node.args, strict=False)) if schema else {}

@@ -24,7 +24,7 @@ def decompositions() -> dict[Any, Callable[..., Any]]:
     for rank in (2, 3):
         table[getattr(aten, f"avg_pool{rank}d").default] = partial(_average_pool, rank)
     table |= dict.fromkeys([aten.remainder.Scalar, aten.remainder.Tensor], _remainder)
-    table |= {aten.cumsum.default: _cumulative_sum, aten.full.default: _full}
+    table |= {aten.cumsum.default: _cumulative_sum, aten.full.default: _full, aten.group_norm.default: _group_norm}
     quantized = torch.ops.quantized_decomposed
     if hasattr(quantized, "quantize_per_channel"):  # whoever has a PT2E model has defined it
         table[quantized.quantize_per_channel.default] = _quantize_per_channel
@@ -111,6 +111,18 @@ def _cumulative_sum(x: Any, dim: int, *, dtype: Any = None) -> Any:
 def _full(size: Sizes, fill_value: Any, *, dtype: Any = None, **placement: Any) -> Any:
     """PyTorch's form has strides, which torch-mlir takes only for a static shape."""
     return torch.scalar_tensor(fill_value, dtype=dtype or torch.result_type(fill_value, fill_value)).expand(size)
+
+
+def _group_norm(x: Any, groups: int, weight: Any = None, bias: Any = None, eps: float = 1e-5, *flags: Any) -> Any:
+    """PyTorch's form has strides, as in `_full`."""
+    if all(isinstance(size, int) for size in x.shape):
+        return NotImplemented
+    rows = x.reshape(x.shape[0], groups, -1).to(torch.promote_types(x.dtype, torch.float32))
+    centered = rows - rows.mean(-1, keepdim=True)
+    y = (centered * torch.rsqrt((centered * centered).mean(-1, keepdim=True) + eps)).reshape(x.shape)
+    by_channel = [-1] + [1] * (x.dim() - 2)
+    y = y if weight is None else y * weight.reshape(by_channel)
+    return (y if bias is None else y + bias.reshape(by_channel)).to(x.dtype)
 
 
 def _along(parameters: Any, axis: int, x: Any) -> Any:

@@ -14,6 +14,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stderr, suppress
 from functools import partial
 from importlib import import_module
+from itertools import chain, islice
 from typing import Any
 from unittest.mock import patch
 
@@ -23,10 +24,12 @@ from torch.utils import _pytree as pytree
 
 from qdq.io.files import FileError, StrPath, read_binary
 from qdq.wording import first_lines
-from qdq_dialect.core.errors import Error
+from qdq_dialect.core.errors import Error, Note, QdqWarning
+from qdq_dialect.core.suggestions import suggestion
 
 Call = tuple[tuple[Any, ...], dict[str, Any]]
 
+_WHY_DYNAMIC = "a size is dynamic where the samples differ in it; if the model cannot have that, pad them to one shape"
 _UNREGISTERED = re.compile(r"Deserializing ([\w.]+)\.\w+ in pytree is not registered")
 
 
@@ -34,6 +37,8 @@ def listed_samples(module: Any, samples: Any) -> Iterable[object]:
     """Samples that can be read twice. With no types to tell a stack by, a tensor or a dictionary is one call."""
     if hasattr(samples, "shape") or isinstance(samples, Mapping):
         return [samples]
+    if isinstance(samples, torch.utils.data.Dataset) and not isinstance(samples, Iterable):
+        raise Error("the items of a Dataset have no batch dimension; wrap it in a DataLoader")
     if isinstance(samples, str | os.PathLike) or not isinstance(samples, Iterable):
         raise Error("a module needs samples in memory to be traced on: tensors, tuples, dictionaries or a DataLoader")
     is_tuple_of_tensors = isinstance(samples, tuple) and all(hasattr(part, "shape") for part in samples)
@@ -44,8 +49,12 @@ def listed_samples(module: Any, samples: Any) -> Iterable[object]:
 
 def export_module(module: Any, samples: Iterable[object], dynamic_axes: Sequence[set[int]] | None = None) -> Any:
     """Trace `module` once. The dynamic axes are `dynamic_axes`, if they fit, or those in which the samples differ."""
-    example, varying = _example_of(_call_for(module, sample) for sample in samples)
+    given = iter(samples)
+    first = list(islice(given, 1))
+    example, varying = _example_of(_call_for(module, sample) for sample in chain(first, given))
+    _warn_of_doubtful_arguments(module, first[0], isinstance(samples, torch.utils.data.DataLoader))
     dims = _dynamic_dims(module, example, varying, dynamic_axes)
+    example = _with_dynamic_sizes_over_one(example, dims)
     dynamic = torch.export.ShapesCollection()
     for tensor, own in zip(_tensors_of(example), dims, strict=True):
         dynamic[tensor] = own
@@ -54,7 +63,41 @@ def export_module(module: Any, samples: Iterable[object], dynamic_axes: Sequence
         with hook, _naming_keywords(module, example[1]), torch.no_grad(), quietly():
             return torch.export.export(module, *example, dynamic_shapes=dynamic if any(dims) else None)
     except Exception as error:  # it runs the user's own code
-        raise Error(f"torch.export cannot export {type(module).__name__}: {first_lines(error)}") from error
+        notes = [Note(_WHY_DYNAMIC)] if any(dims) else []
+        raise Error(f"torch.export cannot export {type(module).__name__}: {first_lines(error)}", notes=notes) from error
+
+
+def _warn_of_doubtful_arguments(module: Any, sample: Any, is_from_loader: bool) -> None:
+    """Warn where a label may have been taken for an argument, or an argument for a label."""
+    (args, kwargs), parameters = _call_for(module, sample), parameters_of(module)
+    named = sample[0] if isinstance(sample, tuple | list) and sample else sample
+    optional = [name for name, own in parameters.items() if own.default is None]
+    if isinstance(named, Mapping) and not args:
+        unused = [str(key) for key, x in named.items() if key not in kwargs and hasattr(x, "shape")]
+        unused = [key for key in unused if key not in ("label", "labels")]
+        unset = [name for name in optional if name not in kwargs]
+        if unused and unset:
+            message = f"the samples' '{unused[0]}' is left out, since forward has no such parameter"
+            warnings.warn(QdqWarning(f"{message}{suggestion(unused[0], unset)}"), stacklevel=2)
+    elif is_from_loader:
+        taken = [name for name in list(parameters)[1 : len(args)] if name in optional]
+        if taken:
+            cure = "if that is a label, leave it out; if not, give dictionaries"
+            warnings.warn(QdqWarning(f"the loader also gives forward its optional '{taken[0]}'; {cure}"), stacklevel=2)
+
+
+def _with_dynamic_sizes_over_one(example: Call, dims: Sequence[Mapping[int, Any]]) -> Call:
+    """Tracing takes a size of 1 for a constant, so a dynamic axis of that size is repeated."""
+    axes = iter(dims)
+
+    def repeated(tensor: Any) -> Any:
+        for axis, kind in next(axes).items():
+            if kind is torch.export.Dim.DYNAMIC and tensor.shape[axis] == 1:
+                tensor = tensor.repeat_interleave(2, axis)
+        return tensor
+
+    call: Call = pytree.tree_map_only(torch.Tensor, repeated, example)
+    return call
 
 
 def _dynamic_dims(
@@ -96,18 +139,22 @@ def _naming_keywords(module: Any, kwargs: Mapping[str, Any]) -> AbstractContextM
 
 def parameters_of(module: Any) -> dict[str, inspect.Parameter]:
     """Those of `forward` that a sample can give."""
+    parameters = inspect.signature(_unwrapped(module).forward).parameters
+    return {name: own for name, own in parameters.items() if not _asks_for_loss(module, name)}
+
+
+def _unwrapped(module: Any) -> Any:
+    """The module inside `DataParallel` and the wrapper of `torch.compile`, which take any arguments."""
     if isinstance(module, torch.jit.ScriptModule):
         raise Error("torch.export takes no TorchScript; pass the module that it was made from")
     inner = module.module if isinstance(module, torch.nn.DataParallel) else getattr(module, "_orig_mod", module)
-    if inner is not module:  # these wrappers, of which the second is `torch.compile`'s, take any arguments
-        return parameters_of(inner)
-    parameters = inspect.signature(module.forward).parameters
-    return {name: own for name, own in parameters.items() if not _asks_for_loss(module, name)}
+    return module if inner is module else _unwrapped(inner)
 
 
 def _asks_for_loss(module: Any, key: str) -> bool:
     """Given labels, Hugging Face's models put a loss before their results. Another model may compute from them."""
-    return key == "labels" and any(kind.__module__.startswith("transformers.") for kind in type(module).__mro__)
+    kinds = type(_unwrapped(module)).__mro__
+    return key == "labels" and any(kind.__module__.startswith("transformers.") for kind in kinds)
 
 
 def read_exported(path: StrPath) -> Any:
@@ -166,6 +213,9 @@ def _call_for(module: Any, sample: Any) -> Call:
         args = []
     elif inspect.Parameter.VAR_POSITIONAL not in kinds:
         del args[sum(kind <= inspect.Parameter.POSITIONAL_OR_KEYWORD for kind in kinds) :]
+    places = list(inspect.signature(_unwrapped(module).forward).parameters)
+    if "labels" in places and _asks_for_loss(module, "labels"):
+        del args[places.index("labels") :]
     if "use_cache" in list(parameters)[len(args) :]:  # Hugging Face's decoders would return an object with state
         kwargs.setdefault("use_cache", False)
     call: Call = pytree.tree_map_only(np.ndarray, torch.tensor, (tuple(args), kwargs))
@@ -199,6 +249,12 @@ def _example_of(calls: Iterable[Call]) -> tuple[Call, list[set[int]]]:
 def _sizes_under_two(call: Call) -> int:
     """Tracing takes a size of 0 or 1 for a constant."""
     return sum(size < 2 for tensor in _tensors_of(call) for size in tensor.shape)
+
+
+def results_of(module: Any, call: Call) -> list[Any]:
+    """The tensors that `forward` returns, in the order of the export's."""
+    with torch.no_grad(), quietly():
+        return _tensors_of(_without_dataclasses(module, call, module(*call[0], **call[1])))
 
 
 def _without_dataclasses(module: Any, arguments: Any, result: Any) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Container, Iterable, Mapping
 from typing import Any
 
 import torch
@@ -20,8 +20,13 @@ _REMAINDER = re.compile(r"\(L\['(\w+)'\](\S*)\.size\(\)\[(\d+)\] % (\d+)\) ([=!]
 """Guards such as `size != 512` are left out: mostly they come from PyTorch's own shortcuts, which keep the values."""
 
 
-def assert_guards(main: FuncOp, signature: TorchSignature, ranges: Mapping[Any, Any], guards: Iterable[str]) -> None:
-    """Stop the program at a size outside its range, or with another remainder than in the example."""
+def assert_guards(
+    main: FuncOp, signature: TorchSignature, ranges: Mapping[Any, Any], guards: Iterable[str], never_one: Container[Any]
+) -> None:
+    """Stop the program at a size outside its range, or with another remainder than in the example.
+
+    Tracing assumes 2 of any size, so that bound holds only for the sizes in `never_one`.
+    """
     build = Builder(ops_of(main.block)[0])
     arguments = dict(zip(signature.paths, main.block.args, strict=True))
 
@@ -33,7 +38,7 @@ def assert_guards(main: FuncOp, signature: TorchSignature, ranges: Mapping[Any, 
     for leaf in signature.tensors:
         for axis, size in enumerate(leaf.value.shape):
             if isinstance(size, torch.SymInt) and (bounds := ranges.get(size.node.expr)) is not None:
-                if bounds.lower > 2:  # tracing assumes 2 of any size
+                if bounds.lower > 2 or size.node.expr in never_one:
                     require(leaf.name, axis, "GE", int(bounds.lower), f"at least {bounds.lower}")
                 if bounds.upper < i32.max:
                     require(leaf.name, axis, "LE", int(bounds.upper), f"at most {bounds.upper}")

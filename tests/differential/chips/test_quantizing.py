@@ -9,7 +9,9 @@ import pytest
 from jax import numpy as jnp
 
 import qdq
+from qdq_dialect import stablehlo as hlo
 from qdq_dialect.ir import quantized, walk
+from qdq_passes.lowering import ChipProduct, IntegerProduct
 from qdq_passes.rewriting import Chip, LoweringError, Target
 from support import arm, float_models, iree
 from support.chips import CHIPS, elements_of, interpreted, stored
@@ -174,3 +176,65 @@ def test_the_way_through_litert(examples, tmp_path):
     got = arm.on_litert(str(model), stored(samples[0][0], taken), tmp_path).astype(int)
     assert decibels(qdq.run(model, samples[:1])["result0"][0], (got - given.zero_point) * given.scale) > 35
     assert arm.percent_on_npu(tmp_path, "model.tflite", "ethos-u55-128") == 100
+
+
+@pytest.mark.parametrize("depthwise", [False, True])
+def test_iree_computes_what_is_lowered_for_unsigned_activations(depthwise):
+    def model(x):
+        kernel = weights(0, 3, 1 if depthwise else 4, 4)
+        layout = {"dimension_numbers": ("NWC", "WIO", "NWC"), "feature_group_count": 4 if depthwise else 1}
+        x = jax.lax.conv_general_dilated(x, kernel, (1,), "SAME", **layout)
+        return jnp.einsum("bwc,bvc->bwv", x @ weights(1, 4, 4), x)
+
+    samples, chip = draws(2, 6, 4), CHIPS["small"]
+    lowered = qdq.lower(qdq.quantize(export(model, *samples[0]), samples, target=chip), target=chip)
+    expected, actual = (qdq.run(lowered, samples, backend=backend)["result0"] for backend in ("numpy", "iree"))
+    np.testing.assert_allclose(actual, expected, rtol=1e-6)
+
+
+def test_iree_computes_a_dot_of_unsigned_bytes():
+    program = """!a = tensor<2x2xui8>
+    func.func @main(%a: !a) -> tensor<2x2xi32> {
+      %r = stablehlo.dot_general %a, %a, contracting_dims = [1] x [0] : (!a, !a) -> tensor<2x2xi32>
+      return %r : tensor<2x2xi32>
+    }"""
+    a = np.uint8([[200, 3], [255, 128]])
+    assert qdq.run(program, [a], backend="iree")["result0"][0].tolist() == (a.astype(int) @ a).tolist()
+
+
+def test_a_product_of_ones_own_keeps_to_the_chips_types():
+    def on_chip(base):
+        class Call(base):
+            benefit = 30
+
+            def declines(self, product):
+                return None if isinstance(product, hlo.DotGeneralOp) else "it is no dot"
+
+            def multiply(self, product, lhs, rhs, padding, wide):
+                result = product.result.type.with_element(wide)
+                return lhs.build.make(hlo.CustomCallOp, [lhs, rhs], result, call_target_name="dot")
+
+        return CHIPS["small"].with_rules([Call()])
+
+    samples = draws(8, 16)
+    model = qdq.quantize(export(lambda x: x @ weights(0, 16, 4), *samples[0]), samples, target=CHIPS["small"])
+    with pytest.raises(qdq.Error, match="no product of i8 by i8; a subclass of ChipProduct"):
+        qdq.lower(model, target=on_chip(IntegerProduct))
+    (call,) = ops(qdq.lower(model, target=on_chip(ChipProduct)), hlo.CustomCallOp)
+    assert [str(x.type.stored) for x in call.inputs] == ["ui8", "i8"]
+    references = {"dot": lambda lhs, rhs: lhs.astype(np.int32) @ rhs}
+    assert qdq.check(model, target=on_chip(ChipProduct), references=references).passed
+
+
+def test_tosa_is_checked_on_an_image_of_unsigned_bytes():
+    samples = [(x,) for x in np.random.default_rng(0).integers(0, 256, (8, 4, 16), np.uint8)]
+    model = export(lambda x: jnp.tanh((x.astype(np.float32) / 127.5 - 1) @ weights(0, 16, 4)), *samples[0])
+    quantized = qdq.quantize(model, samples, target="tosa")
+    assert qdq.check(quantized, qdq.lower(quantized, target="tosa"), target="tosa", samples=samples, min_sqnr=30).passed
+
+
+def test_a_report_takes_a_model_whose_layers_hold_other_scales_than_powers_of_two():
+    samples = draws(8, 16)
+    model = export(lambda x: jax.nn.hard_swish(x @ weights(0, 16, 16)) @ weights(1, 16, 4), *samples[0])
+    report = qdq.report(model, qdq.quantize(model, samples, target=SHIFTS), samples, target=SHIFTS)
+    assert len(report.layers) >= 2

@@ -181,10 +181,28 @@ func.func @a_pad_is_kept_out_of_the_convolution(%a: !a, %b: !b, %c: !c) -> !r {
 !b = tensor<3x2x4xi8>
 !r = tensor<1x3x4xi32>
 func.func @any_other_convolution(%a: !a, %b: !b) -> !r {
-  // WHY: :[[# @LINE + 3]]:{{.*}}: left as it is
+  // WHY: :[[# @LINE + 4]]:{{.*}}: left as it is
   // WHY: isolate-depthwise-convolution declined: it is not depthwise
   // WHY: isolate-padded-convolution declined: the lhs does not come from a pad
+  // WHY: isolate-unsigned-operands declined: no operand is widened from unsigned integers
   %r = stablehlo.convolution(%a, %b) dim_numbers = [b, 0, f]x[0, i, o]->[b, 0, f], window = {}
     {batch_group_count = 1 : i64, feature_group_count = 1 : i64} : (!a, !b) -> !r
+  return %r : !r
+}
+
+// -----
+
+!a = tensor<2x4xi16>
+!b = tensor<4x3xi16>
+!r = tensor<2x3xi32>
+// CHECK-LABEL: @an_unsigned_operand_is_widened_behind_a_barrier
+// CHECK-NEXT:  stablehlo.convert
+// CHECK-NEXT:  stablehlo.optimization_barrier
+// CHECK-NEXT:  stablehlo.optimization_barrier
+// CHECK-NEXT:  stablehlo.dot_general
+func.func @an_unsigned_operand_is_widened_behind_a_barrier(%u: tensor<2x4xui8>, %b: !b) -> !r {
+  %a = stablehlo.convert %u : (tensor<2x4xui8>) -> !a
+  // WHY: :[[# @LINE + 1]]:{{.*}}: isolate-unsigned-operands
+  %r = stablehlo.dot_general %a, %b, contracting_dims = [1] x [0] : (!a, !b) -> !r
   return %r : !r
 }

@@ -23,6 +23,7 @@ FUNCTIONS = {
     "run": "program samples * backend timed progress entry",
     "test": "programs * on_outcome",
     "to_jax": "program * entry",
+    "to_torch": "program * entry",
 }
 FOR_EXTENDING = {
     "qdq_dialect.dialects": "CHLO Fused Quant StableHLO register to_xdsl",
@@ -35,7 +36,7 @@ FOR_EXTENDING = {
     "qdq_dialect.quant": "QuantizedType",
     "qdq_dialect.syntax": "parse parse_attribute parse_type to_text write",
     "qdq_passes.grouping": "Ending GroupingRule Site Worklist",
-    "qdq_passes.lowering": "IntegerProduct Term rescale",
+    "qdq_passes.lowering": "ChipProduct IntegerProduct Term rescale",
     "qdq_passes.rewriting": "Benefit Builder Chip ConversionBuilder Declined Expr Lowering LoweringError Pass "
     "Pattern Replacement Target apply_patterns convert",
 }

@@ -11,8 +11,8 @@ from qdq_dialect.ir import Op, Value, blocks_of, producer, quantized, type_of, w
 from qdq_dialect.stablehlo.traits import Contraction
 from qdq_passes.analysis.float_limits import converts_exactly
 from qdq_passes.analysis.whole_numbers import is_power_of_two
-from qdq_passes.lowering.chip.products import pairs_for
 from qdq_passes.rewriting import Chip
+from qdq_passes.rewriting.chip import pairs_for
 
 
 def why_too_wide(op: Op, chip: Chip) -> str | None:

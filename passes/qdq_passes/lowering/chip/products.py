@@ -18,15 +18,7 @@ from qdq_passes.lowering.instructions import chip_of
 from qdq_passes.lowering.multipliers import times
 from qdq_passes.lowering.rescaling import Term
 from qdq_passes.rewriting import Chip, ConversionBuilder, Expr, intervals
-from qdq_passes.rewriting.chip import Unfit
-
-Pair = tuple[ScalarType, ScalarType]
-
-
-def pairs_for(product: Contraction, chip: Chip) -> list[Pair]:
-    """The chip's operand types. A dot may have its weights on either side."""
-    swapped = [] if isinstance(product, hlo.ConvolutionOp) else [(b, a) for a, b in chip.operand_types]
-    return sorted([*chip.operand_types, *swapped], key=lambda pair: pair[0].bits * pair[1].bits)
+from qdq_passes.rewriting.chip import Pair, Unfit, pairs_for
 
 
 class ChipProduct(IntegerProduct):

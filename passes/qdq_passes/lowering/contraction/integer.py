@@ -13,6 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from qdq_dialect import stablehlo as hlo
+from qdq_dialect.core.errors import Error
 from qdq_dialect.core.scalars import Array, ScalarType, i8, i16, i32, i64
 from qdq_dialect.fused import ContractOp
 from qdq_dialect.ir import Value, quantized, type_of
@@ -23,6 +24,7 @@ from qdq_passes.lowering.contraction import forms
 from qdq_passes.lowering.fused.epilogue import finish
 from qdq_passes.lowering.rescaling import Term
 from qdq_passes.rewriting import ConversionBuilder, Declined, Expr, Lowering, intervals
+from qdq_passes.rewriting.chip import Chip, pairs_for
 
 
 def as_signed(term: Term, signed: ScalarType) -> Term:
@@ -144,6 +146,8 @@ class IntegerProduct(Lowering[ContractOp, Contraction]):
     def rewrite(self, op: ContractOp, product: Contraction, build: ConversionBuilder) -> Expr:
         bits = max(8, *(type_of(x).stored.bits for x in op.inputs[:2]))
         a, b = (Operand.of(build, x, side, bits) for x, side in zip(op.inputs, product.geometry.operands, strict=False))
+        if build.chip is not None:
+            _require_product(build.chip, a, b, op)
         total = self.accumulate(product, a, b)
         build.note_accumulator(total.element)
         return finish_product(op, Term(total, a.scale_along_result * b.scale_along_result), build)
@@ -170,6 +174,12 @@ class IntegerProduct(Lowering[ContractOp, Contraction]):
             return self.multiply(product, lhs, rhs.like(1), padding, total.element)
         ones = lhs.build.constant(1, rhs.element, (*rhs.shape[:out], 1, *rhs.shape[out + 1 :]))
         return self.multiply(product, lhs, ones, padding, total.element).broadcast_like(total, range(total.rank))
+
+
+def _require_product(chip: Chip, a: Operand, b: Operand, op: ContractOp) -> None:
+    if (a.values.element, b.values.element) not in pairs_for(op.product, chip):
+        lacks = f"the chip has no product of {a.values.element} by {b.values.element}"
+        raise Error(f"{lacks}; a subclass of ChipProduct gets its operands in the chip's types", op.location)
 
 
 def sum_bound(a: Operand, b: Operand, terms: int, enough: int = i32.max // 2) -> int:

@@ -22,6 +22,7 @@ TARGET = Target(
         contractions.IsolateRowDot(),
         contractions.IsolateRowSum(),
         contractions.IsolateDepthwiseConvolution(),
+        contractions.IsolateUnsignedOperands(),
         contractions.IsolatePaddedConvolution(),
         sub_byte.ConstantInBytes(),
         sub_byte.MoveAndChooseInBytes(),

@@ -1,10 +1,14 @@
 """Barriers around the integer dots and convolutions that IREE would fuse into kernels that it gets wrong."""
 
+from collections.abc import Iterator
+
 from qdq_dialect import stablehlo as hlo
-from qdq_dialect.ir import producer, shape_of, type_of, users
+from qdq_dialect.core.scalars import ScalarType
+from qdq_dialect.ir import Value, producer, shape_of, type_of, users
 from qdq_dialect.stablehlo.constant_values import constant_chain, constant_number
 from qdq_dialect.stablehlo.traits import Contraction
-from qdq_passes.analysis.movement import reducer_of
+from qdq_passes.analysis import budgets
+from qdq_passes.analysis.movement import moves_data, reducer_of
 from qdq_passes.lowering.contraction.forms import is_depthwise
 from qdq_passes.rewriting import Benefit, Builder, Declined, Expr
 from qdq_passes.rewriting.patterns import Workaround
@@ -99,6 +103,36 @@ class IsolateDepthwiseConvolution(Workaround[hlo.ConvolutionOp, None]):
     def rewrite(self, op: hlo.ConvolutionOp, found: None, build: Builder) -> Expr:
         wide = type_of(op.output).stored
         return rebuilt(op, [build.expr(operand).to(wide).barrier() for operand in op.inputs], build)
+
+
+class IsolateUnsignedOperands(Workaround[Contraction, None]):
+    """IREE widens the unsigned operands of a product as signed ones, and looks through converts."""
+
+    root = Contraction
+    benefit = Benefit.INTEGER - 1  # the barriers of the others serve too
+    needed_by = IREE_3_14
+
+    def match(self, op: Contraction) -> Declined | None:
+        if not _is_integer(op):
+            return _NOT_INTEGER
+        narrow = (x for operand in op.inputs for x in _types_behind(operand) if x.bits < type_of(op.output).stored.bits)
+        return None if any(x.is_unsigned for x in narrow) else Declined("no operand is widened from unsigned integers")
+
+    def rewrite(self, op: Contraction, found: None, build: Builder) -> Expr:
+        operands = list(map(build.expr, op.inputs))
+        if any(x.element.is_unsigned for x in operands):
+            operands = [x.to(type_of(op.output).stored) for x in operands]
+        return rebuilt(op, [x.barrier() for x in operands], build)
+
+
+def _types_behind(value: Value) -> Iterator[ScalarType]:
+    """The element type of `value`, and those that it had before any converts and data movement."""
+    for _ in range(budgets.MOVES_IN_A_LAYER):
+        yield type_of(value).stored
+        op = producer(value)
+        if op is None or not (isinstance(op, hlo.ConvertOp) or moves_data(op)):
+            return
+        value = op.inputs[0]
 
 
 class IsolatePaddedConvolution(Workaround[hlo.ConvolutionOp, None]):

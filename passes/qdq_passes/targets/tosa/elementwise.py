@@ -28,7 +28,8 @@ def storage_for(element: ScalarType) -> tuple[ScalarType, int]:
     if element.is_bool:
         return i1, 0
     if not element.is_integer or element.bits > 32 or element.max > i32.max:
-        raise Unfit(f"TOSA's integer profile has no {element}")
+        advice = "; `qdq quantize --target tosa` gives every value a quantized type" if element.is_float else ""
+        raise Unfit(f"TOSA's integer profile has no {element}{advice}")
     storage = next(type for type in (i8, i16, i32) if type.bits >= element.bits)
     return storage, 0 if intervals.fits((element.min, element.max), storage) else -storage.min
 

@@ -5,10 +5,10 @@ import numpy as np
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.core.scalars import Array, i8, i16
 from qdq_dialect.stablehlo.traits import Contraction
-from qdq_passes.lowering.chip.products import ChipProduct, Pair
+from qdq_passes.lowering.chip.products import ChipProduct
 from qdq_passes.lowering.contraction.integer import Operand
 from qdq_passes.rewriting import Chip, Expr
-from qdq_passes.rewriting.chip import EVEN, MOST_SEGMENTS, TWICE, Multiplier, Unfit
+from qdq_passes.rewriting.chip import EVEN, MOST_SEGMENTS, TWICE, Multiplier, Pair, Unfit
 
 RESCALE, RESCALE_TWICE, HIGH_PRODUCT, TABLE = "tosa.rescale", "tosa.rescale_twice", "tosa.mul", "tosa.table"
 

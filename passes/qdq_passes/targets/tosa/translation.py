@@ -10,6 +10,7 @@ from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.types import TensorType
 from qdq_dialect.interpreter import can_evaluate, evaluate
 from qdq_dialect.ir import Op, Value, erase, insert, ops_of, producer, region_of, type_of
+from qdq_passes.analysis.op_families import CONTROL_FLOW
 from qdq_passes.rewriting import LoweringError
 from qdq_passes.rewriting.chip import Unfit
 from qdq_passes.rewriting.conversion import Faults
@@ -106,6 +107,10 @@ def _results(graph: Graph, op: Op, operands: list[Operand]) -> list[Operand]:
         ]
     if isinstance(op, hlo.OptimizationBarrierOp):
         return operands
+    if isinstance(op, CONTROL_FLOW):
+        raise Unfit("this target has no loops or branches; unroll it in the model, as with `lax.scan(unroll=True)`")
+    if isinstance(op, hlo.ReduceOp) and len(op.outputs) > 1:
+        raise Unfit("it reduces several values at once, as an argmax does; return the scores, and choose outside")
     if len(op.outputs) != 1:
         raise Unfit("TOSA has no such op")
     return [converted(translated(graph, op, operands), type_of(op.output).stored)]
