@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from qdq.backends import Model, load_model
 from qdq.frontends.loading import ProgramLike, load_program
@@ -18,8 +18,11 @@ from qdq_dialect.core.scalars import Array
 from qdq_dialect.interpreter import tensors_in
 from qdq_dialect.ir import clone
 
+if TYPE_CHECKING:
+    from torch.nn import Module
 
-def to_torch(program: ProgramLike, *, entry: str | None = None) -> Any:
+
+def to_torch(program: ProgramLike, *, entry: str | None = None) -> Module:
     """A `torch.nn.Module` for inference on the CPU, which gives one tensor or a tuple.
 
     It takes tensors by position or by the names that they have in `forward`, and is compiled for each new shape.
