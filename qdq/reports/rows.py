@@ -19,7 +19,7 @@ from qdq_passes.analysis.movement import data_operands, is_max_pool, moves_data
 from qdq_passes.analysis.op_families import CONTROL_FLOW
 from qdq_passes.layers.attention import attention_dots
 from qdq_passes.layers.kinds import LayerKind, layer_kind_of
-from qdq_passes.pipelines.legalize import LegalizeQuantToMath
+from qdq_passes.pipelines.legalize import legalize, own_rules
 from qdq_passes.pipelines.lower import Lower
 from qdq_passes.rewriting.journal import Journal
 
@@ -135,6 +135,6 @@ def forms_of(module: ModuleOp, layers: Sequence[Op], lower: Lower) -> list[str]:
     copy = load(module)
     copy_of = dict(zip(walk(module), walk(copy), strict=True))
     journal = Journal()
-    LegalizeQuantToMath(lower.target, lower.integer_only).run(copy, journal)
+    legalize(copy, lower.resolved_target, journal, own_rules(lower.resolved_target))
     forms = {decision.source: decision.form for decision in reversed(journal.decisions)}
     return [forms.get(copy_of[layer], "float") for layer in layers]

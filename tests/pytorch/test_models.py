@@ -331,10 +331,36 @@ def test_to_torch_takes_and_gives_tensors(tmp_path):
     for fast in (qdq.to_torch(quantized), qdq.to_torch(tmp_path / "model.mlir")):
         for scores, following in (fast(ids, gate), fast(gate=gate, ids=ids), fast(ids, gate=gate)):
             assert decibels(expected(model, ids, gate), scores.numpy()) > 25 and torch.equal(following, ids + 1)
-        with pytest.raises(qdq.Error, match="takes 2 tensors, and was given 3"):
+        with pytest.raises(qdq.Error, match="takes 2 arguments by position, and was given 3"):
             fast(ids, gate, gate)
-    with pytest.raises(qdq.Error, match="no argument 'mask'; it takes ids, gate"):
-        fast(ids, gate, mask=gate)
+        with pytest.raises(qdq.Error, match="no argument 'mask'; choose from gate, ids"):
+            fast(ids, gate, mask=gate)
+        with pytest.raises(qdq.Error, match="'ids' is given twice"):
+            copy.deepcopy(fast)(ids, gate, ids=ids)
+
+
+def test_to_torch_counts_the_parameters_that_the_samples_skipped():
+    class Skipping(nn.Linear):
+        def forward(self, x, mask=None, shift=None, **others):
+            return super().forward(x + shift)
+
+    model, (x, shift) = Skipping(8, 8), pairs(1)[0]
+    fast = qdq.to_torch(qdq.quantize(model, [{"x": x, "shift": shift, "unread": x}]))
+    assert decibels(expected(model, x, None, shift), fast(x, None, shift, unread=x).numpy()) > 25
+    with pytest.raises(qdq.Error, match="exported with mask=None"):
+        fast(x, shift, shift)
+
+
+def test_trying_a_size_of_one_leaves_the_module_as_it_is_and_minds_only_values():
+    class Keeping(nn.Linear):
+        def forward(self, x):
+            sizes.append(x.shape[0])
+            self.rows = sizes[-1] if isinstance(sizes[-1], int) else None
+            return super().forward(x).squeeze()
+
+    sizes, model, samples = [], Keeping(8, 1), [torch.randn(size, 8) for size in (4, 4, 1)]
+    assert qdq.quantize(model, samples).sqnr > 25
+    assert 1 in sizes and getattr(model, "rows", None) is None
 
 
 def test_to_torch_keeps_bf16():

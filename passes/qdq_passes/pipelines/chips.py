@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from qdq_dialect.builtin.module import ModuleOp
-from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, walk
 from qdq_passes.lowering.integer_only import why_replacement_needs_floats
 from qdq_passes.rewriting import LoweringError, Target
@@ -17,10 +16,7 @@ def fit_to_chip(module: ModuleOp, target: Target) -> None:
     from qdq_passes.lowering.chip import limits
     from qdq_passes.transforms.narrow_integers import narrow_integers
 
-    faults = list(limits.unfit_products(module, chip))
-    # Grouping comes after this check, and gives the exact values inside a layer any scale.
-    if chip.power_of_two_scales and not any(isinstance(op, FusedOp) for op in walk(module)):
-        faults += limits.unfit_scales(module)
+    faults = [*limits.unfit_products(module, chip), *(limits.unfit_scales(module) if chip.power_of_two_scales else ())]
     if faults:
         raise LoweringError(faults)
     if chip.widest_integer < 64:

@@ -68,6 +68,8 @@ class Lowering(Rule[Root, ConversionBuilder, Found]):
 
     form: str | None = "integer"
     """How the replacement computes (see `Decision.form`); `None` if it leaves that to the ops that it makes."""
+    takes_qdq_form = False
+    """Whether it is shown an elementwise op in QDQ form as the quantized op that this means, and never a float op."""
 
 
 class Workaround(Pattern[Root, Found]):

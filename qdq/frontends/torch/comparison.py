@@ -70,11 +70,12 @@ def sizes_that_differ_at_one(
 
         try:
             expected = results_of(source, pytree.tree_map_only(torch.Tensor, cut, example))
+            expected = [result.reshape(-1) for result in expected]  # `squeeze` changes the rank, and no value
         except Exception:  # the model itself takes no such size, so there is nothing to differ from
             return False
         try:
             with torch.no_grad():
-                actual = [as_array(result, "a result") for result in run_graph(map(cut, tensors))]
+                actual = [as_array(result, "a result").ravel() for result in run_graph(map(cut, tensors))]
         except Exception:
             return True
         return len(expected) != len(actual) or any(map(_differs, expected, actual))

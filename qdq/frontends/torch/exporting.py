@@ -12,6 +12,7 @@ import warnings
 import zipfile
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, redirect_stderr, suppress
+from copy import deepcopy
 from functools import partial
 from importlib import import_module
 from itertools import chain, islice
@@ -252,9 +253,11 @@ def _sizes_under_two(call: Call) -> int:
 
 
 def results_of(module: Any, call: Call) -> list[Any]:
-    """The tensors that `forward` returns, in the order of the export's."""
+    """The tensors that `forward` returns, in the order of the export's. A copy runs, since it may keep state."""
+    shared = {id(tensor): tensor for tensor in (*module.parameters(), *module.buffers())}
     with torch.no_grad(), quietly():
-        return _tensors_of(_without_dataclasses(module, call, module(*call[0], **call[1])))
+        result = deepcopy(module, shared)(*call[0], **call[1])
+    return _tensors_of(_without_dataclasses(module, call, result))
 
 
 def _without_dataclasses(module: Any, arguments: Any, result: Any) -> Any:

@@ -46,6 +46,10 @@ class TorchSignature:
     tensors: tuple[Leaf, ...]
     constants: tuple[Leaf, ...]
     results: tuple[Any, ...]
+    positions: tuple[str, ...]
+    """The parameters in the order of a call, with those that the samples skipped."""
+    ignored: frozenset[str]
+    """The keywords that tracing was given, and that the model does not read."""
     platform_index: int = 0
 
     @staticmethod
@@ -58,7 +62,8 @@ class TorchSignature:
     ) -> TorchSignature:
         """`arguments` and `results` have the traced value of each leaf. `unread` numbers keywords to leave out."""
         args, kwargs = pytree.tree_unflatten(range(len(arguments)), exported.call_spec.in_spec)
-        kwargs = {key: x for key, x in kwargs.items() if not (isinstance(x, int) and x in unread)}
+        ignored = frozenset(key for key, x in kwargs.items() if isinstance(x, int) and x in unread)
+        kwargs = {key: x for key, x in kwargs.items() if key not in ignored}
         names = exported.module_call_graph[0].signature.forward_arg_names or [f"arg{i}" for i in range(len(args))]
         call = dict(zip(names[: len(args)], args, strict=True)) | kwargs
         paths, _ = pytree.tree_flatten_with_path(call)
@@ -68,7 +73,16 @@ class TorchSignature:
         constants += tuple(Leaf(name, (), own.default) for name, own in (forward or {}).items() if name not in call)
         # An export has its keywords in the order of the example, which a tokenizer does not take from `forward`.
         is_ordered = forward is not None or len({leaf.parameter for leaf in tensors} & kwargs.keys()) < 2
-        return TorchSignature(tuple(call)[: None if is_ordered else len(args)], tensors, constants, tuple(results))
+        parameters = positions = tuple(call)[: None if is_ordered else len(args)]
+        if forward is not None and all(own.kind is not own.VAR_POSITIONAL for own in forward.values()):
+            positions = tuple(name for name, own in forward.items() if own.kind <= own.POSITIONAL_OR_KEYWORD)
+        return TorchSignature(parameters, tensors, constants, tuple(results), positions, ignored)
+
+    @property
+    def keywords(self) -> set[str]:
+        """All that a call may name."""
+        named = (leaf for leaf in (*self.tensors, *self.constants) if leaf.value is not Parameter.empty)
+        return {leaf.parameter for leaf in named} | self.ignored
 
     @property
     def paths(self) -> list[str]:

@@ -380,7 +380,7 @@ FLOORS = {
 
 
 class FloorOfQuarters(Lowering):
-    root, benefit = hlo.FloorOp, 30
+    root, benefit, takes_qdq_form = hlo.FloorOp, 30, True
 
     def __init__(self, error=0):
         self.error = error
@@ -398,6 +398,18 @@ class FloorOfQuarters(Lowering):
 def test_one_pattern_takes_an_op_in_either_form(form, target):
     checked = qdq.check(FLOORS[form], patterns=[FloorOfQuarters()], target=target)
     assert checked.count("proved") == len(checked.verdicts) == 1 and not checked.never_fired
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "reason"),
+    [
+        ("i8:f32, 0.5", "i16:f32, 0.5", "no such op on these quantized types"),
+        ("floor %a", "floor %a {my.note}", "has attributes"),
+    ],
+)
+def test_an_op_in_qdq_form_that_is_no_quantized_op_is_declined(old, new, reason):
+    checked = qdq.check(FLOORS["qdq"].replace(old, new), patterns=[FloorOfQuarters()], target="int32")
+    assert reason in checked.never_fired["floor-of-quarters"]
 
 
 @pytest.mark.parametrize("form", FLOORS)

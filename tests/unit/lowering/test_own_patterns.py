@@ -195,10 +195,10 @@ class TakesTypesForGranted(Lowering):
         return rescale(build, [product], element_of(op.result))
 
 
-def test_a_pattern_for_quantized_ops_declines_a_float_one_and_takes_it_with_its_quantize():
+def test_a_pattern_for_quantized_ops_declines_a_float_one_and_takes_it_once_it_is_grouped():
     program = SILU.replace("%d, %s", "%d, %d")
     module, journal = lower(program, patterns=[TakesTypesForGranted()])
-    assert taken(journal) == [("uniform_quantize", "takes-types-for-granted")]
+    assert taken(journal) == [("multiply", "takes-types-for-granted")]
     assert qdq.check(program, module).passed
     with pytest.warns(qdq.QdqWarning, match="never fired, and on an op without quantized types it raised Attribute"):
         assert str(qdq.lower(SILU, patterns=[TakesTypesForGranted()])) == str(qdq.lower(SILU))

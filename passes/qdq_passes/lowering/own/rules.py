@@ -25,7 +25,7 @@ from qdq_passes.rewriting import Benefit, Declined, Target
 from qdq_passes.rewriting.conversion import is_plain
 from qdq_passes.rewriting.journal import Decision, Reasons
 from qdq_passes.rewriting.patterns import AnyLowering, is_users
-from qdq_passes.transforms.qdq_to_quantized_op import FUSABLE, QuantizedForm, quantized_form
+from qdq_passes.transforms.qdq_to_quantized_op import quantized_form
 
 Answers = dict[tuple[type[Op], int], tuple[str, str]]
 """The name and the reason of each pattern that declined an op, by the class that the op had and the pattern's `id`."""
@@ -43,8 +43,6 @@ class OwnRules(RuleUsage):
         self.answers: dict[Op, Answers] = {}
         """The ops that have had their turn. No pattern of a user's is asked twice about one."""
         self._raised: dict[str, tuple[AnyLowering, str, Location]] = {}
-        self._gave_way: set[tuple[Op, int]] = set()
-        """Each op that a pattern, by its `id`, would have taken if there were floats."""
 
     def for_copy(self, target: Target, patterns: Sequence[AnyLowering], settled: Sequence[Op]) -> OwnRules:
         """For lowering copies of some ops, of which those that are `settled` have had their turn in the program."""
@@ -59,7 +57,8 @@ class OwnRules(RuleUsage):
 
     def replace_single_ops(self, module: ModuleOp, is_eligible: Eligible) -> None:
         """As `replace_matches`, for each op in QDQ form. A pattern is shown the quantized op that it stands for."""
-        self._sweep(module, lambda op: self._ask_as_quantized(op, is_eligible))
+        if any(pattern.takes_qdq_form for pattern in self.patterns):
+            self._sweep(module, lambda op: self._ask_as_quantized(op, is_eligible))
 
     def _sweep(self, module: ModuleOp, ask: Ask) -> None:
         positions, effects = {op: index for index, op in enumerate(walk(module))}, Effects(module)
@@ -121,29 +120,30 @@ class OwnRules(RuleUsage):
         return match
 
     def _ask_as_quantized(self, op: Op, is_eligible: Eligible) -> Match | None:
-        """The match of the first user's pattern to take the elementwise op that the quantize `op` ends."""
+        """The match of the first pattern that `takes_qdq_form` to take the op that the quantize `op` ends."""
         source = producer(op.operand) if isinstance(op, hlo.UniformQuantizeOp) else None
-        if not isinstance(source, hlo.ElementwiseOp) or source.attributes:  # a replacement gets only those of its root
+        if not isinstance(source, hlo.ElementwiseOp):
             return None
-        patterns = [p for p in self._rules.for_root(type(source)) if is_users(p) and is_eligible(op, p)]
-        patterns = [p for p in patterns if (source, id(p)) not in self._gave_way]  # those are written for floats
-        operands = _quantized_operands(source, op) if patterns else None
-        if operands is None:
-            return None
-        build = self._builder(op)
-        stand_in = build.like(source, operands, [op.output.type])
-        try:
-            for pattern in patterns:
-                outcome = self._try_or_decline(op, stand_in, pattern, "on an op in QDQ form")
-                if isinstance(outcome, Match):
-                    outcome = self._unless_in_float(outcome)
+        for pattern in self._rules.for_root(type(source)):
+            if pattern.takes_qdq_form and is_eligible(op, pattern):
+                outcome = self._try_as_quantized(op, source, pattern)
                 if isinstance(outcome, Match):
                     self.answers.pop(source, None)
                     return outcome
-                self.answers.setdefault(source, {})[type(source), id(pattern)] = pattern.name, outcome.reason
-            return None
+                answer = self.answers.setdefault(source, {})[type(source), id(pattern)] = pattern.name, outcome.reason
+                self.note(source, None, (answer,))
+        return None
+
+    def _try_as_quantized(self, quantize: Op, source: Op, pattern: AnyLowering) -> Match | Declined:
+        operands = _quantized_operands(source, quantize)
+        if isinstance(operands, Declined):
+            return operands
+        build = self._builder(quantize)
+        try:
+            outcome = self._try(quantize, build.like(source, operands, [quantize.output.type]), pattern)
         finally:
             build.discard()
+        return self._unless_in_float(outcome) if isinstance(outcome, Match) else outcome
 
     def _ask(self, root: Op, op: Op, answers: Answers, is_eligible: Eligible | None, declined: Reasons) -> Match | None:
         """The match of a user's pattern, if one is the first to take `op`, which is `root` or stands for it."""
@@ -151,17 +151,15 @@ class OwnRules(RuleUsage):
         if plain and not _is_offered(op):
             return None
         for pattern in self._rules.for_root(type(op)):
-            if plain and not (is_users(pattern) and pattern.benefit > Benefit.INTEGER):
+            takes_floats = is_users(pattern) and pattern.benefit > Benefit.INTEGER and not pattern.takes_qdq_form
+            if plain and not takes_floats:
                 continue
             if is_eligible is not None and not is_eligible(op, pattern):
                 return None
             if is_users(pattern):
                 key = type(op), id(pattern)
                 if key not in answers:
-                    if plain:
-                        outcome = self._try_or_decline(op, op, pattern, "on an op without quantized types")
-                    else:
-                        outcome = self._try(root, op, pattern)
+                    outcome = self._try_on_plain(op, pattern) if plain else self._try(root, op, pattern)
                     if isinstance(outcome, Match) and (plain or is_eligible is not None):
                         outcome = self._unless_in_float(outcome)
                     if isinstance(outcome, Match):
@@ -197,23 +195,20 @@ class OwnRules(RuleUsage):
             build.discard()
             raise
 
-    def _try_or_decline(self, root: Op, op: Op, pattern: AnyLowering, where: str) -> Match | Declined:
-        """A pattern may take its op's types for granted, so where it sees both forms an exception only declines."""
+    def _try_on_plain(self, op: Op, pattern: AnyLowering) -> Match | Declined:
+        """A pattern for quantized ops may take their types for granted, so here an exception only declines."""
         try:
-            return self._try(root, op, pattern)
+            return self._try(op, op, pattern)
         except Exception as error:
             message = error.message if isinstance(error, Error) else error
-            why = f"{where} it raised {type(error).__name__}: {message}"
+            why = f"on an op without quantized types it raised {type(error).__name__}: {message}"
             self._raised.setdefault(pattern.name, (pattern, why, op.location))
             return Declined(why)
 
     def _unless_in_float(self, match: Match) -> Match | Declined:
         """Where grouping could still do without floats, a match that is sure to be refused gives way."""
         why = None if self.target.has_float else why_floats_cannot_pass(match.reads, match.root.outputs)
-        if not why:
-            return match
-        self._gave_way.add((match.root, id(match.pattern)))
-        return Declined(f"its replacement {why}")
+        return Declined(f"its replacement {why}") if why else match
 
     def _builder(self, op: Op) -> AsideBuilder:
         return AsideBuilder(op, not self.target.has_float, self.target.channels_last, self.target.chip)
@@ -224,13 +219,16 @@ def _is_offered(op: Op) -> bool:
     return isinstance(op, Contraction) or any(is_float(x, least_bits=0) for x in op.inputs + op.outputs)
 
 
-def _quantized_operands(op: Op, quantize: Op) -> list[Value] | None:
-    """What `op` would take if it and the `quantize` after it were one quantized op; `None` if they cannot be."""
-    form = quantized_form(op) if isinstance(op, FUSABLE) else None
-    if not isinstance(form, QuantizedForm) or list(form.results) != [quantize.output.type]:
-        return None
+def _quantized_operands(op: Op, quantize: Op) -> list[Value] | Declined:
+    """What `op` would take if it and the `quantize` after it were one quantized op."""
+    if op.attributes:  # a replacement gets only those of its root
+        return Declined("the op in QDQ form has attributes, which would be lost")
+    form = quantized_form(op)
+    if isinstance(form, Declined):
+        return form
     operands = [x for x in form.operands if isinstance(x, SSAValue)]
-    return operands if len(operands) == len(op.inputs) else None
+    is_whole = len(operands) == len(op.inputs) and list(form.results) == [quantize.output.type]
+    return operands if is_whole else Declined("it is not one quantized op with its dequantizes and its quantize")
 
 
 def _holds_layers(op: Op) -> bool:
