@@ -5,8 +5,6 @@ from __future__ import annotations
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 
-from xdsl.ir import SSAValue
-
 from qdq_dialect import stablehlo as hlo
 from qdq_dialect.builtin.module import ModuleOp
 from qdq_dialect.builtin.value_kinds import is_float
@@ -15,6 +13,7 @@ from qdq_dialect.core.location import Location
 from qdq_dialect.fused import FusedOp
 from qdq_dialect.ir import Op, Value, blocks_of, erase, insert, ops_of, producer, replace_uses, users, walk
 from qdq_dialect.stablehlo.traits import Contraction
+from qdq_dialect.stablehlo.views import dequantized
 from qdq_passes.analysis.effects import Effects
 from qdq_passes.analysis.op_families import CONTROL_FLOW
 from qdq_passes.lowering.integer_only import why_floats_cannot_pass
@@ -135,7 +134,7 @@ class OwnRules(RuleUsage):
         return None
 
     def _try_as_quantized(self, quantize: Op, source: Op, pattern: AnyLowering) -> Match | Declined:
-        operands = _quantized_operands(source, quantize)
+        operands = _quantized_operands(source)
         if isinstance(operands, Declined):
             return operands
         build = self._builder(quantize)
@@ -219,16 +218,12 @@ def _is_offered(op: Op) -> bool:
     return isinstance(op, Contraction) or any(is_float(x, least_bits=0) for x in op.inputs + op.outputs)
 
 
-def _quantized_operands(op: Op, quantize: Op) -> list[Value] | Declined:
-    """What `op` would take if it and the `quantize` after it were one quantized op."""
+def _quantized_operands(op: Op) -> list[Value] | Declined:
+    """What the elementwise `op` would take if it and the quantize after it were one quantized op."""
     if op.attributes:  # a replacement gets only those of its root
         return Declined("the op in QDQ form has attributes, which would be lost")
     form = quantized_form(op)
-    if isinstance(form, Declined):
-        return form
-    operands = [x for x in form.operands if isinstance(x, SSAValue)]
-    is_whole = len(operands) == len(op.inputs) and list(form.results) == [quantize.output.type]
-    return operands if is_whole else Declined("it is not one quantized op with its dequantizes and its quantize")
+    return form if isinstance(form, Declined) else [dequantized(x) or x for x in op.inputs]
 
 
 def _holds_layers(op: Op) -> bool:

@@ -1,4 +1,4 @@
-"""`qdq-opt` with `qdq-lower{integer-only}` and two patterns of a user's."""
+"""`qdq-opt` with `qdq-lower{integer-only}` and some patterns of a user's."""
 
 import sys
 
@@ -29,6 +29,17 @@ class FloatAbs(Lowering):
         return abs(build.stored(op.operand))
 
 
+class StoredMaximum(Lowering):
+    root, benefit, takes_qdq_form = hlo.MaximumOp, 30, True
+
+    def match(self, op):
+        return None if op.lhs.type == op.rhs.type == op.result.type else Declined("its types differ")
+
+    def rewrite(self, op, found, build):
+        lhs, rhs = map(build.stored, op.inputs)
+        return build.select(lhs.compare("LT", rhs), rhs, lhs)
+
+
 if __name__ == "__main__":
-    lower = Lower(integer_only=True, patterns=(QuantizedNegate(), FloatAbs()))
+    lower = Lower(integer_only=True, patterns=(QuantizedNegate(), FloatAbs(), StoredMaximum()))
     sys.exit(PassRunner([lower], parse_arguments(sys.argv[1:])).run())
