@@ -10,6 +10,7 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
+from itertools import chain
 from math import prod
 from unittest import mock
 
@@ -30,7 +31,7 @@ from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.transforms.kernel_layers import open_kernel_layers
 
 PROCESSOR = instruction_sets.available()[0]
-ROUNDS, LISTED = 30, 8
+ROUNDS, PEAK_RUNS, LISTED = 100, 100, 8
 
 
 def _function(emit: Emitter) -> Callable[..., None]:
@@ -45,9 +46,10 @@ def _seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def peak() -> float:
-    """Products a second, of a loop over a whole tile. With fewer sums it would wait for loads, or for each add."""
-    emit, turns = Emitter(ir.Module(), compiling.new_name("peak"), VOID, POINTER), 10**6
+def _peak_loop() -> tuple[Callable[[], None], int]:
+    """A loop over a whole tile, and its products. With fewer sums it would wait for loads, or for each add."""
+    # As short as a kernel, so that it is as likely to fall in a quiet spell of the machine.
+    emit, turns = Emitter(ir.Module(), compiling.new_name("peak"), VOID, POINTER), 2**15
     rows, vectors = PROCESSOR.tiles[0]
     count = rows * vectors
     register, (memory,) = vector_of(i32, PROCESSOR.lanes), emit.function.args
@@ -62,10 +64,9 @@ def peak() -> float:
         loop.carried = totals
     for index, total in enumerate(loop.carried):
         emit.write(total, emit.at(memory, plus=64 * index))
-    bytes_ = _aligned(64 * (count + 2))
-    run = partial(_function(emit), bytes_.ctypes.data)
+    function, bytes_ = _function(emit), _aligned(64 * (count + 2))
     products = turns * count * PROCESSOR.lanes * (WORD if PROCESSOR.multiplies_bytes else WORD // 2)
-    return products / min(_seconds(run) for _ in range(ROUNDS))
+    return lambda: function(bytes_.ctypes.data), products
 
 
 def _aligned(size: int) -> np.ndarray:
@@ -73,8 +74,11 @@ def _aligned(size: int) -> np.ndarray:
     return memory[-memory.ctypes.data % CACHE_LINE :][:size]
 
 
-def _times(schedule: Schedule) -> list[tuple[Kernel, float]]:
-    """The kernels run in their order, so each finds the caches as it would."""
+def _times(schedule: Schedule) -> tuple[list[tuple[Kernel, float]], float]:
+    """Each kernel's seconds, and the peak in products a second from the same rounds.
+
+    The kernels run in their order, so each finds the caches as it would.
+    """
     memory = [_aligned(buffer.bytes) for buffer in schedule.arguments + schedule.results]
     for buffer, bytes_ in zip(schedule.arguments, memory, strict=False):
         known = constant_array(buffer.source)
@@ -90,7 +94,10 @@ def _times(schedule: Schedule) -> list[tuple[Kernel, float]]:
         partial(all_tasks, code, addresses.ctypes.data, given.ctypes.data, tiling_of(kernel, PROCESSOR).tasks)
         for kernel, code, given in zip(kernels, compiling.compile_kernels(kernels, PROCESSOR), arguments, strict=True)
     ]
-    return list(zip(kernels, np.min([list(map(_seconds, runs)) for _ in range(ROUNDS)], 0), strict=True))
+    loop, products = _peak_loop()
+    # One run of the loop, straight after the kernels, seldom reaches full speed.
+    times = np.min([list(map(_seconds, runs + [loop] * PEAK_RUNS)) for _ in range(ROUNDS)], 0)
+    return list(zip(kernels, times, strict=False)), products / times[len(runs) :].min()
 
 
 def _described(kernel: Kernel) -> tuple[str, int]:
@@ -104,15 +111,17 @@ def _described(kernel: Kernel) -> tuple[str, int]:
     return ", ".join([f"{'x'.join(map(str, sizes))} in {bits} bits", *extras]), prod(sizes)
 
 
-def profile(program: str, most: float, listed: int | None = None) -> tuple[float, list[list[str]]]:
-    """The seconds that making the kernels takes, and a row for each kind, the costliest first. `most` is the peak."""
+def profile(program: str, listed: int | None = None) -> tuple[list[list[str]], str]:
+    """A row for each kind of kernel, the costliest first, and a sentence on the peak and the time to make them."""
     module = qdq.load(program)
     open_kernel_layers(module)
     with mock.patch.object(swapping, "target_for", wraps=swapping.target_for) as registered:
         making = _seconds(partial(swapping.swap_in_kernels, module))
         schedules = [call.args[0] for call in registered.call_args_list]
+    timed, peaks = zip(*map(_times, schedules), strict=True)
+    most = max(peaks)
     kinds: dict[tuple[str, int], list[float]] = {}
-    for kernel, seconds in (pair for schedule in schedules for pair in _times(schedule)):
+    for kernel, seconds in chain.from_iterable(timed):
         kinds.setdefault(_described(kernel), []).append(seconds)
     rows = []
     for (name, products), times in sorted(kinds.items(), key=lambda kind: -sum(kind[1]))[:listed]:
@@ -121,7 +130,7 @@ def profile(program: str, most: float, listed: int | None = None) -> tuple[float
     total = sum(map(sum, kinds.values()))
     products = sum(products * len(times) for (_, products), times in kinds.items())
     rows.append(["**all**", str(sum(map(len, kinds.values()))), f"{1e3 * total:.2f}", f"{products / total / most:.0%}"])
-    return making, rows
+    return rows, f"The peak is {most / 1e9:.0f} billion products a second, and the kernels are made in {making:.1f} s."
 
 
 HEADER = ["Kernel", "Count", "ms", "Of the peak"]
@@ -130,17 +139,16 @@ HEADER = ["Kernel", "Count", "ms", "Of the peak"]
 def measure() -> Figures:
     import networks
 
-    rows, making, most = [], [], peak()
+    rows, remarks = [], []
     for title in networks.NETWORKS:
         text = str(qdq.lower(networks.quantized(title), target="xla-native"))
         with multiprocessing.get_context("spawn").Pool(1) as fresh:  # this process may have the kernels already
-            seconds, found = fresh.apply(profile, (text, most, LISTED))
+            found, remark = fresh.apply(profile, (text, LISTED))
         rows += [[title, *row] for row in found]
-        making.append(f"{seconds:.1f} s for {title}")
-    text = f"The peak is {most / 1e9:.0f} billion products a second. Making the kernels takes {' and '.join(making)}."
-    return Figures(f"{table(['Network', *HEADER], rows)}\n\n{text}")
+        remarks.append(f"- {title}: {remark}")
+    return Figures("\n".join([table(["Network", *HEADER], rows), "", *remarks]))
 
 
 if __name__ == "__main__":
-    seconds, rows = profile(sys.argv[1], peak())
-    print(table(HEADER, rows), f"Made in {seconds:.1f} s.", sep="\n\n")
+    rows, remark = profile(sys.argv[1])
+    print(table(HEADER, rows), remark, sep="\n\n")
