@@ -10,7 +10,6 @@ import sys
 import time
 from collections.abc import Callable
 from functools import partial
-from itertools import chain
 from math import prod
 from unittest import mock
 
@@ -31,7 +30,9 @@ from qdq_dialect.stablehlo.constant_values import constant_array
 from qdq_passes.transforms.kernel_layers import open_kernel_layers
 
 PROCESSOR = instruction_sets.available()[0]
-ROUNDS, PEAK_RUNS, LISTED = 100, 100, 8
+ROUNDS, LISTED = 100, 8
+# Few runs fall wholly in a quiet spell of the machine, so those for the peak are many, and as short as a kernel.
+PEAK_RUNS, PEAK_TURNS = 50_000, 2**15
 
 
 def _function(emit: Emitter) -> Callable[..., None]:
@@ -46,15 +47,14 @@ def _seconds(call: Callable[[], object]) -> float:
     return time.perf_counter() - start
 
 
-def _peak_loop() -> tuple[Callable[[], None], int]:
-    """A loop over a whole tile, and its products. With fewer sums it would wait for loads, or for each add."""
-    # As short as a kernel, so that it is as likely to fall in a quiet spell of the machine.
-    emit, turns = Emitter(ir.Module(), compiling.new_name("peak"), VOID, POINTER), 2**15
+def peak() -> float:
+    """Products a second, of a loop over a whole tile. With fewer sums it would wait for loads, or for each add."""
+    emit = Emitter(ir.Module(), compiling.new_name("peak"), VOID, POINTER)
     rows, vectors = PROCESSOR.tiles[0]
     count = rows * vectors
     register, (memory,) = vector_of(i32, PROCESSOR.lanes), emit.function.args
     add = PROCESSOR.add_bytes if PROCESSOR.multiplies_bytes else PROCESSOR.add_halves
-    with emit.loop(turns, [register(None)] * count) as loop:
+    with emit.loop(PEAK_TURNS, [register(None)] * count) as loop:
         start = emit.at(memory, (emit.and_(loop.index, I64(1)), 64))
         right = [emit.read(emit.at(start, plus=64 * vector), register) for vector in range(vectors)]
         totals = []
@@ -64,9 +64,10 @@ def _peak_loop() -> tuple[Callable[[], None], int]:
         loop.carried = totals
     for index, total in enumerate(loop.carried):
         emit.write(total, emit.at(memory, plus=64 * index))
-    function, bytes_ = _function(emit), _aligned(64 * (count + 2))
-    products = turns * count * PROCESSOR.lanes * (WORD if PROCESSOR.multiplies_bytes else WORD // 2)
-    return lambda: function(bytes_.ctypes.data), products
+    bytes_ = _aligned(64 * (count + 2))
+    run = partial(_function(emit), bytes_.ctypes.data)
+    products = PEAK_TURNS * count * PROCESSOR.lanes * (WORD if PROCESSOR.multiplies_bytes else WORD // 2)
+    return products / min(_seconds(run) for _ in range(PEAK_RUNS))
 
 
 def _aligned(size: int) -> np.ndarray:
@@ -74,11 +75,8 @@ def _aligned(size: int) -> np.ndarray:
     return memory[-memory.ctypes.data % CACHE_LINE :][:size]
 
 
-def _times(schedule: Schedule) -> tuple[list[tuple[Kernel, float]], float]:
-    """Each kernel's seconds, and the peak in products a second from the same rounds.
-
-    The kernels run in their order, so each finds the caches as it would.
-    """
+def _times(schedule: Schedule) -> list[tuple[Kernel, float]]:
+    """The kernels run in their order, so each finds the caches as it would."""
     memory = [_aligned(buffer.bytes) for buffer in schedule.arguments + schedule.results]
     for buffer, bytes_ in zip(schedule.arguments, memory, strict=False):
         known = constant_array(buffer.source)
@@ -94,10 +92,7 @@ def _times(schedule: Schedule) -> tuple[list[tuple[Kernel, float]], float]:
         partial(all_tasks, code, addresses.ctypes.data, given.ctypes.data, tiling_of(kernel, PROCESSOR).tasks)
         for kernel, code, given in zip(kernels, compiling.compile_kernels(kernels, PROCESSOR), arguments, strict=True)
     ]
-    loop, products = _peak_loop()
-    # One run of the loop, straight after the kernels, seldom reaches full speed.
-    times = np.min([list(map(_seconds, runs + [loop] * PEAK_RUNS)) for _ in range(ROUNDS)], 0)
-    return list(zip(kernels, times, strict=False)), products / times[len(runs) :].min()
+    return list(zip(kernels, np.min([list(map(_seconds, runs)) for _ in range(ROUNDS)], 0), strict=True))
 
 
 def _described(kernel: Kernel) -> tuple[str, int]:
@@ -111,17 +106,15 @@ def _described(kernel: Kernel) -> tuple[str, int]:
     return ", ".join([f"{'x'.join(map(str, sizes))} in {bits} bits", *extras]), prod(sizes)
 
 
-def profile(program: str, listed: int | None = None) -> tuple[list[list[str]], str]:
-    """A row for each kind of kernel, the costliest first, and a sentence on the peak and the time to make them."""
+def profile(program: str, most: float, listed: int | None = None) -> tuple[float, list[list[str]]]:
+    """The seconds that making the kernels takes, and a row for each kind, the costliest first. `most` is the peak."""
     module = qdq.load(program)
     open_kernel_layers(module)
     with mock.patch.object(swapping, "target_for", wraps=swapping.target_for) as registered:
         making = _seconds(partial(swapping.swap_in_kernels, module))
         schedules = [call.args[0] for call in registered.call_args_list]
-    timed, peaks = zip(*map(_times, schedules), strict=True)
-    most = max(peaks)
     kinds: dict[tuple[str, int], list[float]] = {}
-    for kernel, seconds in chain.from_iterable(timed):
+    for kernel, seconds in (pair for schedule in schedules for pair in _times(schedule)):
         kinds.setdefault(_described(kernel), []).append(seconds)
     rows = []
     for (name, products), times in sorted(kinds.items(), key=lambda kind: -sum(kind[1]))[:listed]:
@@ -130,7 +123,7 @@ def profile(program: str, listed: int | None = None) -> tuple[list[list[str]], s
     total = sum(map(sum, kinds.values()))
     products = sum(products * len(times) for (_, products), times in kinds.items())
     rows.append(["**all**", str(sum(map(len, kinds.values()))), f"{1e3 * total:.2f}", f"{products / total / most:.0%}"])
-    return rows, f"The peak is {most / 1e9:.0f} billion products a second, and the kernels are made in {making:.1f} s."
+    return making, rows
 
 
 HEADER = ["Kernel", "Count", "ms", "Of the peak"]
@@ -139,16 +132,17 @@ HEADER = ["Kernel", "Count", "ms", "Of the peak"]
 def measure() -> Figures:
     import networks
 
-    rows, remarks = [], []
+    rows, making, most = [], [], peak()
     for title in networks.NETWORKS:
         text = str(qdq.lower(networks.quantized(title), target="xla-native"))
         with multiprocessing.get_context("spawn").Pool(1) as fresh:  # this process may have the kernels already
-            found, remark = fresh.apply(profile, (text, LISTED))
+            seconds, found = fresh.apply(profile, (text, most, LISTED))
         rows += [[title, *row] for row in found]
-        remarks.append(f"- {title}: {remark}")
-    return Figures("\n".join([table(["Network", *HEADER], rows), "", *remarks]))
+        making.append(f"{seconds:.1f} s for {title}")
+    text = f"The peak is {most / 1e9:.0f} billion products a second. Making the kernels takes {' and '.join(making)}."
+    return Figures(f"{table(['Network', *HEADER], rows)}\n\n{text}")
 
 
 if __name__ == "__main__":
-    rows, remark = profile(sys.argv[1])
-    print(table(HEADER, rows), remark, sep="\n\n")
+    seconds, rows = profile(sys.argv[1], peak())
+    print(table(HEADER, rows), f"Made in {seconds:.1f} s.", sep="\n\n")
